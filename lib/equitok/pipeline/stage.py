@@ -1,0 +1,54 @@
+"""What a stage is, and what it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from equitok.dataset import Backend
+    from equitok.reading import Source
+    from equitok.settings import Settings
+
+Facts = dict[str, Any]
+"""What a stage found, as JSON. It goes into the manifest, where later stages read it."""
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    sources: Sequence[Source]
+    backend: Backend
+    facts: Mapping[str, Facts]
+    """By the name of each earlier stage that the settings call for. The runner adds `seconds`."""
+    run: Path
+    """The run's folder, to read what earlier stages wrote."""
+    out: Path
+    """An empty folder laid out like `run`. What the stage writes here moves there once it has succeeded."""
+    scratch: Path
+    """Outlives a crash, for checkpoints. It is emptied when the stage ends or its inputs change."""
+
+    @property
+    def languages(self) -> list[str]:
+        """In sorted order, which breaks every tie between languages."""
+        return sorted(self.facts["read"]["languages"])
+
+    def output(self, name: str) -> Path:
+        path = self.out / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    run: Callable[[Context], Facts]
+    after: tuple[str, ...]
+    """The stages whose output it reads."""
+    depends_on: Callable[[Settings], object]
+    """The settings that its output depends on, as JSON. A `Path` among them stands for the file's content."""
+    wanted: Callable[[Settings], bool] = lambda _: True
+    tables: tuple[str, ...] = ()
+    """The tables it may save."""

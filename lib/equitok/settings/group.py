@@ -1,0 +1,18 @@
+"""The base of every group of settings."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Group(BaseModel):
+    """Typed and frozen. A field's docstring is its entry in the manual."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def part(self, group: type["Group"]) -> dict[str, Any]:
+        """The values of one group's settings."""
+        return self.pick(*group.model_fields)

@@ -1,0 +1,31 @@
+/* Statuses, errors and the two containers that cross the boundary. */
+#ifndef EQUITOK_BASE_H
+#define EQUITOK_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { EQ_OK, EQ_NO_MEMORY, EQ_INVALID } eq_status;
+
+typedef struct {
+    char message[256];
+} eq_error;
+
+/* A borrowed Arrow array without nulls: string i is data[offsets[i] .. offsets[i + 1]). offsets[0] need not be 0,
+ * and nothing past the last string may be read. */
+typedef struct {
+    const uint8_t *data;
+    const int64_t *offsets;
+    size_t count;
+} eq_strings;
+
+/* Output that grows. Starts as all zeros; sizes are in bytes. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} eq_buffer;
+
+void eq_buffer_free(eq_buffer *buffer);
+
+#endif

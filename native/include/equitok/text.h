@@ -1,0 +1,6 @@
+#ifndef EQUITOK_TEXT_H
+#define EQUITOK_TEXT_H
+
+#include "equitok/base.h"
+
+#endif

@@ -1,0 +1,33 @@
+"""What all tests share: seeded property tests, the real corpora, and one Spark session."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+CORPORA = Path(os.environ.get("EQUITOK_CORPORA", Path(__file__).resolve().parents[2] / "shared" / "corpora"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for name in {"corpora", "spark"} & set(item.fixturenames):
+            item.add_marker(name)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    assert CORPORA.is_dir(), f"No corpora at {CORPORA}. Set EQUITOK_CORPORA, or leave these out: -m 'not corpora'."
+    return CORPORA
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from equitok.spark.session import open_session
+
+    with open_session("local[2]") as session:
+        yield session
