@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from equitok.normalizer import Normalizer
@@ -22,6 +22,21 @@ class Scheme:
 
 
 @dataclass(frozen=True)
+class Inherited:
+    """What someone else's tokenizer may have that ours do not. Extending or resizing it keeps all of this."""
+
+    added: dict[str, int] = field(default_factory=dict)
+    """Added tokens that are not special, so that ordinary text yields them."""
+    normalized: tuple[str, ...] = ()
+    """The added tokens, special or not, that are looked for after the others, in normalised text."""
+    ignore_merges: bool = False
+    """A word that is in the vocabulary is that token, whatever the merges would make of it."""
+    post_processor: dict[str, Any] | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    """Settings for transformers, such as `model_max_length`."""
+
+
+@dataclass(frozen=True)
 class Definition:
     scheme: Scheme
     vocabulary: Vocabulary
@@ -31,3 +46,13 @@ class Definition:
     roles: dict[str, str] = field(default_factory=dict)
     """Which special token is `bos`, `eos`, `pad` and `unk`."""
     chat_template: str | None = None
+    add_bos: bool = False
+    """Whether transformers puts `bos` before a text, through a post-processor."""
+    add_eos: bool = False
+    """Whether transformers puts `eos` after a text."""
+    inherited: Inherited = field(default_factory=Inherited)
+
+    @property
+    def added(self) -> dict[str, int]:
+        """Every token that is found in the text before it is split: the special ones, and a base's others."""
+        return self.specials | self.inherited.added
