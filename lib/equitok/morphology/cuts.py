@@ -1,0 +1,29 @@
+"""Cuts: one entry per byte of an array's strings laid end to end, 1 where a morpheme boundary lies before the byte."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok import native
+
+Cuts = NDArray[np.uint8]
+Cutter = Callable[[pa.Array], Cuts]
+
+
+def no_cuts(words: pa.Array) -> Cuts:
+    offsets = native.Strings.of(words).offsets
+    return np.zeros(offsets[-1] - offsets[0], np.uint8)
+
+
+def pieces(words: pa.Array, cuts: Cuts) -> pa.LargeListArray:
+    """Each word as the list of its morphemes."""
+    strings = native.Strings.of(words)
+    edges = strings.offsets - strings.offsets[0]
+    is_edge = np.append(cuts, 0)
+    is_edge[edges] = 1
+    starts = np.flatnonzero(is_edge).astype(np.int64)
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(strings.data[strings.offsets[0] :])]
+    morphemes = pa.Array.from_buffers(pa.large_string(), len(starts) - 1, buffers)
+    return pa.LargeListArray.from_arrays(np.searchsorted(starts, edges), morphemes)

@@ -1,0 +1,71 @@
+"""A trained Morfessor model: morphs and their counts. It segments by Viterbi, and is stored as JSON."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from equitok import native
+from equitok.errors import EquitokError, MissingFileError
+from equitok.morphology.cuts import Cuts, no_cuts, pieces
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    morphs: dict[str, int]
+    word_tokens: int
+    """The sum of the dampened counts of the training words."""
+    corpus_weight: float = 1.0
+
+    @cached_property
+    def _handle(self) -> Any:
+        morphs = pa.array(list(self.morphs), pa.large_string())
+        counts = np.array(list(self.morphs.values()), np.int64)
+        arguments = morphs, counts, self.word_tokens, self.corpus_weight
+        return native.create(native.lib.eq_viterbi_new, native.lib.eq_viterbi_free, *arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.morphs, self.word_tokens, self.corpus_weight)
+
+    @property
+    def cost(self) -> float:
+        """The length in nats of the lexicon and the training words, coded with these morphs."""
+        return float(native.lib.eq_viterbi_model_cost(self._handle))
+
+    def segment(self, words: pa.Array) -> pa.LargeListArray:
+        """The morphs of each word, as the morfessor package's `viterbi_segment` finds them."""
+        cuts = no_cuts(words)
+        native.call(native.lib.eq_viterbi_cut_words, self._handle, words, cuts)
+        return pieces(words, cuts)
+
+    def cuts(self, texts: pa.Array) -> Cuts:
+        """The boundaries inside each run of characters that the model knows. Spaces and punctuation make none."""
+        cuts = no_cuts(texts)
+        native.call(native.lib.eq_viterbi_cut_text, self._handle, texts, cuts)
+        return cuts
+
+    def to_json(self) -> str:
+        morphs = dict(sorted(self.morphs.items(), key=lambda item: (-item[1], item[0])))
+        header = {"version": FORMAT_VERSION, "word_tokens": self.word_tokens, "corpus_weight": self.corpus_weight}
+        return json.dumps(header | {"morphs": morphs}, ensure_ascii=False, indent=0) + "\n"
+
+    @classmethod
+    def load(cls, path: str | Path) -> Model:
+        try:
+            stored = json.loads(Path(path).read_bytes())
+            if stored["version"] != FORMAT_VERSION:
+                raise ValueError(f"its format is version {stored['version']}, not {FORMAT_VERSION}")
+            morphs = {morph: int(count) for morph, count in stored["morphs"].items()}
+            return cls(morphs, int(stored["word_tokens"]), float(stored["corpus_weight"]))
+        except FileNotFoundError:
+            raise MissingFileError(f"No Morfessor model at {path}. Train the run again.") from None
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise EquitokError(f"{path} is not a Morfessor model of Equitok's ({error}). Train again.") from error

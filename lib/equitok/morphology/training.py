@@ -1,0 +1,80 @@
+"""Trains Morfessor Baseline in C: epochs until the cost settles, steering the corpus weight if a size is asked for."""
+
+from math import isqrt
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok import native
+from equitok.morphology.analyses import NODES, Analyses
+
+MAX_WORD_CHARS: int = native.lib.EQ_MORFESSOR_MAX_WORD
+MAX_EPOCHS = 60
+"""Training settles in about six. This ends the search for a number of morphs that the words cannot give."""
+
+_SETTLED_GAIN = 0.005  # nats per word token, as in the morfessor package
+_SIZE_TOLERANCE = 0.01
+_HALF_POWERS = np.array([isqrt(2 ** (2 * power + 1)) for power in range(63)], np.int64)
+
+
+def dampen(counts: NDArray[np.int64], dampening: Literal["none", "log", "ones"]) -> NDArray[np.int64]:
+    """`log` is log2(count + 1), rounded. It is found in integers, so that no platform rounds it differently."""
+    if dampening == "log":
+        return np.searchsorted(_HALF_POWERS, counts, side="right").astype(np.int64)
+    return np.ones_like(counts) if dampening == "ones" else counts
+
+
+def train(
+    words: pa.Array,
+    counts: NDArray[np.int64],
+    *,
+    seed: int = 0,
+    corpus_weight: float = 1.0,
+    morph_types: int | None = None,
+) -> Analyses:
+    """Learns from words and their dampened counts. With `morph_types`, `corpus_weight` is only where it starts."""
+    lib = native.lib
+    counts = np.ascontiguousarray(counts, np.int64)
+    if len(counts) != len(words):
+        raise ValueError(f"{len(words)} words have {len(counts)} counts")
+    trainer = native.create(lib.eq_morfessor_new, lib.eq_morfessor_free, words, counts, seed)
+    search = _WeightSearch(corpus_weight, morph_types)
+    epochs = 0
+    while epochs < MAX_EPOCHS:
+        epochs += 1
+        weight = search.weight
+        before = lib.eq_morfessor_cost(trainer, weight)
+        native.call(lib.eq_morfessor_epoch, trainer, weight)
+        settled = before - lib.eq_morfessor_cost(trainer, weight) <= _SETTLED_GAIN * int(counts.sum())
+        if epochs > 1 and search.accepts(lib.eq_morfessor_morph_types(trainer)) and settled:
+            break
+    return Analyses(_nodes(trainer), weight, epochs)
+
+
+class _WeightSearch:
+    """A heavier corpus keeps more morphs. The step shrinks whenever the target is passed."""
+
+    def __init__(self, weight: float, target: int | None) -> None:
+        self.weight, self._target = weight, target
+        self._step = 1.0
+        self._rising: bool | None = None
+
+    def accepts(self, morph_types: int) -> bool:
+        """Whether the size is near enough. If not, it moves the weight."""
+        if self._target is None or abs(morph_types - self._target) <= _SIZE_TOLERANCE * self._target:
+            return True
+        rising = morph_types < self._target
+        self._step = self._step / 2 if self._rising is (not rising) else min(self._step * 1.2, 1.0)
+        self._rising = rising
+        factor = 1 + min(self._step, 2 * abs(morph_types - self._target) / self._target)
+        self.weight = self.weight * factor if rising else self.weight / factor
+        return False
+
+
+def _nodes(trainer: Any) -> pa.Table:
+    text, rows = native.Buffer(), native.Buffer()
+    native.call(native.lib.eq_morfessor_export, trainer, text, rows)
+    ends, *columns = rows.numpy(np.int64).reshape(-1, 4).T
+    return pa.table([text.arrow(np.append(0, ends)), *columns], schema=NODES)
