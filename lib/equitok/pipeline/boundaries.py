@@ -1,0 +1,146 @@
+"""Where each language's morpheme boundaries come from: Morfessor, affix rules or a truth set."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from equitok import reading
+from equitok.errors import EquitokError
+from equitok.morphology import Model
+from equitok.morphology.cuts import Cuts, Cutter, no_cuts
+from equitok.pipeline.scheme import base_scheme
+from equitok.rewriter import ByteRewriter, RewriteTable
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from equitok.pipeline.stage import Context
+    from equitok.runtime import TruthSet
+    from equitok.settings import Settings
+
+_AFFIX_SETTINGS = ("min_stem_length", "names")
+
+
+def model_file(lang: str) -> str:
+    return f"morfessor/morfessor_{lang}.json"
+
+
+def source(settings: Settings, lang: str | None = None) -> str:
+    """One language's source of boundaries or, with no language, the source of those that name none."""
+    if settings.morphemes == "off":
+        return "off"
+    chosen = settings.boundaries.get(lang or "", settings.boundary_source)
+    if chosen != "auto":
+        return chosen
+    return "truth" if has_truth_set(settings) else "morfessor"
+
+
+def may_use(settings: Settings, kind: str) -> bool:
+    return any(source(settings, lang) == kind for lang in (None, *settings.boundaries))
+
+
+def languages_using(context: Context, kind: str) -> list[str]:
+    return [lang for lang in context.languages if source(context.settings, lang) == kind]
+
+
+def source_settings(settings: Settings) -> dict[str, Any]:
+    return {"source": source(settings), "sources": {lang: source(settings, lang) for lang in settings.boundaries}}
+
+
+def boundary_settings(settings: Settings) -> dict[str, Any]:
+    """What the boundaries depend on, apart from the morphology stage."""
+    values = source_settings(settings)
+    if may_use(settings, "truth"):
+        values |= settings.pick("truth", "rewriter")
+    if may_use(settings, "affixes"):
+        values |= settings.pick(*_AFFIX_SETTINGS)
+    return values
+
+
+def has_truth_set(settings: Settings) -> bool:
+    return settings.truth is not None or settings.rewriter == "syllables"
+
+
+def read_truth(path: str | Path) -> list[str]:
+    """One morpheme per line. Blank lines and the space around a morpheme do not count."""
+    morphemes = sorted({line.strip() for line in reading.read_lines(path)} - {""})
+    if not morphemes:
+        raise EquitokError(f"The truth file {path} is empty. List one morpheme per line.")
+    return morphemes
+
+
+def truth_set(settings: Settings) -> list[str]:
+    """The user's morphemes or else the built-in Luganda ones, spelt as the normaliser leaves them."""
+    if settings.truth is not None:
+        morphemes = read_truth(settings.truth)
+    elif has_truth_set(settings):
+        from equitok.languages.luganda import TRUTH_SET
+
+        morphemes = sorted(TRUTH_SET)
+    else:
+        raise EquitokError("Boundaries are to come from a truth set, but there is none. Give --truth FILE.")
+    if normalizer := base_scheme(settings).normalizer:
+        morphemes = sorted({normalizer.normalize_text(morpheme) for morpheme in morphemes} - {""})
+    return morphemes
+
+
+@dataclass(frozen=True)
+class _TruthCutter:
+    morphemes: list[str]
+
+    @cached_property
+    def _automaton(self) -> TruthSet:
+        from equitok.runtime import TruthSet
+
+        return TruthSet(self.morphemes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _TruthCutter, (self.morphemes,)
+
+    def __call__(self, words: pa.Array) -> Cuts:
+        return self._automaton.cuts(words)
+
+
+def language_cutter(context: Context, lang: str) -> Cutter:
+    """Finds boundaries in one language's text, normalised but not rewritten."""
+    match source(context.settings, lang):
+        case "morfessor":
+            return Model.load(context.run / model_file(lang)).cuts
+        case "truth":
+            return _TruthCutter(truth_set(context.settings))
+        case "affixes":
+            from equitok.languages.arabic import affix_cutter
+
+            return affix_cutter(context.settings)
+    return no_cuts
+
+
+@dataclass(frozen=True)
+class Boundaries:
+    """Finds boundaries in rewritten text. One that falls inside a rewritten unit, such as a syllable, is dropped."""
+
+    cutters: Mapping[str, Cutter]
+    rewrite: RewriteTable | None
+
+    def __call__(self, lang: str, words: pa.Array) -> Cuts:
+        if self.rewrite is None:
+            return self.cutters[lang](words)
+        restored, origins = ByteRewriter(self.rewrite).restore_aligned(words)
+        positions = origins[np.flatnonzero(self.cutters[lang](restored))]
+        cuts = no_cuts(words)
+        cuts[positions[positions >= 0]] = 1
+        return cuts
+
+
+def cutter(context: Context) -> Boundaries | None:
+    """What guides the merges, if anything does. It can be pickled."""
+    if context.settings.morphemes != "guide" or languages_using(context, "off") == context.languages:
+        return None
+    cutters = {lang: language_cutter(context, lang) for lang in context.languages}
+    return Boundaries(cutters, base_scheme(context.settings).rewrite)
