@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from equitok.reading import Source
@@ -17,6 +20,24 @@ Task = Callable[[Batches], Batches]
 
 DOCUMENTS = pa.schema([("lang", pa.string()), ("text", pa.large_string())])
 WORDS = pa.schema([("lang", pa.string()), ("word", pa.large_string()), ("count", pa.int64())])
+
+
+def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64]) -> Batches:
+    """One language's words as WORDS, in batches of a size that Spark takes well."""
+    for start in range(0, len(words), 1 << 16):
+        part = words.slice(start, 1 << 16)
+        yield pa.record_batch([pa.repeat(lang, len(part)), part, counts[start : start + len(part)]], schema=WORDS)
+
+
+def by_language(batches: Batches) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Cuts batches so that each holds one language."""
+    for batch in batches:
+        languages = pc.unique(batch["lang"]).to_pylist()
+        for lang in languages:
+            if len(languages) == 1:
+                yield lang, batch
+            else:
+                yield lang, batch.filter(pc.is_in(batch["lang"], pa.array([lang], pa.string())))
 
 
 class Dataset(Protocol):
@@ -31,13 +52,17 @@ class Dataset(Protocol):
         """Adds up the column `count` over rows that agree in every other column."""
 
     def top(self, lang: str, limit: int) -> pa.Table:
-        """The `limit` most frequent rows of one language in a table of WORDS, ties in byte order of the word."""
+        """The `limit` most frequent rows of one language in a table of WORDS, ties by bytes, in any order."""
 
     def collect(self) -> pa.Table: ...
 
 
 class Backend(Protocol):
     """Makes datasets, and keeps a run's tables."""
+
+    name: str
+    stage: str
+    """The label under which progress is shown."""
 
     def read(self, sources: Sequence[Source]) -> Dataset:
         """The sources' records, as `equitok.reading.RECORDS`."""
@@ -49,3 +74,5 @@ class Backend(Protocol):
         """Replaces a table, whole or not at all."""
 
     def load(self, name: str) -> Dataset: ...
+
+    def exists(self, name: str) -> bool: ...

@@ -28,6 +28,8 @@ class CorpusSettings(Group):
     """Longer words are counted as pruned, and left out of training."""
     min_word_count: PositiveInt = 1
     """Rarer words are counted as pruned, and left out of training."""
+    lexicon_words: PositiveInt = 2_000_000
+    """How many of a language's most frequent words go into its lexicon file."""
     count_memory_mb: PositiveInt = 512
     """What one task's word counter may hold before it flushes to the shuffle."""
     keep_preprocessed: bool = True

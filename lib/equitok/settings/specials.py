@@ -1,6 +1,8 @@
 """Settings for special tokens."""
 
-from pydantic import Field
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
 
 from equitok.settings.group import Group
 
@@ -8,9 +10,18 @@ from equitok.settings.group import Group
 class SpecialSettings(Group):
     special_tokens: tuple[str, ...] = ()
     """Control tokens, which ordinary text never yields."""
-    roles: dict[str, str] = Field(default_factory=dict)
+    roles: dict[Literal["bos", "eos", "pad", "unk"], str] = Field(default_factory=dict)
     """Which special token is `bos`, `eos`, `pad` and `unk`."""
     specials_first: bool = False
     """Give special tokens the first ids, not the last."""
     chat_template: str | None = None
     """A Jinja chat template for transformers."""
+
+    @model_validator(mode="after")
+    def _check_specials(self) -> Self:
+        if "" in self.special_tokens or len(set(self.special_tokens)) < len(self.special_tokens):
+            raise ValueError("special_tokens holds an empty token, or one token twice.")
+        for role, token in self.roles.items():
+            if token not in self.special_tokens:
+                raise ValueError(f"roles.{role} is {token!r}, which is not among special_tokens. Add it there.")
+        return self

@@ -1,0 +1,7 @@
+"""The whole pipeline, for spark-submit. Takes the flags of `equitok train`."""
+
+import sys
+
+from equitok.cli import main
+
+main(["train", *sys.argv[1:]])

@@ -1,0 +1,5 @@
+"""`python -m equitok`."""
+
+from equitok.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""`equitok train`, which is also what every job in jobs/ runs."""
+
+from typing import Any
+
+import click
+
+from equitok.cli import options
+from equitok.cli.options import Pairs
+
+
+@click.command("train")
+@options.corpus_options
+@click.option("--out", required=True, metavar="RUN", help="The run's folder. Finished stages in it are skipped.")
+@click.option("--recipe", default="balanced", show_default=True, help="A built-in recipe, or a .toml file.")
+@click.option("--vocab-size", type=int, help="The final size, special tokens included.")
+@click.option("--num-merges", type=int, help="How many merges to learn, instead of --vocab-size.")
+@options.per_language("--dev", help="Text on which parity is measured.")
+@options.per_language("--test", help="Text for the report, which never steers training.")
+@click.option("--sample-chars", type=int, help="Train on this many characters in all.")
+@options.per_language("--share", metavar="LANG=W", help="A language's weight. Default: 1.")
+@click.option("--morphemes", type=click.Choice(["off", "pua", "guide"]), help="How morphemes shape tokens.")
+@click.option("--parity", type=click.Choice(["off", "weights", "chars", "parallel"]), help="How languages stay level.")
+@click.option("--phrases", type=int, help="How many tokens are learned last, when words may join.")
+@click.option("--truth", metavar="FILE", help="Known morphemes, one per line.")
+@click.option("--engine", type=click.Choice(["auto", "driver", "sharded"]), help="Where the sequences are held.")
+@options.backend_options
+@click.option("--verbose", is_flag=True, default=None, help="Log merges as they are learned.")
+@click.option("--log-every", type=int, metavar="N", help="Log every Nth merge.")
+@click.option("--until", metavar="STAGE", help="Stop after this stage.")
+@options.set_option
+def command(
+    langs: Pairs,
+    tables: tuple[str, ...],
+    out: str,
+    recipe: str,
+    master: str | None,
+    in_process: bool,
+    until: str | None,
+    assignments: tuple[str, ...],
+    **flags: Any,
+) -> None:
+    """Train a tokenizer. Flags override the recipe."""
+    from equitok import training
+    from equitok.pipeline.manifest import summary
+    from equitok.pipeline.runner import STAGES
+    from equitok.settings import recipes
+
+    if until is not None and until not in STAGES:
+        raise click.UsageError(f"--until takes one of {', '.join(STAGES)}, not {until!r}.")
+    for name in ("dev", "test", "share"):
+        flags[name] = options.one_each(f"--{name}", flags[name]) or None
+    overrides = recipes.parse_assignments(assignments) | {name: flag for name, flag in flags.items() if flag is not None}
+    settings = recipes.load(recipe, overrides)
+    session = training.choose_session(master, in_process=in_process)
+    manifest = training.run(options.inputs(langs, tables), settings, out, session, until)
+    click.echo(summary(manifest))
+    if "assemble" in manifest["stages"]:
+        click.echo(f"Tokenizer: {out}/tokenizer ({manifest['stages']['assemble']['vocab_size']:,} tokens)")
+    if "evaluate" in manifest["stages"]:
+        click.echo(f"Report:    {out}/report/report.html")

@@ -1,0 +1,44 @@
+"""The assemble stage: adds the special tokens to what was learned, and writes tokenizer/."""
+
+from dataclasses import replace
+
+from equitok import formats
+from equitok.definition import Definition
+from equitok.pipeline import merge
+from equitok.pipeline.scheme import scheme
+from equitok.pipeline.stage import Context, Facts, Stage
+from equitok.settings import Settings
+from equitok.settings.specials import SpecialSettings
+from equitok.vocabulary import Vocabulary
+
+
+def _with_specials(learned: Vocabulary, settings: Settings) -> tuple[Vocabulary, dict[str, int]]:
+    places = [b""] * len(settings.special_tokens)
+    if settings.specials_first:
+        merges = [(left + len(places), right + len(places)) for left, right in learned.merges]
+        vocabulary, first = Vocabulary(places + learned.tokens, merges), 0
+    else:
+        vocabulary, first = Vocabulary(learned.tokens + places, learned.merges), len(learned.tokens)
+    return vocabulary, {token: index for index, token in enumerate(settings.special_tokens, first)}
+
+
+def run(context: Context) -> Facts:
+    settings = context.settings
+    vocabulary, specials = _with_specials(merge.vocabulary(context.run), settings)
+    if settings.base is not None:
+        base = formats.read_definition(settings.base)
+        definition = replace(base, vocabulary=vocabulary, specials=base.specials | specials)
+    else:
+        definition = Definition(
+            scheme(settings, context.run),
+            vocabulary,
+            "longest" if settings.algorithm == "repair" else "merges",
+            specials,
+            dict(settings.roles.items()),
+            settings.chat_template,
+        )
+    formats.write_folder(definition, context.out / "tokenizer")
+    return {"vocab_size": len(vocabulary.tokens)}
+
+
+STAGE = Stage("assemble", run, after=("map", "merge"), depends_on=lambda settings: settings.part(SpecialSettings))

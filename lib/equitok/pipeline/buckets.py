@@ -1,0 +1,20 @@
+"""Puts documents in a seeded order by the hash of their content, in buckets fine enough to cut a sample at."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok.splitter import scan
+
+_MANTISSA_BITS = 10
+BUCKETS = 54 << _MANTISSA_BITS
+
+
+def buckets(texts: pa.Array, seed: int) -> NDArray[np.int64]:
+    """Each text's bucket, which rises with its hash.
+
+    Buckets are spaced like floating-point numbers, so each is under a thousandth of all those before it. That keeps
+    the error of a cut small whether the sample is most of the corpus or a millionth of it.
+    """
+    exact = ((scan.content_hash(texts, seed) >> np.uint64(11)) + np.uint64(1)).astype(np.float64)
+    return (exact.view(np.int64) >> (52 - _MANTISSA_BITS)) - (1023 << _MANTISSA_BITS)

@@ -1,0 +1,76 @@
+"""The tasks that turn documents into words: normalising and rewriting, then counting within a memory budget."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from equitok.dataset import WORDS, Batches, Dataset, by_language, word_batches
+from equitok.definition import Scheme
+from equitok.native import memory_advice
+from equitok.pipeline.read import WEIGHTED
+from equitok.rewriter import ByteRewriter
+from equitok.settings import Settings
+from equitok.splitter import SplitRule, WordCounter
+
+TOO_LONG = ""
+"""The word under which the words that were too long are counted. No real word is empty."""
+
+
+def prepared(documents: Dataset, scheme: Scheme) -> Dataset:
+    """WEIGHTED documents as the splitter will see them."""
+    if scheme.normalizer is None and scheme.rewrite is None:
+        return documents
+    return documents.map(partial(_prepare, scheme), WEIGHTED)
+
+
+def _prepare(scheme: Scheme, batches: Batches) -> Batches:
+    rewriter = ByteRewriter(scheme.rewrite) if scheme.rewrite is not None else None
+    for batch in batches:
+        texts = batch["text"]
+        if scheme.normalizer is not None:
+            texts = scheme.normalizer.normalize(texts)
+        if rewriter is not None:
+            texts = rewriter.rewrite(texts)
+        yield batch.set_column(1, "text", texts)
+
+
+def counted(documents: Dataset, rule: SplitRule, settings: Settings) -> Dataset:
+    """The distinct words of WEIGHTED documents, or of DOCUMENTS, with TOO_LONG among them."""
+    task = partial(_count, rule, settings.max_word_bytes, settings.count_memory_mb << 20)
+    return documents.map(task, WORDS).sum_counts()
+
+
+def _count(rule: SplitRule, max_word_bytes: int, budget: int, batches: Batches) -> Batches:
+    counters: dict[str, WordCounter] = {}
+
+    def flush() -> Batches:
+        for lang in list(counters):
+            counter = counters.pop(lang)
+            if counter.pruned:
+                yield from word_batches(lang, pa.array([TOO_LONG], pa.large_string()), np.array([counter.pruned]))
+            yield from word_batches(lang, *counter.drain())
+
+    with memory_advice("Lower --set count_memory_mb, or give the process more memory."):
+        for lang, batch in by_language(batches):
+            if lang not in counters:
+                counters[lang] = WordCounter(rule, max_word_bytes)
+            weights = batch["count"].to_numpy() if "count" in batch.schema.names else None
+            counters[lang].add(batch["text"], None if weights is None or (weights == 1).all() else weights)
+            if sum(counter.memory for counter in counters.values()) > budget:
+                yield from flush()
+        yield from flush()
+
+
+def frequent(words: Dataset, least: int) -> Dataset:
+    """Leaves out TOO_LONG, and words that occur fewer than `least` times."""
+    return words.map(partial(_frequent, least), WORDS)
+
+
+def _frequent(least: int, batches: Batches) -> Batches:
+    for batch in batches:
+        keep = pc.and_(pc.greater_equal(batch["count"], least), pc.greater(pc.binary_length(batch["word"]), 0))
+        yield batch if keep.false_count == 0 else batch.filter(keep)

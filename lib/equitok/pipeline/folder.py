@@ -1,0 +1,165 @@
+"""A folder that Equitok writes into: one writer at a time, outputs that appear whole, and others' files left alone."""
+
+from __future__ import annotations
+
+import filecmp
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from equitok.errors import EquitokError
+from equitok.files import exchange, files_below, replacing, write_json
+
+FORMAT_VERSION = 1
+PRIVATE = ".equitok"
+STATE = f"{PRIVATE}/state.json"
+MANIFEST = "manifest.json"
+
+
+class Folder:
+    """Work is done under `private`, then published. `state` lists what is ours, and holds the writer's own notes."""
+
+    def __init__(self, root: Path, location: str) -> None:
+        self.root = root
+        self.location = location
+        """The folder as Spark names it. For a remote folder, `root` is only a mirror."""
+        self.private = root / PRIVATE
+        self.state: dict[str, Any] = _read_state(root)
+
+    def save_state(self) -> None:
+        write_json(self.root / STATE, self.state)
+
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuses if a file or folder of one of these names is there and is not ours."""
+        for name in sorted(set(names) - set(self.state["owned"])):
+            path = self.root / name
+            if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
+                raise EquitokError(
+                    f"{self.location}/{name} is in the way, and Equitok did not write it. "
+                    "Move it, or choose another --out."
+                )
+
+    def claim(self, names: Iterable[str]) -> None:
+        """Records names as ours before they are written, so that a crash cannot disown them."""
+        names = set(names)
+        self.check_free(names)
+        self.state["owned"] = sorted(names.union(self.state["owned"]))
+        self.save_state()
+
+    def publish(self, draft: Path, names: Iterable[str], *, retire: Iterable[str] = ()) -> None:
+        """Copies files from `draft` into the folder, and removes those in `retire` that are ours.
+
+        All copying comes first, so a full disk changes nothing. Each subfolder then changes in one step.
+        """
+        names = list(names)
+        retired = set(retire).intersection(self.state["owned"]).difference(names)
+        self.claim(names)
+        changed = [name for name in names if not _same(draft / name, self.root / name)]
+        staged = emptied(self.private / "publishing")
+        try:
+            for name in changed:
+                with replacing(staged / name) as path:
+                    shutil.copyfile(draft / name, path)
+            tops = {name.split("/")[0] for name in [*changed, *retired]}
+            for top in sorted(tops, key=lambda top: (top == MANIFEST, top)):
+                self._install(staged, top, retired)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+        self.state["owned"] = sorted(set(self.state["owned"]) - retired)
+        self.save_state()
+
+    def _install(self, staged: Path, top: str, retired: set[str]) -> None:
+        new, old = staged / top, self.root / top
+        if new.is_file() or (new.exists() and not os.path.lexists(old)):
+            new.replace(old)
+            return
+        changed = [f"{top}/{name}" for name in files_below(new)]
+        gone = [name for name in retired if name.split("/")[0] == top]
+        if changed and self._swap(staged, top, {*changed, *gone}):
+            return
+        for name in changed:
+            with replacing(self.root / name) as path:
+                shutil.move(staged / name, path)
+        for name in gone:
+            (self.root / name).unlink(missing_ok=True)
+        if old.is_dir() and not old.is_symlink() and not any(old.iterdir()):
+            old.rmdir()
+
+    def _swap(self, staged: Path, top: str, outdated: set[str]) -> bool:
+        """Links all that stays into the new subfolder, and swaps the two."""
+        old = self.root / top
+        entries = list(old.iterdir())
+        if old.is_symlink() or any(entry.is_symlink() or not entry.is_file() for entry in entries):
+            return False
+        try:
+            for entry in entries:
+                if f"{top}/{entry.name}" not in outdated:
+                    os.link(entry, staged / top / entry.name)
+        except OSError:
+            return False
+        return exchange(staged / top, old)
+
+
+def emptied(folder: Path) -> Path:
+    """Makes a folder under `Folder.private` exist and hold nothing."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def _same(first: Path, second: Path) -> bool:
+    filecmp.clear_cache()
+    return second.is_file() and filecmp.cmp(first, second, shallow=False)
+
+
+def _read_state(root: Path) -> dict[str, Any]:
+    if not (root / STATE).exists():
+        return {"format_version": FORMAT_VERSION, "owned": _listed_in_manifest(root)}
+    try:
+        state: dict[str, Any] = json.loads((root / STATE).read_bytes())
+        version, owned = state["format_version"], state["owned"]
+    except (ValueError, KeyError, TypeError):
+        raise EquitokError(f"{root / STATE} is damaged. Delete it, and the stages will be done again.") from None
+    if version != FORMAT_VERSION:
+        raise EquitokError(f"{root} has format version {version}, and this Equitok knows {FORMAT_VERSION}. Upgrade it.")
+    return state | {"owned": list(filter(is_inside, owned))}
+
+
+def _listed_in_manifest(root: Path) -> list[str]:
+    """A run that was copied without its hidden folder is still ours."""
+    try:
+        manifest = json.loads((root / MANIFEST).read_bytes())
+        return [MANIFEST, *filter(is_inside, manifest["files"])] if "equitok" in manifest["versions"] else []
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def is_inside(name: str) -> bool:
+    """Whether a stored name stays within its folder."""
+    return not {"", ".", ".."}.intersection(name.split("/"))
+
+
+@contextmanager
+def open_folder(path: Path) -> Iterator[Folder]:
+    """Makes and locks a local folder. The system drops the lock when its holder dies."""
+    root = path.expanduser().absolute()
+    lock = FileLock(root / PRIVATE / "lock", timeout=0)
+    try:
+        (root / PRIVATE).mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise EquitokError(f"Another Equitok is writing to {path}. Wait for it, or choose another --out.") from None
+    except OSError as error:
+        raise EquitokError(f"Cannot write to {path}: {error.strerror}. Choose another --out.") from None
+    try:
+        for partial in (root / PRIVATE).rglob(".*.partial"):
+            partial.unlink()
+        yield Folder(root, str(root))
+    finally:
+        lock.release()

@@ -1,0 +1,51 @@
+"""manifest.json: what a run was given, what became of every record, and what each stage found."""
+
+import platform
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from equitok.pipeline.folder import FORMAT_VERSION
+from equitok.pipeline.stage import Facts
+from equitok.settings import Settings
+from equitok.splitter import kernels
+from equitok.version import __version__
+
+_COLUMNS = ("read", "kept", "sampled_out", "empty", "rejected")
+
+
+def _records(facts: Mapping[str, Facts]) -> dict[str, dict[str, int]]:
+    """Duplicates and held-out text count as sampled out."""
+    sampled = facts.get("sample", {}).get("languages", {})
+    records = {}
+    for lang, read in (facts["read"]["languages"] | facts["read"]["without_text"]).items():
+        usable = read["read"] - read["empty"] - read["rejected"]
+        kept = sampled[lang]["kept"] if lang in sampled else usable - read["duplicates"]
+        counts = (read["read"], kept, usable - kept, read["empty"], read["rejected"])
+        records[lang] = dict(zip(_COLUMNS, counts, strict=True))
+    return records
+
+
+def manifest(
+    settings: Settings, backend: str, inputs: list[Any], facts: Mapping[str, Facts], files: list[str]
+) -> dict[str, Any]:
+    loaded = {name: sys.modules[name].__version__ for name in ("pyarrow", "pyspark") if name in sys.modules}
+    return {
+        "format_version": FORMAT_VERSION,
+        "versions": {"equitok": __version__, "python": platform.python_version(), **loaded},
+        "backend": backend,
+        "kernels": kernels.active(),
+        "settings": settings.model_dump(mode="json"),
+        "inputs": inputs,
+        "records": _records(facts),
+        "stages": facts,
+        "files": files,
+    }
+
+
+def summary(content: Mapping[str, Any]) -> str:
+    """The table of records that closes a run."""
+    rows = [["language", *(column.replace("_", " ") for column in _COLUMNS)]]
+    rows += [[lang, *(f"{counts[column]:,}" for column in _COLUMNS)] for lang, counts in content["records"].items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)

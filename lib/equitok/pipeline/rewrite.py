@@ -1,0 +1,46 @@
+"""The rewrite stage: stores the sample, normalised and rewritten, as the table `preprocessed`."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from equitok.dataset import DOCUMENTS, Batches, Dataset
+from equitok.pipeline import sample
+from equitok.pipeline.counting import prepared
+from equitok.pipeline.scheme import scheme, scheme_settings
+from equitok.pipeline.stage import Context, Facts, Stage
+
+_BYTES_PER_BATCH = 8 << 20
+
+
+def documents(context: Context) -> Dataset:
+    """The sample as the merge stage sees it, as WEIGHTED."""
+    return prepared(sample.documents(context), scheme(context.settings, context.run))
+
+
+def _spelled_out(batches: Batches) -> Batches:
+    """Gives each copy of a document a row. Ready word counts, which end in no LF, get one row each."""
+    for batch in batches:
+        rows = batch.select(DOCUMENTS.names)
+        yield rows
+        counts = batch["count"].to_numpy()
+        if (counts > 1).any():
+            for row in np.flatnonzero((counts > 1) & np.asarray(pc.ends_with(batch["text"], "\n"))):
+                step = _BYTES_PER_BATCH // rows["text"][row].as_buffer().size + 1
+                for left in range(counts[row] - 1, 0, -step):
+                    yield rows.take(np.full(min(left, step), row))
+
+
+def run(context: Context) -> Facts:
+    if context.backend.name == "spark":
+        context.backend.save("preprocessed", documents(context).map(_spelled_out, DOCUMENTS))
+    return {}
+
+
+STAGE = Stage(
+    "rewrite",
+    run,
+    after=("sample", "map"),
+    depends_on=scheme_settings,
+    wanted=lambda settings: settings.keep_preprocessed,
+    tables=("preprocessed",),
+)

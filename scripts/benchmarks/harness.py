@@ -1,0 +1,114 @@
+"""What benchmarks share: the corpora, timed processes, trained runs, and figures held against their targets."""
+
+import gzip
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    megabytes: float
+    """Peak resident memory. For a process with children, such as Spark, the peak of their sum."""
+    output: str
+
+
+@dataclass
+class Bench:
+    corpora: Path
+    work: Path
+    """A scratch folder, removed when the benchmarks end."""
+    missed: list[str] = field(default_factory=list)
+
+    def text(self, lang: str) -> Path:
+        """A training file, unpacked."""
+        path = self.work / f"{lang}.txt"
+        if not path.exists():
+            with gzip.open(self.corpora / "train" / f"{lang}.txt.gz") as packed, path.open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+        return path
+
+    def parallel(self, part: str, lang: str) -> Path:
+        return self.corpora / "parallel" / f"{part}.{lang}.txt.gz"
+
+    def lines(self, part: str, lang: str) -> list[str]:
+        return gzip.decompress(self.parallel(part, lang).read_bytes()).decode().rstrip("\n").split("\n")
+
+    def process(self, *arguments: object) -> Measured:
+        """Runs this Python with `arguments`, and measures the whole process."""
+        log = self.work / "process.log"
+        with log.open("w") as output:
+            started = time.perf_counter()
+            child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, stderr=subprocess.STDOUT)
+            peak = sampled = 0.0
+            while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+                time.sleep(0.005)
+                if time.perf_counter() - sampled > 0.5:
+                    peak, sampled = max(peak, _resident(child.pid)), time.perf_counter()
+            seconds = time.perf_counter() - started
+        child.returncode = os.waitstatus_to_exitcode(ended[1])
+        if child.returncode:
+            raise RuntimeError(f"{arguments} failed:\n{log.read_text()[-4000:]}")
+        own = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Measured(seconds, max(peak, own) / 1e6, log.read_text())
+
+    def equitok(self, *arguments: object) -> Measured:
+        return self.process("-m", "equitok", *arguments)
+
+    def train(self, name: str, langs: Sequence[str], *flags: object, dev: bool = False) -> Path:
+        """Trains in process on the real files, into a folder called `name`. The same name resumes the same run."""
+        arguments = [f"--lang={lang}={self.text(lang)}" for lang in langs]
+        arguments += [f"--dev={lang}={self.parallel('dev', lang)}" for lang in langs if dev]
+        self.equitok("train", "--in-process", "--out", self.work / name, *arguments, *flags)
+        return self.work / name
+
+    def score(self, run: Path, langs: Sequence[str], *, stock: bool = False) -> dict[str, dict[str, float]]:
+        """The reference scores on parallel/test and gold/, from the score.py that comes with the corpora."""
+        spec = importlib.util.spec_from_file_location("score", self.corpora.parent / "score.py")
+        assert spec and spec.loader
+        module: Any = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        lengths = module.stock(run / "tokenizer" / "tokenizer.json") if stock else module.native(run)
+        return dict(module.score(lengths, langs))
+
+    def report(
+        self, name: str, value: float, unit: str = "", *, at_least: float | None = None, at_most: float | None = None
+    ) -> None:
+        """Prints a figure. One that misses its target makes scripts/bench fail, after the rest have run."""
+        targets = [f"{word} {limit:,g}" for word, limit in (("at least", at_least), ("at most", at_most)) if limit is not None]
+        met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+        verdict = f"{'ok' if met else 'MISSED'}: {', '.join(targets)}" if targets else ""
+        figure = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        print(f"  {name:<66}{figure:>14} {unit:<10}{verdict}".rstrip(), flush=True)
+        if not met:
+            self.missed.append(name)
+
+
+def fastest(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least time that `work` takes, in seconds."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def _resident(pid: int) -> float:
+    total = 0
+    with suppress(psutil.Error):
+        for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total

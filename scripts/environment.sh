@@ -1,0 +1,62 @@
+# Sourced by the other scripts. `set_up EXTRAS` makes .venv, builds Equitok into it, and sees to Java.
+# Delta's JARs need no step: Equitok fetches them when it first starts Spark.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+make_environment() {
+    [ -x "$ROOT/.venv/bin/pip" ] && return
+    local python
+    for python in "${PYTHON:-python3}" python3.13 python3.12 python3.11; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            "$python" -m venv "$ROOT/.venv" && return
+        fi
+    done
+    fail "Install Python 3.11 or later with its venv module (on Debian: apt-get install python3-venv python3-dev)."
+}
+
+# Installs again only when the declared packages or the C sources have changed.
+install_package() {
+    local stamp="$ROOT/.venv/installed-$1" wanted
+    wanted=$(cd "$ROOT" && find pyproject.toml native -type f ! -name '*.pyc' | sort | xargs cat | cksum)
+    [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && [ -f "$ROOT/lib/equitok/_core.abi3.so" ] && return
+    command -v "${CC:-cc}" >/dev/null || fail "Install a C compiler (on Debian: apt-get install gcc)."
+    echo "Installing Equitok and its packages into .venv" >&2
+    python -m pip install --quiet uv
+    uv pip install --quiet --python "$ROOT/.venv/bin/python" --reinstall-package equitok --editable "$ROOT[$1]" ||
+        python -m pip install --quiet --editable "$ROOT[$1]" # uv does not read pip's mirror settings
+    echo "$wanted" >"$stamp"
+}
+
+is_recent_java() {
+    local major
+    major=$("$1" -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+    [ "${major:-0}" -ge 17 ]
+}
+
+find_java() {
+    is_recent_java "${JAVA_HOME:+$JAVA_HOME/bin/}java" && return
+    local home
+    for home in "$ROOT/.java/lib/jvm" /usr/lib/jvm/*; do
+        is_recent_java "$home/bin/java" && export JAVA_HOME=$home && return
+    done
+    local installer
+    installer=$(command -v micromamba mamba conda | head -1) || true
+    if [ -n "$installer" ]; then
+        echo "Installing Java into .java" >&2
+        "$installer" create --quiet --yes --prefix "$ROOT/.java" --override-channels --channel conda-forge 'openjdk=21' >&2 &&
+            export JAVA_HOME=$ROOT/.java/lib/jvm && return
+    fi
+    fail "Install Java 17 or later (on Debian: apt-get install default-jre-headless; on macOS: brew install openjdk@21)."
+}
+
+set_up() {
+    make_environment
+    export PATH=$ROOT/.venv/bin:$PATH
+    install_package "$1"
+    find_java
+}
