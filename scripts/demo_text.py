@@ -18,7 +18,9 @@ def main(folder: Path) -> None:
         frequencies = wordfreq.get_frequency_dict(lang, "large")
         words = [word for word in frequencies if word.isalpha()][:_VOCABULARY]
         weights = np.array([frequencies[word] for word in words])
-        draws = np.random.default_rng(0).choice(len(words), (_SENTENCES, _WORDS_PER_SENTENCE), p=weights / weights.sum())
+        draws = np.random.default_rng(0).choice(
+            len(words), (_SENTENCES, _WORDS_PER_SENTENCE), p=weights / weights.sum()
+        )
         sentences = (" ".join(words[index] for index in draw).capitalize() + ".\n" for draw in draws.tolist())
         (folder / f"{lang}.txt").write_text("".join(sentences), encoding="utf-8")
         sample = samples[code].sample_text

@@ -15,7 +15,7 @@ from equitok import formats, reading
 from equitok.dataset import Backend
 from equitok.errors import EquitokError
 from equitok.local import LocalBackend
-from equitok.pipeline import merge
+from equitok.pipeline import boundaries, merge
 from equitok.pipeline.folder import MANIFEST, Folder, open_folder
 from equitok.pipeline.runner import Runner
 from equitok.pipeline.tables import ARROW_TABLES
@@ -77,7 +77,10 @@ def train_with(
     if not isinstance(corpora, Mapping):
         raise EquitokError('Give the text by language, as in {"en": "corpus.txt"}.')
     inputs = {lang: _as_inputs(corpus) for lang, corpus in corpora.items()}
-    with TemporaryDirectory(prefix="equitok-") as spare, opened_run(inputs, settings, out or spare, session) as (root, _):
+    with (
+        TemporaryDirectory(prefix="equitok-") as spare,
+        opened_run(inputs, settings, out or spare, session) as (root, _),
+    ):
         if out is not None and local_path(out) is not None:
             return Tokenizer.load(root)
         return Tokenizer.from_definition(formats.read_definition(root))
@@ -112,6 +115,8 @@ def _check(inputs: Inputs, settings: Settings) -> None:
     languages = [lang for lang in inputs if lang is not None]
     for lang in languages:
         check_language_name(lang)
+    if settings.truth:
+        boundaries.truth_set(settings)
     if None not in inputs:
         check_languages(settings, languages)
         merge.check(settings, sorted(languages))

@@ -86,7 +86,9 @@ class Bench:
         self, name: str, value: float, unit: str = "", *, at_least: float | None = None, at_most: float | None = None
     ) -> None:
         """Prints a figure. One that misses its target makes scripts/bench fail, after the rest have run."""
-        targets = [f"{word} {limit:,g}" for word, limit in (("at least", at_least), ("at most", at_most)) if limit is not None]
+        targets = [
+            f"{word} {limit:,g}" for word, limit in (("at least", at_least), ("at most", at_most)) if limit is not None
+        ]
         met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
         verdict = f"{'ok' if met else 'MISSED'}: {', '.join(targets)}" if targets else ""
         figure = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

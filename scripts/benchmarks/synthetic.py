@@ -34,11 +34,15 @@ def _grow(source: Path, lang: str, chars: int, folder: Path, random: np.random.G
     offsets = np.concatenate([[0], np.flatnonzero(data == ord("\n")) + 1])
     low, high = _LETTERS[lang]
     width = len(chr(low).encode())
-    points = data if width == 1 else ((data[:-1].astype(np.uint16) & 0x1F) << 6 | data[1:] & 0x3F) * (data[:-1] >> 5 == 6)
+    points = (
+        data if width == 1 else ((data[:-1].astype(np.uint16) & 0x1F) << 6 | data[1:] & 0x3F) * (data[:-1] >> 5 == 6)
+    )
     letters = np.flatnonzero((low <= points) & (points <= high))
 
     def lines(content: np.ndarray) -> pa.Array:
-        return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, [None, *map(pa.py_buffer, (offsets, content))])
+        return pa.Array.from_buffers(
+            pa.large_string(), len(offsets) - 1, [None, *map(pa.py_buffer, (offsets, content))]
+        )
 
     lengths = pc.utf8_length(lines(data)).to_numpy()
     for number in range(-(-chars // int(lengths.sum()))):

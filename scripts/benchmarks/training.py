@@ -4,9 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+from equitok.splitter import SplitRule
+
 from benchmarks.harness import Bench, Measured
 from benchmarks.peers import PEERS
-from equitok.splitter import SplitRule
 
 _MERGES = 65_536
 _REPEATS = 3
@@ -25,7 +26,9 @@ def run(bench: Bench) -> None:
         return bench.equitok("train", "--recipe=plain", "--in-process", "--num-merges", _MERGES, "--out", out, *langs)
 
     def peer(name: str) -> Measured:
-        return bench.process("-m", "benchmarks.peers", name, _MERGES, bench.work / name, SplitRule().pattern, *files.values())
+        return bench.process(
+            "-m", "benchmarks.peers", name, _MERGES, bench.work / name, SplitRule().pattern, *files.values()
+        )
 
     def best(*runs: Measured) -> Measured:
         return min(runs, key=lambda measured: measured.seconds)

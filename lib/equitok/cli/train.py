@@ -49,7 +49,9 @@ def command(
         raise click.UsageError(f"--until takes one of {', '.join(STAGES)}, not {until!r}.")
     for name in ("dev", "test", "share"):
         flags[name] = options.one_each(f"--{name}", flags[name]) or None
-    overrides = recipes.parse_assignments(assignments) | {name: flag for name, flag in flags.items() if flag is not None}
+    overrides = recipes.parse_assignments(assignments) | {
+        name: flag for name, flag in flags.items() if flag is not None
+    }
     settings = recipes.load(recipe, overrides)
     session = training.choose_session(master, in_process=in_process)
     manifest = training.run(options.inputs(langs, tables), settings, out, session, until)

@@ -36,6 +36,8 @@ def run(context: Context) -> Facts:
             specials,
             dict(settings.roles.items()),
             settings.chat_template,
+            add_bos=settings.add_bos,
+            add_eos=settings.add_eos,
         )
     formats.write_folder(definition, context.out / "tokenizer")
     return {"vocab_size": len(vocabulary.tokens)}

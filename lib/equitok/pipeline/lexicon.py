@@ -5,12 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from equitok.definition import Scheme
 from equitok.local import read_table, write_table
 from equitok.native import Strings
 from equitok.pipeline import sample
 from equitok.pipeline.counting import counted, prepared
 from equitok.pipeline.scheme import base_scheme
-from equitok.definition import Scheme
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.settings import Settings
 from equitok.splitter import letter_words
@@ -43,7 +43,9 @@ def _write(context: Context, lang: str) -> int:
 
 def run(context: Context) -> Facts:
     scheme = unrewritten(context.settings)
-    context.backend.save("lexicon", counted(prepared(sample.documents(context), scheme), scheme.split, context.settings))
+    context.backend.save(
+        "lexicon", counted(prepared(sample.documents(context), scheme), scheme.split, context.settings)
+    )
     if context.settings.morphemes == "off":
         return {}
     return {"entries": {lang: _write(context, lang) for lang in context.languages}}
@@ -52,7 +54,12 @@ def run(context: Context) -> Facts:
 def _depends_on(settings: Settings) -> object:
     scheme = unrewritten(settings)
     normalizer = scheme.normalizer and scheme.normalizer.to_json()
-    return [scheme.split.pattern, normalizer, settings.morphemes != "off", settings.pick("max_word_bytes", "lexicon_words")]
+    return [
+        scheme.split.pattern,
+        normalizer,
+        settings.morphemes != "off",
+        settings.pick("max_word_bytes", "lexicon_words"),
+    ]
 
 
 STAGE = Stage("lexicon", run, after=("sample",), depends_on=_depends_on, tables=("lexicon",))

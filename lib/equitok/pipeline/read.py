@@ -132,7 +132,9 @@ def run(context: Context) -> Facts:
     counts = records.map(tally, _TALLY).sum_counts().collect()
     totals = _totals(counts)
     any_rejected = any(total["rejected"] for total in totals.values())
-    backend.save("rejected", records.map(_rejected, REJECTED) if any_rejected else backend.scatter(REJECTED.empty_table()))
+    backend.save(
+        "rejected", records.map(_rejected, REJECTED) if any_rejected else backend.scatter(REJECTED.empty_table())
+    )
     _check_rejects(context, totals)
     _check_text(context, totals)
 

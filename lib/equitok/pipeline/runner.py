@@ -76,7 +76,9 @@ class Runner:
         keys: dict[str, str] = {}
         for stage in stages:
             earlier = [keys.get(name) for name in stage.after] or [inputs, self._backend.name, __version__]
-            parts = json.dumps([stage.name, earlier, stage.depends_on(self._settings)], sort_keys=True, default=_content)
+            parts = json.dumps(
+                [stage.name, earlier, stage.depends_on(self._settings)], sort_keys=True, default=_content
+            )
             keys[stage.name] = hashlib.sha256(parts.encode()).hexdigest()
         return keys
 

@@ -118,7 +118,9 @@ def _cut_edge(rows: pa.Table, cut: _Cut, *, nothing_else: bool) -> pa.Table:
     return rows.filter(pc.greater(rows["count"], 0))
 
 
-def _plan(context: Context, chars: Mapping[str, NDArray[np.int64]], docs: Mapping[str, NDArray[np.int64]]) -> dict[str, _Cut]:
+def _plan(
+    context: Context, chars: Mapping[str, NDArray[np.int64]], docs: Mapping[str, NDArray[np.int64]]
+) -> dict[str, _Cut]:
     settings = context.settings
     totals = {lang: int(counts.sum()) for lang, counts in chars.items()}
     ready = [lang for lang in chars if context.facts["read"]["languages"][lang]["ready_counts"]]

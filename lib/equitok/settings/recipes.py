@@ -119,7 +119,9 @@ def _explain(problem: Mapping[str, Any]) -> str:
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, Settings.model_fields, 1)
-        return f"Unknown setting {name!r}. " + (f"Did you mean {close[0]}?" if close else "`equitok settings` lists them.")
+        return f"Unknown setting {name!r}. " + (
+            f"Did you mean {close[0]}?" if close else "`equitok settings` lists them."
+        )
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
     return f"The setting {name} cannot be {problem['input']!r}: {problem['msg'][0].lower()}{problem['msg'][1:]}."

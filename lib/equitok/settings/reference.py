@@ -26,7 +26,9 @@ def groups() -> dict[str, dict[str, str]]:
 
 def _describe(name: str, docstring: str) -> str:
     annotation = Settings.model_fields[name].annotation
-    kinds = [kind for kind in (annotation, *typing.get_args(annotation)[1:]) if typing.get_origin(kind) is typing.Literal]
+    kinds = [
+        kind for kind in (annotation, *typing.get_args(annotation)[1:]) if typing.get_origin(kind) is typing.Literal
+    ]
     choices = ", ".join(f"`{choice}`" for kind in kinds for choice in typing.get_args(kind))
     return " ".join(docstring.split()) + (f" One of {choices}." if choices else "")
 

@@ -14,6 +14,10 @@ class SpecialSettings(Group):
     """Which special token is `bos`, `eos`, `pad` and `unk`."""
     specials_first: bool = False
     """Give special tokens the first ids, not the last."""
+    add_bos: bool = False
+    """Have transformers put the `bos` token before each text."""
+    add_eos: bool = False
+    """Have transformers put the `eos` token after each text."""
     chat_template: str | None = None
     """A Jinja chat template for transformers."""
 
@@ -24,4 +28,7 @@ class SpecialSettings(Group):
         for role, token in self.roles.items():
             if token not in self.special_tokens:
                 raise ValueError(f"roles.{role} is {token!r}, which is not among special_tokens. Add it there.")
+        for role in ("bos", "eos"):
+            if getattr(self, f"add_{role}") and role not in self.roles:
+                raise ValueError(f"add_{role} needs such a token. Name one with --set roles.{role}=TOKEN.")
         return self

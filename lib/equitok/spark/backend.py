@@ -16,8 +16,8 @@ from equitok.pipeline.tables import DELTA_TABLES
 from equitok.reading import RECORDS, Source
 from equitok.settings import Settings
 from equitok.spark import reading
-from equitok.spark.progress import watching
 from equitok.spark.filesystems import file_system
+from equitok.spark.progress import watching
 
 # So that `deltalake`, and any other reader of the first protocol version, can open the tables.
 _PLAIN_TABLE = {"delta.enableDeletionVectors": "false", "delta.dataSkippingNumIndexedCols": "1"}

@@ -78,4 +78,6 @@ def file_system(session: SparkSession, location: str) -> FileSystem:
     try:
         return _Arrow(*fs.FileSystem.from_uri(location.replace("s3a://", "s3://", 1)))
     except (pa.ArrowException, OSError) as error:
-        raise EquitokError(f"Over Spark Connect this machine writes to {location} itself, and cannot: {error}") from None
+        raise EquitokError(
+            f"Over Spark Connect this machine writes to {location} itself, and cannot: {error}"
+        ) from None
