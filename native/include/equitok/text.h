@@ -1,6 +1,91 @@
+/* Text: UTF-8 validation, splitting into words, and counting. Nothing here reads outside the bytes it is given. */
 #ifndef EQUITOK_TEXT_H
 #define EQUITOK_TEXT_H
 
 #include "equitok/base.h"
+
+/* Kernel sets. All give the same results. Pass only one that eq_simd_supported accepts. */
+
+typedef enum { EQ_SCALAR, EQ_SSE41, EQ_AVX2, EQ_AVX512, EQ_NEON, EQ_SIMD_COUNT } eq_simd;
+
+const char *eq_simd_name(eq_simd simd);
+bool eq_simd_supported(eq_simd simd);
+eq_simd eq_simd_best(void);
+
+/* UTF-8 */
+
+/* The length of the longest prefix that is whole, valid characters: `size` if all is well. */
+size_t eq_utf8_valid(eq_simd simd, const uint8_t *text, size_t size);
+
+/* How many characters valid UTF-8 holds. */
+size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size);
+
+/* `size`, less the bytes at the end that begin a character and do not finish it. */
+size_t eq_utf8_whole(const uint8_t *text, size_t size);
+
+/* Splitting. Each family equals a regular expression, which equitok.splitter.SplitRule spells out. */
+
+typedef enum { EQ_SPLIT_OURS, EQ_SPLIT_GPT2, EQ_SPLIT_LLAMA3, EQ_SPLIT_QWEN2, EQ_SPLIT_CHUNKS } eq_split_family;
+
+enum { EQ_SPLIT_MAX_RANGES = 6, EQ_SPLIT_CHUNK_CHARS = 128, EQ_SPLIT_MIN_CAPACITY = 80 };
+
+/* 64 bytes of plain data. All zeros is our rule. Chunks take no options, and GPT-2's rule no digit_runs. */
+typedef struct {
+    uint32_t family;      /* an eq_split_family */
+    uint32_t digit_runs;  /* 1: a run of digits, with the space before it, is one word */
+    uint32_t phrases;     /* 1: runs of letters with one space between them are one word */
+    uint32_t range_count; /* how many of `letters` are used */
+    uint32_t letters[EQ_SPLIT_MAX_RANGES][2]; /* first and last of non-ASCII symbols that count as letters */
+} eq_split_rule;
+
+/* Whether the other calls may be given this rule. Check one that comes from a file. */
+bool eq_split_rule_valid(const eq_split_rule *rule);
+
+/* Writes the ends (offsets into `text`) of the words from `start` on, and returns how many: at least one unless
+ * start == size. `start` is 0 or an earlier end, so call again from the last end until it is `size`. `capacity` is at
+ * least EQ_SPLIT_MIN_CAPACITY, and all of it may be written to. Invalid UTF-8 is split somehow, but safely. */
+size_t eq_split(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, size_t size, size_t start, size_t *ends,
+                size_t capacity);
+
+/* The last place, or 0, at which a stream can be cut: whatever follows `text`, splitting the two sides apart gives
+ * the words of the whole. `text` begins at a cut, and may stop inside a character. */
+size_t eq_split_last_cut(const eq_split_rule *rule, const uint8_t *text, size_t size);
+
+/* Scans of Arrow arrays. Each writes one result per string. */
+
+/* The offset of the first invalid byte, or -1. */
+void eq_scan_invalid(eq_simd simd, const eq_strings *strings, int64_t *offsets);
+void eq_scan_chars(eq_simd simd, const eq_strings *strings, int64_t *counts);
+/* Well mixed, the same on every processor, and not cryptographic. */
+void eq_scan_hashes(const eq_strings *strings, uint64_t seed, uint64_t *hashes);
+
+enum { EQ_CODE_POINTS = 0x110000 };
+
+/* Adds each string's weight (1 if `weights` is NULL) to counts[c] for each of its characters c. */
+void eq_scan_code_points(const eq_strings *strings, const int64_t *weights, int64_t *counts);
+
+/* Where each word's letters and marks start, after at most one other character; -1 unless 1 to `max_chars` of them
+ * make up the rest of the word. */
+void eq_scan_letters(const eq_strings *words, size_t max_chars, int64_t *starts);
+
+/* Counting words */
+
+typedef struct eq_counter eq_counter;
+
+eq_status eq_counter_new(const eq_split_rule *rule, eq_simd simd, size_t max_word_bytes, eq_counter **counter,
+                         eq_error *error);
+void eq_counter_free(eq_counter *counter);
+
+/* Splits each text, and adds its weight (1 if `weights` is NULL) to each word's count. */
+eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int64_t *weights, eq_error *error);
+eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, const int64_t *counts, eq_error *error);
+
+size_t eq_counter_memory(const eq_counter *counter);
+/* Occurrences of words longer than max_word_bytes, since the counter was made. */
+int64_t eq_counter_pruned(const eq_counter *counter);
+
+/* Moves the words into three empty buffers: their bytes, n + 1 int64 offsets and n int64 counts. */
+eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
+                           eq_error *error);
 
 #endif

@@ -1,0 +1,67 @@
+"""Word counts, from text and from other word counts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from equitok.native import Buffer, Strings, call, create, lib, pointer
+from equitok.splitter import kernels
+from equitok.splitter.rule import SplitRule
+from equitok.splitter.scan import per_string
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class WordCounter:
+    """A table of words in C memory, for one thread at a time."""
+
+    def __init__(self, rule: SplitRule, max_word_bytes: int = 1 << 30) -> None:
+        self._c = create(lib.eq_counter_new, lib.eq_counter_free, rule.c, kernels.simd(), max_word_bytes)
+
+    def add(self, array: pa.Array, weights: ArrayLike | None = None) -> None:
+        """Splits each text, and counts its words once, or as often as its weight says."""
+        call(lib.eq_counter_add, self._c, array, per_string(weights, array))
+
+    def add_words(self, array: pa.Array, counts: ArrayLike) -> None:
+        """Counts each string as one word."""
+        call(lib.eq_counter_add_words, self._c, array, per_string(counts, array))
+
+    @property
+    def memory(self) -> int:
+        """The bytes held."""
+        return int(lib.eq_counter_memory(self._c))
+
+    @property
+    def pruned(self) -> int:
+        """Occurrences of words that were too long. Draining does not reset it."""
+        return int(lib.eq_counter_pruned(self._c))
+
+    def drain(self) -> tuple[pa.Array, NDArray[np.int64]]:
+        """The words and their counts, in no useful order. The counter is then empty."""
+        data, offsets, counts = Buffer(), Buffer(), Buffer()
+        call(lib.eq_counter_drain, self._c, data, offsets, counts)
+        return data.arrow(offsets.numpy(np.int64)), counts.numpy(np.int64)
+
+
+def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa.Array, NDArray[np.int64]]:
+    """A lexicon: the words made of letters and marks, less their leading space or symbol, most frequent first."""
+    import pyarrow as pa
+
+    strings, starts = Strings.of(words), np.empty(len(words), np.int64)
+    lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
+    # See each word as two strings, what leads it and its letters, and give only the second a count.
+    offsets = np.repeat(strings.offsets, 2)[:-1]
+    offsets[1::2] += np.maximum(starts, 0)
+    weights = np.zeros(2 * len(words), np.int64)
+    weights[1::2] = np.where(starts >= 0, counts, 0)
+    parts = pa.LargeBinaryArray.from_buffers(
+        pa.large_binary(), len(weights), [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
+    )
+    counter = WordCounter(SplitRule())
+    counter.add_words(parts, weights)
+    table = pa.table(counter.drain(), ["word", "count"]).sort_by([("count", "descending"), ("word", "ascending")])
+    return table["word"].combine_chunks(), table["count"].to_numpy()

@@ -1,0 +1,29 @@
+/* The kernels on 32-byte AVX2 lanes. */
+#include "text/kernels.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+typedef __m256i lane;
+enum { LANE = 32 };
+#define FULL_LANE UINT64_C(0xFFFFFFFF)
+
+static inline lane load(const uint8_t *bytes) { return _mm256_loadu_si256((const void *)bytes); }
+static inline lane splat(uint8_t byte) { return _mm256_set1_epi8((char)byte); }
+static inline lane both(lane a, lane b) { return _mm256_and_si256(a, b); }
+static inline lane either(lane a, lane b) { return _mm256_or_si256(a, b); }
+static inline lane plus(lane a, lane b) { return _mm256_add_epi8(a, b); }
+static inline lane minus_or_zero(lane a, lane b) { return _mm256_subs_epu8(a, b); }
+static inline lane shift_down(lane a, int bits) { return both(_mm256_srli_epi16(a, bits), splat(0xFF >> bits)); }
+static inline lane look_up(const uint8_t table[16], lane index) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)), index);
+}
+static inline lane keep_if_equal(lane a, lane b, lane kept) { return both(_mm256_cmpeq_epi8(a, b), kept); }
+static inline uint64_t equal(lane a, lane b) { return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)); }
+static inline uint64_t signed_below(lane a, lane b) { return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(b, a)); }
+
+#include "text/vector_split.h"
+#include "text/vector_utf8.h"
+
+const eq_kernels eq_avx2_kernels = {valid, count, split};
+#endif

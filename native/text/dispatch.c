@@ -1,0 +1,48 @@
+/* Which kernel sets this processor runs, and the calls that go to one of them. */
+#include "text/kernels.h"
+
+static const eq_kernels *const KERNELS[EQ_SIMD_COUNT] = {
+    [EQ_SCALAR] = &eq_scalar_kernels,
+#if defined(__x86_64__)
+    [EQ_SSE41] = &eq_sse41_kernels,
+    [EQ_AVX2] = &eq_avx2_kernels,
+    [EQ_AVX512] = &eq_avx512_kernels,
+#elif defined(__aarch64__)
+    [EQ_NEON] = &eq_neon_kernels,
+#endif
+};
+
+const char *eq_simd_name(eq_simd simd) {
+    static const char *const names[EQ_SIMD_COUNT] = {"scalar", "sse41", "avx2", "avx512", "neon"};
+    return names[simd];
+}
+
+bool eq_simd_supported(eq_simd simd) {
+    if ((unsigned)simd >= EQ_SIMD_COUNT || !KERNELS[simd]) return false;
+#if defined(__x86_64__)
+    /* The compiler's runtime reads CPUID once, and XGETBV to see that the system saves the wide registers. */
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    if (simd == EQ_SSE41) return __builtin_cpu_supports("sse4.1") && __builtin_cpu_supports("popcnt");
+    if (simd == EQ_AVX2) return avx2;
+#ifndef EQ_EMULATE_AVX512
+    if (simd == EQ_AVX512) return avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+#endif
+#endif
+    return true;
+}
+
+eq_simd eq_simd_best(void) {
+    int best = EQ_SIMD_COUNT - 1;
+    while (!eq_simd_supported((eq_simd)best)) best--;
+    return (eq_simd)best;
+}
+
+size_t eq_utf8_valid(eq_simd simd, const uint8_t *text, size_t size) { return KERNELS[simd]->valid(text, size); }
+
+size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size) { return KERNELS[simd]->count(text, size); }
+
+size_t eq_split(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, size_t size, size_t start, size_t *ends,
+                size_t capacity) {
+    /* Chunks know no character classes, which is all that the vector kernels speed up. */
+    return KERNELS[rule->family == EQ_SPLIT_CHUNKS ? EQ_SCALAR : simd]->split(rule, text, size, start, ends, capacity);
+}

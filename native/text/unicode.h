@@ -1,0 +1,62 @@
+/* Reading characters, and the classes that split rules are made of. */
+#ifndef EQ_TEXT_UNICODE_H
+#define EQ_TEXT_UNICODE_H
+
+#include "equitok/text.h"
+
+typedef enum { EQ_END = 0, EQ_OTHER = '.', EQ_LETTER = 'L', EQ_MARK = 'M', EQ_DIGIT = 'N', EQ_SPACE = 'S' } eq_class;
+
+typedef enum {
+    EQ_PAGE_0400,
+    EQ_PAGE_0500,
+    EQ_PAGE_0580,
+    EQ_PAGE_0600,
+    EQ_PAGE_1200,
+    EQ_PAGE_1280,
+    EQ_PAGE_1300,
+    EQ_PAGE_COUNT
+} eq_page;
+
+enum { EQ_CLASS_ROW = 64, EQ_REPLACEMENT = 0xFFFD };
+
+extern const uint16_t eq_class_index[EQ_CODE_POINTS / EQ_CLASS_ROW];
+extern const char eq_class_rows[][EQ_CLASS_ROW + 1];
+/* A bit per code point of a page: [0] letters, [1] letters and marks. */
+extern const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16];
+
+typedef struct {
+    uint32_t code, size;
+} eq_char;
+
+static inline bool eq_continues(uint8_t byte) { return (byte & 0xC0) == 0x80; }
+
+static inline bool eq_ends_line(uint8_t byte) { return byte == '\n' || byte == '\r'; }
+
+/* The character at `at`, which is below `size`. It does not validate, but stays inside the text and the tables. */
+static inline eq_char eq_decode(const uint8_t *text, size_t size, size_t at) {
+    const uint8_t *bytes = text + at;
+    uint32_t lead = bytes[0];
+    size_t left = size - at;
+    if (lead < 0x80) return (eq_char){lead, 1};
+    if (lead < 0xE0 && left >= 2) return (eq_char){(lead & 31) << 6 | (bytes[1] & 63u), 2};
+    if (lead < 0xF0 && left >= 3) return (eq_char){(lead & 15) << 12 | (bytes[1] & 63u) << 6 | (bytes[2] & 63u), 3};
+    if (left < 4) return (eq_char){EQ_REPLACEMENT, 1};
+    uint32_t code = (lead & 7) << 18 | (bytes[1] & 63u) << 12 | (bytes[2] & 63u) << 6 | (bytes[3] & 63u);
+    return (eq_char){code < EQ_CODE_POINTS ? code : EQ_REPLACEMENT, 4};
+}
+
+static inline eq_class eq_class_of(uint32_t code) {
+    return (eq_class)eq_class_rows[eq_class_index[code / EQ_CLASS_ROW]][code % EQ_CLASS_ROW];
+}
+
+/* A character's class under a rule. It is never EQ_MARK: a mark is a letter in our family and a symbol in others. */
+static inline eq_class eq_class_under(const eq_split_rule *rule, uint32_t code) {
+    eq_class found = eq_class_of(code);
+    if (found != EQ_OTHER && found != EQ_MARK) return found;
+    if (found == EQ_MARK && rule->family == EQ_SPLIT_OURS) return EQ_LETTER;
+    for (uint32_t i = 0; i < rule->range_count; i++)
+        if (code >= rule->letters[i][0] && code <= rule->letters[i][1]) return EQ_LETTER;
+    return EQ_OTHER;
+}
+
+#endif

@@ -1,0 +1,66 @@
+"""Writes native/text/tables.c by asking the regex engine in `tokenizers`, whose Unicode version is not Python's."""
+
+import textwrap
+from pathlib import Path
+
+from tokenizers import Regex
+from tokenizers.normalizers import Replace
+
+TARGET = Path(__file__).resolve().parents[1] / "native" / "text" / "tables.c"
+CLASSES = {"L": r"\p{L}", "M": r"\p{M}", "N": r"\p{N}", "S": r"\s"}
+ROW = 64
+# The blocks of 128 code points that vector kernels look up, in the order of eq_page in unicode.h.
+PAGES = {
+    0x0400: "Cyrillic",
+    0x0500: "Armenian",
+    0x0580: "Armenian, Hebrew",
+    0x0600: "Arabic",
+    0x1200: "Ethiopic",
+    0x1280: "Ethiopic",
+    0x1300: "Ethiopic",
+}
+
+
+def classes() -> str:
+    """One character per code point: a key of CLASSES, or a dot."""
+    everything = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
+    table = ["."] * 0x110000
+    for name, pattern in CLASSES.items():
+        for character in Replace(Regex(f"[^{pattern}]+"), "").normalize_str(everything):
+            table[ord(character)] = name
+    return "".join(table)
+
+
+def bitmap(page: str, wanted: str) -> str:
+    bits = sum(1 << place for place, name in enumerate(page) if name in wanted)
+    return "{" + ", ".join(f"0x{byte:02X}" for byte in bits.to_bytes(16, "little")) + "}"
+
+
+def source() -> str:
+    table = classes()
+    rows = {"." * ROW: 0}
+    index = [rows.setdefault(table[start : start + ROW], len(rows)) for start in range(0, len(table), ROW)]
+    entries = [f"{row}," if place and index[place - 1] else f"[{place}]={row}," for place, row in enumerate(index)]
+    listed = " ".join(entry for entry, row in zip(entries, index, strict=True) if row)
+    lines = [
+        "/* Written by scripts/generate_tables.py. Do not edit. */",
+        '#include "text/unicode.h"',
+        "",
+        "const uint16_t eq_class_index[EQ_CODE_POINTS / EQ_CLASS_ROW] = {",
+        *textwrap.wrap(listed, 120, initial_indent="    ", subsequent_indent="    "),
+        "};",
+        "",
+        "const char eq_class_rows[][EQ_CLASS_ROW + 1] = {",
+        *(f'    "{row}",' for row in rows),
+        "};",
+        "",
+        "const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16] = {",
+    ]
+    for start, name in PAGES.items():
+        page = table[start : start + 128]
+        lines += [f"    /* U+{start:04X} {name} */", f"    {{{bitmap(page, 'L')},", f"     {bitmap(page, 'LM')}}},"]
+    return "\n".join([*lines, "};", ""])
+
+
+if __name__ == "__main__":
+    TARGET.write_text(source(), encoding="ascii")
