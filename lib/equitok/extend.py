@@ -1,0 +1,39 @@
+"""Adds languages to a byte-level BPE tokenizer: a training run that goes on from that tokenizer's merges."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from equitok import formats, hub, training
+from equitok.errors import EquitokError
+from equitok.runtime import Tokenizer
+
+RECIPE = "plain"
+
+
+def overrides(base: str | os.PathLike[str], add: int, out: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """The settings that make a run an extension. A base that cannot be extended is refused before any text is read."""
+    if add < 1:
+        raise EquitokError(f"--add takes the number of new tokens, at least 1, not {add}.")
+    path = hub.locate(base)
+    if out is not None:
+        run = Path(out).expanduser().resolve()
+        if path.resolve() == run or path.resolve().is_relative_to(run / "tokenizer"):
+            raise EquitokError(f"Writing to {out} would replace the tokenizer being extended. Choose another --out.")
+    if formats.read_definition(path).matching != "merges":
+        raise EquitokError(f"{base} encodes by longest match and has no merges to go on from. Train it again instead.")
+    return {"base": path, "num_merges": add}
+
+
+def extend(
+    base: str | os.PathLike[str],
+    corpora: Mapping[str, Any],
+    add: int,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Tokenizer:
+    """`base` is a run, a tokenizer's folder or file, or a hub name. The rest is as for `equitok.train`."""
+    return training.train(corpora, RECIPE, out, **options | overrides(base, add, out))
