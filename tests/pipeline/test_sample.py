@@ -1,0 +1,134 @@
+import logging
+import tempfile
+from pathlib import Path
+
+import prose
+import pytest
+import runs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import equitok
+from equitok import training
+from equitok.pipeline import tables
+from equitok.settings import recipes
+
+
+def counted(out, corpora, **overrides):
+    """Runs as far as the word table, and returns the manifest and the characters that reached it."""
+    inputs = {lang: [corpus] for lang, corpus in corpora.items()}
+    manifest = training.run(inputs, recipes.load("plain", overrides), out, None, "count")
+    chars = dict.fromkeys(corpora, 0)
+    for row in tables.read(out, "words").to_pylist():
+        chars[row["lang"]] += len(row["word"]) * row["count"]
+    return manifest, chars
+
+
+def size(lines):
+    return sum(len(line) + 1 for line in lines)
+
+
+def test_a_balanced_sample_keeps_all_of_the_smaller_language_and_as_much_of_the_other(tmp_path):
+    ar, en = prose.lines("ar", 1000), prose.lines("en", 5000)
+    _, chars = counted(tmp_path, {"ar": ar, "en": en}, sample="balanced")
+    assert chars["ar"] == size(ar)
+    assert chars["en"] == pytest.approx(size(ar), rel=0.005)
+
+
+def test_sample_chars_and_shares_set_the_total_and_the_proportions(tmp_path):
+    corpora = {lang: prose.lines(lang, 4000) for lang in ("ar", "en")}
+    _, chars = counted(tmp_path, corpora, sample_chars=120_000, share={"ar": 3})
+    assert chars == pytest.approx({"ar": 90_000, "en": 30_000}, rel=0.005)
+
+
+def test_a_repeated_document_is_sampled_copy_by_copy(tmp_path):
+    manifest, chars = counted(tmp_path, {"a": ["one line"] * 100, "b": ["two line"] * 5000}, sample="balanced")
+    assert chars == {"a": 900, "b": 900}
+    assert manifest["records"]["b"] == {"read": 5000, "kept": 100, "sampled_out": 4900, "empty": 0, "rejected": 0}
+
+
+def test_the_document_sample_is_exact_and_follows_the_seed(tmp_path):
+    corpora = {"hy": prose.lines("hy", 3000)}
+    results = [counted(tmp_path, corpora, sample_documents=500, seed=seed) for seed in (1, 2, 1)]
+    assert [manifest["records"]["hy"]["kept"] for manifest, _ in results] == [500] * 3
+    assert results[0][1] == results[2][1] != results[1][1]
+
+
+def test_deduplication_keeps_one_copy(tmp_path):
+    manifest, chars = counted(tmp_path, {"x": ["aa", "bb", "aa", "aa"]}, deduplicate=True)
+    assert chars == {"x": 6}
+    assert manifest["records"]["x"] == {"read": 4, "kept": 2, "sampled_out": 2, "empty": 0, "rejected": 0}
+
+
+def test_parity_by_characters_holds_its_text_out_of_training(tmp_path):
+    lines = [f"{line} {number}" for number, line in enumerate(prose.lines("en", 2000) * 40)]
+    manifest, chars = counted(tmp_path, {"en": lines}, parity="chars")
+    excerpt = tables.read(tmp_path, "excerpt")["text"].to_pylist()
+    assert manifest["stages"]["sample"]["held_out"]
+    assert chars["en"] + sum(map(len, excerpt)) == size(lines)
+
+
+def test_warns_of_a_wrong_script_and_of_discarding_most_of_a_language(tmp_path, caplog):
+    with caplog.at_level(logging.WARNING, "equitok"):
+        counted(tmp_path, {"ar": prose.lines("en", 50), "en": prose.lines("en", 500)}, sample="balanced")
+    assert "ar is mostly in Latin script" in caplog.text
+    assert "en is mostly" not in caplog.text
+    assert "discards 90% of en" in caplog.text or "discards 89% of en" in caplog.text
+
+
+def test_rejects_are_stored_and_too_many_stop_the_run(tmp_path):
+    (tmp_path / "x.txt").write_bytes(b"good line\n" * 90 + b"bad \xff line\n" * 10)
+    with pytest.raises(equitok.EquitokError, match=r"(?s)10 of 100 records in x .*x\.txt.*UTF-8.*max_rejected"):
+        counted(tmp_path / "run", {"x": tmp_path / "x.txt"})
+    counted(tmp_path / "run", {"x": tmp_path / "x.txt"}, max_rejected=0.1)
+    assert [raw.rstrip() for raw in tables.read(tmp_path / "run", "rejected")["raw"].to_pylist()] == [
+        b"bad \xff line"
+    ] * 10
+
+
+_RECORDS = st.lists(
+    st.sampled_from([b"", b"\xc3(", b"again"]) | st.text("ab كé\0\x85", min_size=1).map(lambda s: b"x" + s.encode())
+)
+
+
+@settings(max_examples=30)
+@given(_RECORDS, st.integers(1, 300), st.booleans())
+def test_every_record_is_accounted_for_and_the_sample_is_within_one_document(records, target, deduplicate):
+    records = [b"the first line of the file", *records]
+    usable = [record.decode() for record in records if record not in (b"", b"\xc3(")]
+    usable = set(usable) if deduplicate else usable
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "x.txt").write_bytes(b"\n".join(records) + b"\n")
+        overrides = {"sample_chars": target, "max_rejected": 1, "deduplicate": deduplicate, "encoding": "utf-8"}
+        manifest, chars = counted(Path(folder) / "run", {"x": path}, **overrides)
+        line_ends = sum(
+            row["word"].count("\n") * row["count"] for row in tables.read(Path(folder) / "run", "words").to_pylist()
+        )
+    counts = manifest["records"]["x"]
+    assert (counts["read"], counts["empty"], counts["rejected"]) == (
+        len(records),
+        records.count(b""),
+        records.count(b"\xc3("),
+    )
+    assert counts["kept"] == line_ends
+    assert counts["read"] == counts["kept"] + counts["sampled_out"] + counts["empty"] + counts["rejected"]
+    assert abs(chars["x"] - min(target, size(usable))) <= max(map(len, usable)) + 1
+
+
+@settings(max_examples=6)
+@given(st.randoms(use_true_random=False), st.integers(1, 5))
+def test_the_tokenizer_does_not_depend_on_how_documents_are_spread_over_files(chance, parts):
+    def train(folder, layout):
+        for lang in ("ar", "en"):
+            (folder / lang).mkdir(parents=True)
+            for number, lines in enumerate(layout(prose.lines(lang, 300))):
+                (folder / lang / f"{number}.txt").write_text("\n".join(lines), encoding="utf-8")
+        equitok.train({lang: folder / lang for lang in ("ar", "en")}, out=folder / "run", **runs.SMALL_SARF)
+        return runs.tokenizer_files(folder / "run")
+
+    def scattered(lines):
+        chance.shuffle(lines)
+        return [lines[start::parts] for start in range(parts)]
+
+    with tempfile.TemporaryDirectory() as folder:
+        assert train(Path(folder) / "a", lambda lines: [lines]) == train(Path(folder) / "b", scattered)

@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+
+from equitok import EquitokError
+from equitok.settings import Settings, recipes, reference
+
+
+def test_flags_override_the_recipe_and_one_size_replaces_the_other():
+    settings = recipes.load("sarf", {"num_merges": 10, "parity": "off"})
+    assert (settings.vocab_size, settings.num_merges, settings.parity, settings.morphemes) == (None, 10, "off", "pua")
+
+
+def test_assignments_take_the_type_of_their_setting():
+    texts = [
+        "text_field=1",
+        "deduplicate=true",
+        "share.ar=2",
+        "share.en=0.5",
+        "special_tokens=<a>,<b>",
+        "chat_template=none",
+    ]
+    settings = recipes.load("balanced", recipes.parse_assignments(texts))
+    assert (settings.text_field, settings.deduplicate, settings.share) == ("1", True, {"ar": 2, "en": 0.5})
+    assert (settings.special_tokens, settings.roles, settings.chat_template) == (("<a>", "<b>"), {}, None)
+
+
+def test_a_recipe_file_extends_a_built_in_one_and_finds_files_beside_it(tmp_path):
+    (tmp_path / "truth.txt").write_text("un\n")
+    (tmp_path / "mine.toml").write_text('extends = "balanced"\r\nvocab_size = 900\r\ntruth = "truth.txt"', "utf-16")
+    settings = recipes.load(tmp_path / "mine.toml", {})
+    assert (settings.morphemes, settings.vocab_size, settings.truth) == ("guide", 900, tmp_path / "truth.txt")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"vocab_sise": 5}, "Unknown setting 'vocab_sise'. Did you mean vocab_size?"),
+        ({"parity": "fair"}, "parity cannot be 'fair'"),
+        ({"share": {"ar": 0}}, "share.ar cannot be 0"),
+        ({"vocab_size": 500, "num_merges": 5}, "not both"),
+        ({"roles": {"eos": "</s>"}}, "not among special_tokens"),
+        ({"truth": "nowhere.txt"}, "nowhere.txt"),
+    ],
+)
+def test_a_bad_setting_is_named(overrides, message):
+    with pytest.raises(EquitokError) as raised:
+        recipes.load("balanced", overrides)
+    assert message in str(raised.value)
+
+
+def test_the_manual_lists_every_setting():
+    assert {name for group in reference.groups().values() for name in group} == set(Settings.model_fields)
+    assert (Path(__file__).parents[2] / "docs" / "settings.md").read_text() == reference.markdown() + "\n"

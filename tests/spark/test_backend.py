@@ -1,0 +1,157 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import prose
+import psutil
+import pytest
+import runs
+from deltalake import DeltaTable
+
+import equitok
+from equitok.pipeline import tables
+from equitok.spark.failures import explain
+
+JOBS = Path(__file__).parents[2] / "jobs"
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    files = prose.write(tmp_path_factory.mktemp("text"))
+    with files["en"].open("ab") as file:
+        file.write(b"\nbad \xff byte\n" + b"The same line again.\n" * 500)
+    return files
+
+
+@pytest.fixture(scope="module")
+def expected(files, tmp_path_factory):
+    run = tmp_path_factory.mktemp("in-process")
+    equitok.train(files, out=run, **runs.SMALL_SARF)
+    return run
+
+
+@pytest.fixture(scope="module")
+def run(spark, files, tmp_path_factory):
+    run = tmp_path_factory.mktemp("on spark") / "o'brien `ሩጫ` 100%"
+    equitok.spark.train(spark, files, out=run, partitions=5, **runs.SMALL_SARF)
+    return run
+
+
+def test_spark_writes_the_same_tokenizer_and_accounts_as_in_process(run, expected):
+    assert runs.tokenizer_files(run) == runs.tokenizer_files(expected)
+    assert runs.manifest(run)["records"] == runs.manifest(expected)["records"]
+
+
+def test_deltalake_reads_the_three_tables(run, files, tmp_path):
+    copy = shutil.copytree(run / "tables", tmp_path / "tables")
+    words, preprocessed, rejected = (
+        DeltaTable(copy / name).to_pyarrow_table() for name in ("words", "preprocessed", "rejected")
+    )
+    assert (words.column_names, rejected.column_names) == (["lang", "word", "count"], ["source", "reason", "raw"])
+    assert [raw.rstrip() for raw in rejected["raw"].to_pylist()] == [b"bad \xff byte"]
+    assert preprocessed.num_rows == sum(counts["kept"] for counts in runs.manifest(run)["records"].values())
+
+    texts = [row["text"] for row in preprocessed.to_pylist() if row["lang"] == "ar"]
+    restored = map(equitok.ByteRewriter(run / "morfessor" / "morf_map.json").restore_text, texts)
+    assert sorted(restored) == sorted(files["ar"].read_text().splitlines(keepends=True)) != sorted(texts)
+    assert sum(len(row["word"]) * row["count"] for row in words.to_pylist() if row["lang"] == "ar") == sum(
+        map(len, texts)
+    )
+
+
+def test_clean_frees_all_tables_but_the_rejected(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    (copy / "tables" / "words" / "mine.txt").write_text("keep")
+    assert tables.free(copy) > 0
+    assert sorted(path.name for path in (copy / "tables").iterdir()) == ["rejected", "words"]
+    assert [path.name for path in (copy / "tables" / "words").iterdir()] == ["mine.txt"]
+
+
+def test_dataframes_train_into_a_folder_on_another_file_system(spark, tmp_path):
+    spark.conf.set("fs.viewfs.mounttable.runs.link./store", tmp_path.as_uri())
+    lines = prose.lines("en", 300) * 2
+    frame = spark.createDataFrame([(line,) for line in lines], "text string").repartition(3)
+    settings = {"recipe": "plain", "vocab_size": 400, "deduplicate": True, "keep_preprocessed": False}
+    tokenizer = equitok.spark.train(spark, {"en": frame}, out="viewfs://runs/store/run", **settings)
+    first = runs.manifest(tmp_path / "run")["stages"]
+    assert tokenizer.encode(lines[0]) == equitok.train({"en": lines}, **settings).encode(lines[0])
+
+    equitok.spark.train(spark, {"en": frame}, out="viewfs://runs/store/run", **settings | {"vocab_size": 350})
+    assert equitok.Tokenizer.load(tmp_path / "run").vocab_size == 350
+    assert runs.manifest(tmp_path / "run")["stages"]["count"] == first["count"]
+    assert DeltaTable(tmp_path / "run" / "tables" / "words").to_pyarrow_table().num_rows > 100
+
+
+def wait_for(line_start, process):
+    seen = []
+    for line in process.stderr:
+        seen.append(line)
+        if line.startswith(line_start):
+            return
+    pytest.fail("".join(seen))
+
+
+def assert_all_end(processes):
+    deadline = time.monotonic() + 60
+    while alive := [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]:
+        assert time.monotonic() < deadline, alive
+        time.sleep(0.2)
+
+
+@pytest.mark.spark
+def test_ctrl_c_stops_spark_and_spark_submit_then_finishes_the_run(files, expected, tmp_path):
+    flags = [*runs.SMALL_SARF_FLAGS, *runs.lang_flags(files), f"--out={tmp_path}"]
+    with subprocess.Popen(runs.command("train", *flags), stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        wait_for("lexicon: started", process)
+        family = psutil.Process(process.pid).children(recursive=True)
+        listening = [c.laddr.ip for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
+        os.killpg(process.pid, signal.SIGINT)
+        rest = process.stderr.read()
+    assert listening
+    assert set(listening) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert process.returncode == 130
+    assert "Traceback" not in rest
+    assert "\tat " not in rest
+    assert_all_end(family)
+
+    programs = Path(sys.executable).parent
+    environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
+    submit = [programs / "spark-submit", JOBS / "train.py", *flags]
+    result = subprocess.run(
+        submit, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
+    assert result.returncode == 0, result.stdout
+    assert "sample: already done" in result.stdout
+    assert runs.tokenizer_files(tmp_path) == runs.tokenizer_files(expected)
+
+
+def test_a_stage_has_a_job_that_stops_after_it(files, tmp_path):
+    from equitok.pipeline.runner import STAGES
+
+    assert all(f'"--until", "{name}"' in (JOBS / f"{name}.py").read_text() for name in STAGES)
+    flags = ["--in-process", *runs.SMALL_SARF_FLAGS, *runs.lang_flags(files), f"--out={tmp_path}"]
+    subprocess.run([sys.executable, JOBS / "lexicon.py", *flags], check=True)
+    assert list(runs.manifest(tmp_path)["stages"]) == ["read", "sample", "lexicon"]
+    assert (tmp_path / "lexicons" / "lexicon_ar.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("trace", "line"),
+    [
+        (
+            "Traceback:\n  File x\nequitok.errors.EquitokError: a.gz is cut short.\n\tat org.apache",
+            "a.gz is cut short.",
+        ),
+        ("o1.save\n: org.X: aborted\nCaused by: java.io.IOException: No space left on device", "The disk is full."),
+        (
+            "o1.save\n: org.SparkException: aborted\nCaused by: java.io.IOException: denied\n\tat x",
+            "Spark failed: denied",
+        ),
+    ],
+)
+def test_a_trace_from_spark_becomes_its_cause(trace, line):
+    assert explain(trace).startswith(line)
