@@ -107,7 +107,7 @@ def resize(
     reserved: int = 0,
     pad_to_multiple: int = 1,
 ) -> Tokenizer:
-    """Writes the resized tokenizer to `out`/tokenizer. `source` is a run, a tokenizer's folder or file, or a hub name."""
+    """Writes `out`/tokenizer. `source` is a run, a tokenizer's folder or file, or a hub name."""
     path, target = hub.locate(source), Path(out).expanduser()
     if "://" in os.fspath(out):
         raise EquitokError(f"Resizing writes to a local folder, not to {out}. Choose another --out, then copy it.")

@@ -29,7 +29,9 @@ typedef struct {
 /* A spelling's hash is the sum of letter[i] * BASE^(length - 1 - i), so it grows at either end in one step. */
 #define EQ_SPELLING_BASE UINT64_C(0xd1342543de82ef95)
 
-static inline uint32_t eq_spelling_hash(uint64_t sum) { return (uint32_t)(((sum ^ sum >> 32) * EQ_SPELLING_BASE) >> 32); }
+static inline uint32_t eq_spelling_hash(uint64_t sum) {
+    return (uint32_t)(((sum ^ sum >> 32) * EQ_SPELLING_BASE) >> 32);
+}
 
 static inline void eq_forest_prefetch(const eq_forest *forest, uint32_t hash) {
     __builtin_prefetch(&forest->slots[hash & (forest->slot_count - 1)]);

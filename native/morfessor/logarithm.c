@@ -34,7 +34,8 @@ double eq_morfessor_log(int64_t count) {
     static const double INVERSE_ODDS[] = {1.0 / 25, 1.0 / 23, 1.0 / 21, 1.0 / 19, 1.0 / 17, 1.0 / 15,
                                           1.0 / 13, 1.0 / 11, 1.0 / 9,  1.0 / 7,  1.0 / 5,  1.0 / 3};
     double square = s * s, series = 0;
-    for (size_t i = 0; i < sizeof INVERSE_ODDS / sizeof *INVERSE_ODDS; i++) series = (series + INVERSE_ODDS[i]) * square;
+    for (size_t i = 0; i < sizeof INVERSE_ODDS / sizeof *INVERSE_ODDS; i++)
+        series = (series + INVERSE_ODDS[i]) * square;
 
     double whole = (double)exponent * LN2_HIGH, sum = whole + 2 * s, lost = (whole - sum) + 2 * s;
     return sum + (2 * (s * series + s_low * (1 + square)) + ((double)exponent * LN2_LOW + lost));
