@@ -57,4 +57,92 @@ eq_status eq_table_apply(const eq_table *table, const eq_trie *keep, const eq_st
 eq_status eq_table_feed(const eq_table *table, const eq_trie *keep, const uint8_t *text, size_t size, bool last,
                         eq_buffer *output, size_t *consumed, eq_error *error);
 
+/* ---- The trie file: a whole tokenizer, laid out as docs/trie-format.md says. ---- */
+
+enum { EQ_MODEL_VERSION = 1, EQ_ID_BITS = 21, EQ_RANK_BITS = 22 };
+
+typedef enum {
+    EQ_MATCH_MERGES,     /* by rank */
+    EQ_MATCH_WORD_FIRST, /* a word in the vocabulary is that token; any other goes by rank */
+    EQ_MATCH_LONGEST
+} eq_matching;
+
+typedef struct {
+    const eq_split_rule *rule;
+    eq_matching matching;
+    const eq_strings *tokens; /* by id, what text can match; empty for added tokens */
+    const eq_strings *texts;  /* by id, what it decodes to */
+    const uint32_t *merges;   /* left and right ids, by rank */
+    size_t merge_count;
+    const eq_strings *tables; /* no images, or those of the rewriter's forward and backward tables */
+    const eq_strings *notes;  /* for the caller; C only stores them */
+} eq_model_parts;
+
+/* A perfect hash table from a pair of ids to its rank. */
+typedef struct {
+    const uint32_t *made; /* by rank, the id that the merge makes */
+    const uint16_t *pilots;
+    const uint64_t *slots; /* left, right and rank, from the top; all ones if empty */
+    uint32_t count, bucket_bits, slot_count;
+} eq_pairs;
+
+typedef struct {
+    uint64_t checksum;
+    eq_split_rule rule;
+    uint32_t matching, rewrites;
+    uint32_t seam_rank; /* no merge before this one joins two words of a phrase */
+    const uint32_t *byte_ids;
+    eq_pool texts, notes;
+    eq_trie vocabulary;
+    eq_pairs pairs;
+    eq_table forward, backward;
+} eq_model;
+
+/* `image` must be empty, and the image given to eq_model_open 8-byte aligned. */
+eq_status eq_model_build(const eq_model_parts *parts, eq_buffer *image, eq_error *error);
+eq_status eq_model_open(eq_model *model, const uint8_t *image, size_t size, eq_error *error);
+
+/* Notices accidents, not forgeries; eq_model_open is safe on both. */
+uint64_t eq_checksum(const uint8_t *data, size_t size);
+
+/* Appends the tokens' bytes, as they are before the backward table restores them. */
+eq_status eq_model_decode(const eq_model *model, const uint32_t *ids, size_t count, eq_buffer *bytes, eq_error *error);
+
+/* ---- Aho-Corasick search for all matches, overlapping ones too. ---- */
+
+typedef struct eq_automaton eq_automaton;
+
+/* `trie` holds valid UTF-8, comes from eq_trie_build, and must outlive the automaton. */
+eq_status eq_automaton_new(const eq_trie *trie, eq_automaton **automaton, eq_error *error);
+void eq_automaton_free(eq_automaton *automaton);
+
+/* Appends (start, end, value) as int64 for each match, in characters, ordered by end and then by start. */
+eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, size_t size, eq_buffer *matches,
+                            eq_error *error);
+
+/* ---- Encoding. An encoder holds a word cache and scratch memory, so each thread needs its own. ---- */
+
+typedef struct eq_encoder eq_encoder;
+
+/* Rewriting leaves the matches of `keep`, which may be NULL, as they are. It and `model` must outlive the encoder. */
+eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, eq_simd simd, eq_encoder **encoder,
+                         eq_error *error);
+void eq_encoder_free(eq_encoder *encoder);
+
+/* The first step that a text still needs. */
+typedef enum { EQ_FROM_REWRITE, EQ_FROM_SPLIT, EQ_FROM_MATCH } eq_step;
+
+/* Appends uint32 ids. Refuses invalid UTF-8, except from EQ_FROM_MATCH, which takes any bytes as one word. */
+eq_status eq_encode(eq_encoder *encoder, eq_step step, const uint8_t *text, size_t size, eq_buffer *ids,
+                    eq_error *error);
+
+/* Encodes each text, and writes how many ids there are after it to offsets[1 ..]. A text whose entry in `fixed`,
+ * which may be NULL, is not negative stands for that one id. */
+eq_status eq_encode_each(eq_encoder *encoder, eq_step step, const eq_strings *texts, const int32_t *fixed,
+                         eq_buffer *ids, int64_t *offsets, eq_error *error);
+
+/* eq_encode and eq_automaton_find in one pass: each block of text is searched while it is in the cache. */
+eq_status eq_encode_fused(eq_encoder *encoder, const eq_automaton *automaton, const uint8_t *text, size_t size,
+                          eq_buffer *ids, eq_buffer *matches, eq_error *error);
+
 #endif
