@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
+
+from equitok.errors import EquitokError
+from equitok.vocabulary import ALPHABET, unspell
 
 if TYPE_CHECKING:
     from equitok.normalizer import Normalizer
@@ -19,6 +23,17 @@ class Scheme:
     split: SplitRule
     normalizer: Normalizer | None = None
     rewrite: RewriteTable | None = None
+
+    @classmethod
+    def of_json(
+        cls, split: SplitRule, normalizer: dict[str, Any] | None, rewrite: RewriteTable | None = None
+    ) -> Scheme:
+        """Takes the normaliser in tokenizer.json's form. Its package is only loaded if there is one."""
+        if normalizer is None:
+            return cls(split, None, rewrite)
+        from equitok.normalizer import Normalizer
+
+        return cls(split, Normalizer.from_json(normalizer), rewrite)
 
 
 @dataclass(frozen=True)
@@ -56,3 +71,29 @@ class Definition:
     def added(self) -> dict[str, int]:
         """Every token that is found in the text before it is split: the special ones, and a base's others."""
         return self.specials | self.inherited.added
+
+    def with_specials(self, tokens: Iterable[str]) -> Definition:
+        """Gives the next ids to those of `tokens` that are not special yet."""
+        vocabulary, specials = self.vocabulary.copy(), dict(self.specials)
+        for token in tokens:
+            if token in self.inherited.added:
+                raise EquitokError(f"{token!r} is already an added token that is not special.")
+            if token not in specials:
+                specials[token] = len(vocabulary.tokens)
+                vocabulary.tokens.append(b"")
+        return replace(self, vocabulary=vocabulary, specials=specials)
+
+    def check(self) -> None:
+        """Refuses special tokens that would not behave the same in every runtime."""
+        for token, index in self.added.items():
+            if not token:
+                raise EquitokError("A special token cannot be empty.")
+            if self.scheme.rewrite:
+                self.scheme.rewrite.check_kept(token)
+            # tokenizer.json has one entry for each spelling.
+            if ALPHABET.issuperset(token) and self.vocabulary.ids.get(unspell(token), index) != index:
+                raise EquitokError(f"{token!r} is an ordinary token, so it cannot be special. Try '<|{token}|>'.")
+        needed = [role for role, wanted in (("bos", self.add_bos), ("eos", self.add_eos)) if wanted]
+        for role in [*self.roles, *needed]:
+            if self.roles.get(role) not in self.specials:
+                raise EquitokError(f"No special token has the role {role}. Name one in the setting roles.")

@@ -15,7 +15,7 @@ from equitok.errors import EquitokError, OutOfMemoryError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-__all__ = ["NULL", "Buffer", "Strings", "call", "create", "lib", "memory_advice", "new", "pointer", "string"]
+__all__ = ["NULL", "Buffer", "Strings", "call", "create", "lib", "memory_advice", "new", "pointer", "string", "view"]
 
 NULL = ffi.NULL
 new = ffi.new
@@ -29,6 +29,11 @@ def pointer(memory: Any, ctype: str = "uint8_t") -> Any:
 
 def string(text: Any) -> str:
     return str(ffi.string(text).decode(errors="replace"))
+
+
+def view(data: Any, count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """C memory as an array. The caller keeps the memory alive."""
+    return np.frombuffer(ffi.buffer(data, count * np.dtype(dtype).itemsize), dtype)
 
 
 class Strings:

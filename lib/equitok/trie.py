@@ -22,6 +22,16 @@ def utf8(text: str) -> bytes:
         ) from None
 
 
+def as_bytes(text: Any) -> Any:
+    """A str as UTF-8, and anything with the buffer protocol as its bytes, without a copy."""
+    if isinstance(text, str):
+        return utf8(text)
+    try:
+        return text if isinstance(text, bytes) else np.frombuffer(text, np.uint8)
+    except TypeError:
+        raise TypeError(f"A text is a str or bytes, not {type(text).__name__}. For many, use encode_batch.") from None
+
+
 def pack(items: Sequence[bytes]) -> Strings:
     """Byte strings laid end to end, as in an Arrow array, without loading pyarrow."""
     offsets = np.zeros(len(items) + 1, np.int64)

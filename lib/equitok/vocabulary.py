@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,16 +14,21 @@ BYTE_ORDER = (*_PRINTABLE, *_HIDDEN)
 """The byte that each of the first 256 ids stands for. It is the order of `tokenizers`, and decides ties."""
 
 _SPELLING = {byte: byte for byte in _PRINTABLE} | {byte: 256 + rank for rank, byte in enumerate(_HIDDEN)}
-_UNSPELLING = {letter: byte for byte, letter in _SPELLING.items()}
+_LETTERS = "".join(chr(_SPELLING[byte]) for byte in range(256))
+_UNSPELLING = codecs.charmap_build(_LETTERS)
+
+ALPHABET = frozenset(_LETTERS)
+"""The characters that spellings are made of."""
 
 
 def spell(token: bytes) -> str:
     """A token as byte-level tokenizer.json files write it: one printable character per byte."""
-    return token.decode("latin-1").translate(_SPELLING)
+    return codecs.charmap_decode(token, "strict", _LETTERS)[0]
 
 
 def unspell(spelling: str) -> bytes:
-    return spelling.translate(_UNSPELLING).encode("latin-1")
+    """Raises UnicodeEncodeError for a character outside `ALPHABET`."""
+    return codecs.charmap_encode(spelling, "strict", _UNSPELLING)[0]
 
 
 @dataclass

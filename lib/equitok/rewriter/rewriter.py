@@ -10,39 +10,88 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from equitok.errors import EquitokError
+from equitok.jsonfile import read_object
 from equitok.native import Strings
+from equitok.pieces import Markers, Pieces, to_arrow
 from equitok.rewriter.table import RewriteTable
-from equitok.trie import Trie, single, utf8
+from equitok.trie import single, utf8
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from equitok.definition import Definition
+    from equitok.normalizer import Normalizer
+
 
 class ByteRewriter:
-    def __init__(self, source: str | PathLike[str] | RewriteTable, special_tokens: Iterable[str] = ()) -> None:
-        self.table = source if isinstance(source, RewriteTable) else RewriteTable.load(Path(source))
+    """Rewrites text with a table, leaving special tokens as they are.
+
+    `source` is a table, a morf_map.json, or a run or tokenizer folder. A map that lies in a run or a tokenizer folder
+    takes that tokenizer's special tokens and normaliser; for any other, pass `special_tokens`.
+    """
+
+    def __init__(
+        self,
+        source: str | PathLike[str] | RewriteTable,
+        special_tokens: Iterable[str] = (),
+        *,
+        normalizer: Normalizer | None = None,
+    ) -> None:
         tokens = list(special_tokens)
-        self._keep = Trie(tokens) if tokens else None
+        if isinstance(source, RewriteTable):
+            self.table = source
+        else:
+            self.table, owner = _load(Path(source))
+            if owner:
+                tokens, normalizer = [*owner.added, *tokens], normalizer or owner.scheme.normalizer
+        for token in tokens:
+            self.table.check_kept(token)
+        self._markers = Markers.of(dict.fromkeys(tokens, 0)) if tokens else None
+        self._normalizer = normalizer
 
     def rewrite_text(self, text: str) -> str:
-        return self.table.forward.apply(single(utf8(text)), self._keep).data.tobytes().decode()
+        return str(self._rewrite(single(utf8(text))).data.data, "utf-8")
 
     def restore_text(self, text: str) -> str:
-        return self.table.backward.apply(single(utf8(text))).data.tobytes().decode()
+        return str(self.table.backward.apply(single(utf8(text))).data.data, "utf-8")
 
     def rewrite(self, array: pa.Array) -> pa.Array:
-        return _like(array, self.table.forward.apply(Strings.of(array), self._keep))
+        """Gives large_string for strings, and large_binary for binary. So do the other two."""
+        return _like(array, self._rewrite(Strings.of(array)))
 
     def restore(self, array: pa.Array) -> pa.Array:
         return _like(array, self.table.backward.apply(Strings.of(array)))
 
     def restore_aligned(self, array: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
+        """Also gives, for each restored byte, where its unit starts in the input's data, or -1 inside a unit."""
         restored, origins = self.table.backward.align(Strings.of(array))
         return _like(array, restored), origins
 
+    def _rewrite(self, texts: Strings) -> Strings:
+        if self._normalizer:
+            texts = Pieces.of(texts).cut(self._markers).normalize(self._normalizer).joined()
+        return self.table.forward.apply(texts, self._markers.trie if self._markers else None)
+
 
 def _like(array: pa.Array, strings: Strings) -> pa.Array:
-    import pyarrow as pa
+    return to_arrow(strings, binary="binary" in str(array.type))
 
-    kind = pa.large_binary() if array.type in (pa.binary(), pa.large_binary()) else pa.large_string()
-    return pa.Array.from_buffers(kind, len(array), [None, pa.py_buffer(strings.offsets), pa.py_buffer(strings.data)])
+
+def _load(path: Path) -> tuple[RewriteTable, Definition | None]:
+    """The table, and the outline of the tokenizer that it belongs to."""
+    from equitok.formats.documents import CONFIG, MORF_MAP, is_ours
+    from equitok.formats.folder import read_trie
+
+    folder: Path | None = path
+    if not path.is_dir():
+        rules, home = read_object(path), path.absolute().parent
+        nearby = [home, home.parent / "tokenizer"]
+        ours = [folder for folder in nearby if is_ours(folder / CONFIG) and (folder / MORF_MAP).exists()]
+        folder = next((folder for folder in ours if read_object(folder / MORF_MAP) == rules), None)
+    if folder is None:
+        return RewriteTable.load(path), None
+    trie = read_trie(folder)
+    if trie.rewrite is None:
+        raise EquitokError(f"The tokenizer at {folder} has no rewriter: give it raw text.")
+    return trie.rewrite, trie.outline

@@ -1,0 +1,40 @@
+"""Spreading a batch of texts over threads. C runs without the GIL, so they use all the cores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equitok.errors import EquitokError
+from equitok.native import Strings
+from equitok.runtime.encoder import Ids
+
+Encoded = tuple[Ids, NDArray[np.int64]]
+
+_LEAST_BYTES_PER_THREAD = 1 << 16
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(encode: Callable[[Strings], Encoded], texts: Strings, threads: int | None) -> Encoded:
+    if threads is not None and threads < 1:
+        raise EquitokError(f"threads is {threads}. Give at least 1, or None for all cores.")
+    first, last = texts.offsets[0], texts.offsets[-1]
+    count = min(threads or _cores(), int(last - first) // _LEAST_BYTES_PER_THREAD)
+    if count < 2:
+        return encode(texts)
+    rows = [0, *np.searchsorted(texts.offsets, np.linspace(first, last, count + 1)[1:-1]), len(texts.offsets) - 1]
+    shares = [Strings(texts.data, texts.offsets[start : end + 1]) for start, end in pairwise(rows)]
+    # A pool that outlived the call would hang in a forked child.
+    with ThreadPoolExecutor(count) as pool:
+        ids, offsets = zip(*pool.map(encode, shares), strict=True)
+    bases = np.cumsum([0, *map(len, ids)])
+    shifted = [share[:-1] + base for share, base in zip(offsets, bases[:-1], strict=True)]
+    return np.concatenate(ids), np.concatenate([*shifted, bases[-1:]])

@@ -1,0 +1,72 @@
+"""What happens to texts before C takes them: added tokens are found and the rest is normalised, as in `tokenizers`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from equitok.definition import Definition
+from equitok.errors import EquitokError
+from equitok.native import Strings, lib, pointer
+from equitok.pieces import PLAIN, Markers, Pieces
+from equitok.splitter import kernels
+
+if TYPE_CHECKING:
+    from equitok.normalizer import Normalizer
+
+
+def check_utf8(data: Any, position: int = 0) -> None:
+    """`position` is where `data` starts in the whole text."""
+    valid = lib.eq_utf8_valid(kernels.simd(), pointer(data), len(data))
+    if valid < len(data):
+        raise EquitokError(f"The text is not valid UTF-8 at byte {position + valid}. Convert it first.")
+
+
+@dataclass(frozen=True)
+class Steps:
+    before: Markers | None
+    """Found in the raw text."""
+    normalizer: Normalizer | None
+    rejoin: bool
+    """The first tokens were only shielded from the normaliser, and go back into the text."""
+    after: Markers | None
+    """Found in the normalised text."""
+
+    @classmethod
+    def of(cls, definition: Definition, *, rewrites: bool, allow_special: bool) -> Steps:
+        ignored = {} if allow_special else definition.specials
+
+        def markers(tokens: dict[str, int]) -> Markers | None:
+            ids = {token: PLAIN if token in ignored else index for token, index in tokens.items()}
+            return Markers.of(ids) if any(index != PLAIN for index in ids.values()) else None
+
+        added, normalizer = definition.added, definition.scheme.normalizer
+        if rewrites and normalizer:
+            # `tokenizers` is given the output of rewrite_text, which cannot know whether specials will be allowed.
+            return cls(Markers.of(added) if added else None, normalizer, True, markers(added))
+        late = {token: added[token] for token in definition.inherited.normalized}
+        early = {token: index for token, index in added.items() if token not in late}
+        return cls(markers(early), normalizer, False, markers(late))
+
+    def __bool__(self) -> bool:
+        return bool(self.before or self.normalizer or self.after)
+
+    def apply(self, texts: Strings) -> Pieces:
+        if self.normalizer:
+            check_utf8(texts.data[texts.offsets[0] : texts.offsets[-1]])
+        pieces = Pieces.of(texts).cut(self.before).normalize(self.normalizer)
+        return (Pieces.of(pieces.joined()) if self.rejoin else pieces).cut(self.after)
+
+    def align(self, text: Strings) -> tuple[bytes, Any, Any]:
+        """One text after normalising, and the span of source bytes behind each of its bytes."""
+        pieces = Pieces.of(text).cut(self.before if self.normalizer else None)
+        offsets, aligned = pieces.strings.offsets.tolist(), []
+        for start, end, token in zip(offsets, offsets[1:], pieces.ids, strict=False):
+            data, places = text.data[start:end].tobytes(), np.arange(end - start)
+            normalizer = self.normalizer if token == PLAIN else None
+            data, starts, ends = normalizer.align(data) if normalizer else (data, places, places + 1)
+            aligned.append((data, starts + start, ends + start))
+        chunks, all_starts, all_ends = zip(*aligned, strict=True)
+        return b"".join(chunks), np.concatenate(all_starts), np.concatenate(all_ends)
