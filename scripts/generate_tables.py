@@ -1,10 +1,10 @@
-"""Writes native/text/tables.c by asking the regex engine in `tokenizers`, whose Unicode version is not Python's."""
+"""Writes native/text/tables.c by asking `tokenizers`, whose Unicode versions are not Python's."""
 
 import textwrap
 from pathlib import Path
 
 from tokenizers import Regex
-from tokenizers.normalizers import Replace
+from tokenizers.normalizers import NFC, NFD, NFKC, Normalizer, Replace
 
 TARGET = Path(__file__).resolve().parents[1] / "native" / "text" / "tables.c"
 CLASSES = {"L": r"\p{L}", "M": r"\p{M}", "N": r"\p{N}", "S": r"\s"}
@@ -19,16 +19,50 @@ PAGES = {
     0x1280: "Ethiopic",
     0x1300: "Ethiopic",
 }
+CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 
 def classes() -> str:
     """One character per code point: a key of CLASSES, or a dot."""
-    everything = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
     table = ["."] * 0x110000
     for name, pattern in CLASSES.items():
-        for character in Replace(Regex(f"[^{pattern}]+"), "").normalize_str(everything):
+        for character in Replace(Regex(f"[^{pattern}]+"), "").normalize_str("".join(CHARACTERS)):
             table[ord(character)] = name
     return "".join(table)
+
+
+def stabilities() -> str:
+    """One eq_stability per code point."""
+    characters = CHARACTERS[128:]
+
+    def each(form: Normalizer, before: str = "", after: str = "") -> list[str]:
+        return list(form.normalize_str(before + f"{after}\n{before}".join(characters) + after).split("\n"))
+
+    table = ["."] * 0x110000
+    # U+0334, of the lowest combining class, moves ahead of U+0345 unless what stands between them is no mark.
+    for character, probe in zip(characters, each(NFD(), "\u0345", "\u0334"), strict=True):
+        if probe[0] != "\u0345":
+            table[ord(character)] = "m"
+    for character, parts, composed, folded in zip(characters, each(NFD()), each(NFC()), each(NFKC()), strict=True):
+        for unstable in (parts[1:] if composed == character else "") + (character if folded != character else ""):
+            table[ord(unstable)] = "c"
+    return "".join(table)
+
+
+def two_stage(name: str, table: str) -> list[str]:
+    """Each distinct row once, and an index that leaves out the rows of dots."""
+    rows = {"." * ROW: 0}
+    index = [rows.setdefault(table[start : start + ROW], len(rows)) for start in range(0, len(table), ROW)]
+    entries = [f"{row}," if place and index[place - 1] else f"[{place}]={row}," for place, row in enumerate(index)]
+    listed = " ".join(entry for entry, row in zip(entries, index, strict=True) if row)
+    return [
+        f"const uint16_t eq_{name}_index[EQ_CODE_POINTS / EQ_CLASS_ROW] = {{",
+        *textwrap.wrap(listed, 120, initial_indent="    ", subsequent_indent="    "),
+        "};\n",
+        f"const char eq_{name}_rows[][EQ_CLASS_ROW + 1] = {{",
+        *(f'    "{row}",' for row in rows),
+        "};\n",
+    ]
 
 
 def bitmap(page: str, wanted: str) -> str:
@@ -38,22 +72,11 @@ def bitmap(page: str, wanted: str) -> str:
 
 def source() -> str:
     table = classes()
-    rows = {"." * ROW: 0}
-    index = [rows.setdefault(table[start : start + ROW], len(rows)) for start in range(0, len(table), ROW)]
-    entries = [f"{row}," if place and index[place - 1] else f"[{place}]={row}," for place, row in enumerate(index)]
-    listed = " ".join(entry for entry, row in zip(entries, index, strict=True) if row)
     lines = [
         "/* Written by scripts/generate_tables.py. Do not edit. */",
-        '#include "text/unicode.h"',
-        "",
-        "const uint16_t eq_class_index[EQ_CODE_POINTS / EQ_CLASS_ROW] = {",
-        *textwrap.wrap(listed, 120, initial_indent="    ", subsequent_indent="    "),
-        "};",
-        "",
-        "const char eq_class_rows[][EQ_CLASS_ROW + 1] = {",
-        *(f'    "{row}",' for row in rows),
-        "};",
-        "",
+        '#include "text/unicode.h"\n',
+        *two_stage("class", table),
+        *two_stage("stability", stabilities()),
         "const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16] = {",
     ]
     for start, name in PAGES.items():

@@ -5,7 +5,7 @@
 
 #include "base/base.h"
 #include "text/hash.h"
-#include "equitok/text.h"
+#include "text/unicode.h"
 
 enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 256, FIRST_BITS = 10, HUGE_PAGE = 2 << 20, DRAIN_RUN = 16 };
 
@@ -138,8 +138,8 @@ eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int
     const uint8_t *limit = texts->data + texts->offsets[texts->count];
     size_t ends[BATCH];
     for (size_t i = 0; i < texts->count; i++) {
-        const uint8_t *text = texts->data + texts->offsets[i];
-        size_t size = (size_t)(texts->offsets[i + 1] - texts->offsets[i]);
+        const uint8_t *text = eq_text_of(texts, i);
+        size_t size = eq_size_of(texts, i);
         int64_t weight = weights ? weights[i] : 1;
         for (size_t start = 0; start < size && weight > 0;) {
             if (counter->waiting > BATCH / 2) EQ_TRY(flush(counter, error));
@@ -154,8 +154,8 @@ eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int
 eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, const int64_t *counts, eq_error *error) {
     const uint8_t *limit = words->data + words->offsets[words->count];
     for (size_t i = 0; i < words->count; i++) {
-        size_t size = (size_t)(words->offsets[i + 1] - words->offsets[i]);
-        if (size && counts[i] > 0) enqueue(counter, words->data + words->offsets[i], size, limit, counts[i]);
+        size_t size = eq_size_of(words, i);
+        if (size && counts[i] > 0) enqueue(counter, eq_text_of(words, i), size, limit, counts[i]);
         if (counter->waiting > BATCH / 2) EQ_TRY(flush(counter, error));
     }
     return flush(counter, error);

@@ -2,42 +2,38 @@
 #include "text/hash.h"
 #include "text/unicode.h"
 
-static const uint8_t *text_of(const eq_strings *strings, size_t i) { return strings->data + strings->offsets[i]; }
-
-static size_t size_of(const eq_strings *strings, size_t i) {
-    return (size_t)(strings->offsets[i + 1] - strings->offsets[i]);
-}
-
 /* One long call beats many short ones, but the strings' ends must then be checked not to cut a character. */
 static bool all_valid(eq_simd simd, const eq_strings *strings) {
     size_t size = (size_t)(strings->offsets[strings->count] - strings->offsets[0]);
-    if (eq_utf8_valid(simd, text_of(strings, 0), size) < size) return false;
+    if (eq_utf8_valid(simd, eq_text_of(strings, 0), size) < size) return false;
     for (size_t i = 0; i < strings->count; i++)
-        if (size_of(strings, i) && eq_continues(*text_of(strings, i))) return false;
+        if (eq_size_of(strings, i) && eq_continues(*eq_text_of(strings, i))) return false;
     return true;
 }
 
 void eq_scan_invalid(eq_simd simd, const eq_strings *strings, int64_t *offsets) {
     bool sound = all_valid(simd, strings);
     for (size_t i = 0; i < strings->count; i++) {
-        size_t size = size_of(strings, i), valid = sound ? size : eq_utf8_valid(simd, text_of(strings, i), size);
+        size_t size = eq_size_of(strings, i);
+        size_t valid = sound ? size : eq_utf8_valid(simd, eq_text_of(strings, i), size);
         offsets[i] = valid == size ? -1 : (int64_t)valid;
     }
 }
 
 void eq_scan_chars(eq_simd simd, const eq_strings *strings, int64_t *counts) {
     for (size_t i = 0; i < strings->count; i++)
-        counts[i] = (int64_t)eq_utf8_count(simd, text_of(strings, i), size_of(strings, i));
+        counts[i] = (int64_t)eq_utf8_count(simd, eq_text_of(strings, i), eq_size_of(strings, i));
 }
 
 void eq_scan_hashes(const eq_strings *strings, uint64_t seed, uint64_t *hashes) {
-    for (size_t i = 0; i < strings->count; i++) hashes[i] = eq_hash(text_of(strings, i), size_of(strings, i), seed);
+    for (size_t i = 0; i < strings->count; i++)
+        hashes[i] = eq_hash(eq_text_of(strings, i), eq_size_of(strings, i), seed);
 }
 
 void eq_scan_code_points(const eq_strings *strings, const int64_t *weights, int64_t *counts) {
     for (size_t i = 0; i < strings->count; i++) {
-        for (size_t at = 0, size = size_of(strings, i); at < size;) {
-            eq_char next = eq_decode(text_of(strings, i), size, at);
+        for (size_t at = 0, size = eq_size_of(strings, i); at < size;) {
+            eq_char next = eq_decode(eq_text_of(strings, i), size, at);
             if (__builtin_add_overflow(counts[next.code], weights ? weights[i] : 1, &counts[next.code]))
                 counts[next.code] = INT64_MAX;
             at += next.size;
@@ -60,5 +56,6 @@ static int64_t letters_start(const uint8_t *word, size_t size, size_t max_chars)
 }
 
 void eq_scan_letters(const eq_strings *words, size_t max_chars, int64_t *starts) {
-    for (size_t i = 0; i < words->count; i++) starts[i] = letters_start(text_of(words, i), size_of(words, i), max_chars);
+    for (size_t i = 0; i < words->count; i++)
+        starts[i] = letters_start(eq_text_of(words, i), eq_size_of(words, i), max_chars);
 }

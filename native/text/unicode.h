@@ -17,16 +17,27 @@ typedef enum {
     EQ_PAGE_COUNT
 } eq_page;
 
+/* What NFC and NFKC may do with a character. Text can be cut before a stable one. */
+typedef enum { EQ_STABLE = '.', EQ_MAY_MOVE = 'm', EQ_MAY_CHANGE = 'c' } eq_stability;
+
 enum { EQ_CLASS_ROW = 64, EQ_REPLACEMENT = 0xFFFD };
 
 extern const uint16_t eq_class_index[EQ_CODE_POINTS / EQ_CLASS_ROW];
 extern const char eq_class_rows[][EQ_CLASS_ROW + 1];
+extern const uint16_t eq_stability_index[EQ_CODE_POINTS / EQ_CLASS_ROW];
+extern const char eq_stability_rows[][EQ_CLASS_ROW + 1];
 /* A bit per code point of a page: [0] letters, [1] letters and marks. */
 extern const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16];
 
 typedef struct {
     uint32_t code, size;
 } eq_char;
+
+static inline const uint8_t *eq_text_of(const eq_strings *texts, size_t i) { return texts->data + texts->offsets[i]; }
+
+static inline size_t eq_size_of(const eq_strings *texts, size_t i) {
+    return (size_t)(texts->offsets[i + 1] - texts->offsets[i]);
+}
 
 static inline bool eq_continues(uint8_t byte) { return (byte & 0xC0) == 0x80; }
 
@@ -47,6 +58,10 @@ static inline eq_char eq_decode(const uint8_t *text, size_t size, size_t at) {
 
 static inline eq_class eq_class_of(uint32_t code) {
     return (eq_class)eq_class_rows[eq_class_index[code / EQ_CLASS_ROW]][code % EQ_CLASS_ROW];
+}
+
+static inline eq_stability eq_stability_of(uint32_t code) {
+    return (eq_stability)eq_stability_rows[eq_stability_index[code / EQ_CLASS_ROW]][code % EQ_CLASS_ROW];
 }
 
 /* A character's class under a rule. It is never EQ_MARK: a mark is a letter in our family and a symbol in others. */

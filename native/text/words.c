@@ -124,6 +124,7 @@ static bool settled(subject s, size_t start, size_t end) {
         return start < s.size;
     }
     if (eq_ends_line(s.text[end - 1])) return s.rule->family != EQ_SPLIT_GPT2 && skip(s, end, EQ_SPACE) < s.size;
+    if (s.text[start] == '\'' && end + 1 == s.size) return false; /* it may yet become 'll */
     eq_class before = class_before(s, end);
     return before != EQ_SPACE && !(s.rule->phrases && before == EQ_LETTER && s.text[end] == ' ' && end + 1 == s.size);
 }

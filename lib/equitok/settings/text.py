@@ -2,13 +2,36 @@
 
 from typing import Literal
 
+from pydantic import Field, field_validator
+
+from equitok.errors import EquitokError
 from equitok.settings.group import Group
+from equitok.splitter import SplitRule
+from equitok.splitter.rule import ranges_of
 
 
 class TextSettings(Group):
     normalizer: Literal["off", "arabic", "amharic", "armenian"] = "off"
-    """A lossy clean-up before everything else."""
+    """A lossy clean-up before everything else. `amharic` keeps only Ethiopic text; `armenian` is NFKC."""
+    nfkc: bool = True
+    """Whether the `arabic` and `armenian` normalisers apply NFKC."""
     rewriter: Literal["off", "syllables", "fidel"] = "off"
     """A reversible rewriting into Luganda syllables, or into Ethiopic consonants and vowels."""
     digit_runs: bool = False
-    """Keep a run of digits in one word."""
+    """Keep a run of digits, and the space before it, in one word."""
+    extra_letters: str = ""
+    """Punctuation marks or symbols that belong inside words. They may form up to five ranges, and not be ASCII."""
+    character_coverage: float = Field(0, ge=0, le=1)
+    """Give a token each to the commonest characters that make up this part of the text. The rest have their bytes."""
+
+    @field_validator("extra_letters")
+    @classmethod
+    def _check_letters(cls, letters: str) -> str:
+        try:
+            SplitRule(extra_letters=ranges_of(letters)).with_private_use()
+        except EquitokError:
+            raise ValueError(
+                f"extra_letters cannot be {letters!r}. Give up to five ranges of punctuation marks or symbols, from "
+                "U+0080 to U+FFFF."
+            ) from None
+        return letters

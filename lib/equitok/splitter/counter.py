@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from equitok.native import Buffer, Strings, call, create, lib, pointer
+from equitok.native import Buffer, call, create, lib
 from equitok.splitter import kernels
 from equitok.splitter.rule import SplitRule
-from equitok.splitter.scan import per_string
+from equitok.splitter.scan import letters, per_string
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,17 +51,7 @@ def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa
     """A lexicon: the words made of letters and marks, less their leading space or symbol, most frequent first."""
     import pyarrow as pa
 
-    strings, starts = Strings.of(words), np.empty(len(words), np.int64)
-    lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
-    # See each word as two strings, what leads it and its letters, and give only the second a count.
-    offsets = np.repeat(strings.offsets, 2)[:-1]
-    offsets[1::2] += np.maximum(starts, 0)
-    weights = np.zeros(2 * len(words), np.int64)
-    weights[1::2] = np.where(starts >= 0, counts, 0)
-    parts = pa.LargeBinaryArray.from_buffers(
-        pa.large_binary(), len(weights), [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
-    )
     counter = WordCounter(SplitRule())
-    counter.add_words(parts, weights)
+    counter.add_words(letters(words, max_chars), counts)
     table = pa.table(counter.drain(), ["word", "count"]).sort_by([("count", "descending"), ("word", "ascending")])
     return table["word"].combine_chunks(), table["count"].to_numpy()

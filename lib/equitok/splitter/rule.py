@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 from equitok.errors import EquitokError
 from equitok.native import lib, new
 from equitok.splitter import kernels
+from equitok.trie import utf8
 
 Family = Literal["ours", "gpt2", "llama3", "qwen2", "chunks"]
 _FAMILIES: tuple[Family, ...] = get_args(Family)  # in the order of eq_split_family
@@ -36,6 +37,8 @@ class SplitRule:
     """Runs of letters with one space between them are one word."""
 
     def __post_init__(self) -> None:
+        if self.family == "qwen2" and self.digit_runs:  # the two differ in nothing but digits
+            object.__setattr__(self, "family", "llama3")
         known = self.family in _FAMILIES and len(self.extra_letters) <= lib.EQ_SPLIT_MAX_RANGES
         if not (known and lib.eq_split_rule_valid(self.c)):
             raise EquitokError(f"The splitter cannot follow {self}.")
@@ -74,11 +77,12 @@ class SplitRule:
         """The same rule without phrases."""
         return replace(self, phrases=False)
 
+    def with_private_use(self) -> SplitRule:
+        """The rule for rewritten text, in which codes stand for letters."""
+        return self if self.family == "chunks" else replace(self, extra_letters=(*self.extra_letters, PRIVATE_USE))
+
     def split(self, text: str) -> list[str]:
-        try:
-            data = text.encode()
-        except UnicodeEncodeError as error:
-            raise EquitokError(f"The text has a lone surrogate at character {error.start}.") from None
+        data = utf8(text)
         ends, found = [0], new("size_t[]", _ENDS_PER_CALL)
         while ends[-1] < len(data):
             count = lib.eq_split(self.c, kernels.simd(), data, len(data), ends[-1], found, _ENDS_PER_CALL)
@@ -89,6 +93,13 @@ class SplitRule:
     def c(self) -> Any:
         """An `eq_split_rule *`, which lives as long as the process."""
         return _struct(self)
+
+
+def ranges_of(characters: str) -> tuple[tuple[int, int], ...]:
+    """The fewest ranges of code points that hold just these characters."""
+    codes = set(map(ord, characters))
+    firsts, lasts = (sorted(code for code in codes if code + step not in codes) for step in (-1, 1))
+    return tuple(zip(firsts, lasts, strict=True))
 
 
 @cache

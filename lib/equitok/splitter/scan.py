@@ -65,6 +65,19 @@ def script_counts(array: pa.Array) -> dict[str, int]:
     return {script: total for script, total in totals.items() if total}
 
 
+def letters(words: pa.Array, max_chars: int) -> pa.Array:
+    """Each word less its leading space or symbol, or "" unless 1 to `max_chars` letters and marks are left."""
+    import pyarrow as pa
+
+    strings, starts = Strings.of(words), np.empty(len(words), np.int64)
+    lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
+    # See each word as two strings, and take the second.
+    offsets = np.repeat(strings.offsets, 2)[:-1]
+    offsets[1::2] = np.where(starts < 0, strings.offsets[1:], strings.offsets[:-1] + starts)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
+    return pa.Array.from_buffers(pa.large_string(), 2 * len(words), buffers).take(np.arange(1, 2 * len(words), 2))
+
+
 def per_string(numbers: ArrayLike | None, array: pa.Array) -> Any:
     """An `int64_t *` that is sure to hold one number for each string, or NULL for None."""
     if numbers is None:

@@ -68,6 +68,43 @@ void eq_scan_code_points(const eq_strings *strings, const int64_t *weights, int6
  * make up the rest of the word. */
 void eq_scan_letters(const eq_strings *words, size_t max_chars, int64_t *starts);
 
+/* Normalising. A step finds edits, which are then applied. */
+
+/* Replaces the bytes from `start` to `end` of the strings' data, which lie in one string. */
+typedef struct {
+    int64_t start, end, replacement;
+} eq_edit;
+
+/* Each but the first two equals a regular expression in equitok.normalizer.steps. */
+typedef enum {
+    EQ_FIND_UNSTABLE,          /* spans that NFC or NFKC may change. None holds a LF. */
+    EQ_FIND_UNSTABLE_SHIELDED, /* the same, but U+0587 and U+2024 are in none */
+    EQ_FIND_URLS,
+    EQ_FIND_EMAILS,
+    EQ_FIND_REPEATS,
+    EQ_FIND_WHITESPACE,   /* runs, except one space alone */
+    EQ_FIND_NON_ETHIOPIC, /* runs, except one space alone */
+    EQ_FIND_OUTER_SPACES  /* a space that is first or last */
+} eq_finder;
+
+/* Appends an eq_edit with replacement 0 for each find, in order. */
+eq_status eq_edits_find(eq_finder finder, const eq_strings *texts, eq_buffer *edits, eq_error *error);
+
+/* Appends the bytes that each edit covers, and a LF after each. */
+eq_status eq_edits_gather(const eq_strings *texts, const eq_edit *edits, size_t count, eq_buffer *lines,
+                          eq_error *error);
+
+/* Writes the edited texts to an empty `output`, and their texts->count + 1 offsets. Edits are in order, none empty. */
+eq_status eq_edits_apply(const eq_strings *texts, const eq_edit *edits, size_t count, const eq_strings *replacements,
+                         eq_buffer *output, int64_t *offsets, eq_error *error);
+
+/* Arabic affixes */
+
+/* Sets cuts[i], for the i-th byte of the texts, where it follows a word's longest prefix or begins its longest
+ * suffix. Affixes come longest first. `names` are in byte order, may have several words, and are not cut. */
+void eq_affix_cuts(const eq_strings *texts, const eq_strings *prefixes, const eq_strings *suffixes,
+                   const eq_strings *names, size_t min_stem_chars, uint8_t *cuts);
+
 /* Counting words */
 
 typedef struct eq_counter eq_counter;

@@ -1,0 +1,57 @@
+"""Amharic and the other languages of the Ethiopic script: each fidel as a consonant and a vowel, reversibly."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import chain
+
+from equitok.normalizer import Normalizer
+from equitok.rewriter import ByteRewriter, RewriteTable
+
+CLEANER = Normalizer(("keep_ethiopic", "trim"))
+
+_BLOCKS = (range(0x1200, 0x13A0), range(0x2D80, 0x2DE0), range(0xAB00, 0xAB30), range(0x1E7E0, 0x1E800))
+_NAME = re.compile(
+    r"ETHIOPIC SYLLABLE (SEBATBEIT |GURAGE )?(GLOTTAL |PHARYNGEAL |[^AEIOU ]+?)(W?[AEIOU]+|(?<=[RMF])YA)"
+)
+
+# Unicode's names for the vowels, each with the letter that shows it when a token holds the vowel alone. The sixth
+# order, E, is the bare consonant. A vowel's symbol is U+E000 plus its place here.
+_VOWELS = {
+    **{"A": "አ", "U": "ኡ", "I": "ኢ", "AA": "ኣ", "EE": "ኤ", "O": "ኦ", "OA": "ⶊ"},
+    **{"WA": "ወ", "WI": "ዊ", "WAA": "ዋ", "WEE": "ዌ", "WE": "ው", "SEBATBEIT WA": "ወ"},
+    **{"GURAGE WA": "ወ", "GURAGE WI": "ዊ", "GURAGE WEE": "ዌ", "GURAGE WE": "ው", "YA": "ያ"},
+}
+
+
+@cache
+def table() -> RewriteTable:
+    """Vowels become private-use symbols, since a real letter in their place could not be told from itself."""
+    symbols = {vowel: chr(0xE000 + place) for place, vowel in enumerate(_VOWELS)}
+    parts = {}
+    for letter in map(chr, chain(*_BLOCKS)):
+        if name := _NAME.fullmatch(unicodedata.name(letter, "")):
+            parts[letter] = name[2], (name[1] or "") + name[3]
+    consonants = {consonant: letter for letter, (consonant, vowel) in parts.items() if vowel == "E"}
+    rules = {
+        letter: consonants[consonant] + symbols[vowel] for letter, (consonant, vowel) in parts.items() if vowel != "E"
+    }
+    return RewriteTable(rules, {symbols[vowel]: shown for vowel, shown in _VOWELS.items()})
+
+
+def alphabet() -> list[str]:
+    """The consonants and the vowel symbols."""
+    return sorted(set("".join(table().rules.values())))
+
+
+def decompose(text: str) -> str:
+    return ByteRewriter(table()).rewrite_text(text)
+
+
+def recompose(text: str) -> str:
+    return ByteRewriter(table()).restore_text(text)
+
+
+def clean(text: str) -> str:
+    """Keeps only Ethiopic characters, with one space wherever anything else stood between them."""
+    return CLEANER.normalize_text(text)

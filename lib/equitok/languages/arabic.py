@@ -1,0 +1,106 @@
+"""Arabic: the normaliser's switches, and a segmenter that cuts affixes off every word but a name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equitok.errors import EquitokError
+from equitok.languages.arabic_names import NAMES
+from equitok.native import Strings, lib, pointer
+from equitok.normalizer import Normalizer
+from equitok.trie import pack, single, utf8
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from equitok.settings import Settings
+
+SWITCHES = (
+    *("nfkc", "remove_urls", "remove_emails", "remove_diacritics", "remove_tatweel"),
+    *("unify_alef", "unify_yeh", "unify_teh_marbuta", "remove_repeats"),
+)
+PREFIXES = ("و", "ف", "ب", "ك", "ل", "ال", "س", "وال", "بال", "كال", "لل", "فال")
+SUFFIXES = ("ني", "نا", "ك", "كم", "ه", "ها", "هم", "هن", "ي", "ون", "ين", "ان", "ت", "وا", "ة")
+
+_AFFIXES = [pack(sorted(map(utf8, affixes), key=len, reverse=True)) for affixes in (PREFIXES, SUFFIXES)]
+
+
+def normalizer(**switches: bool) -> Normalizer:
+    """Every switch is on unless it is given as False."""
+    for name in switches.keys() - SWITCHES:
+        raise EquitokError(f"Unknown switch {name!r}. There are {', '.join(SWITCHES)}.")
+    return Normalizer((*(name for name in SWITCHES if switches.get(name, True)), "collapse_whitespace", "trim"))
+
+
+def normalize(text: str, **switches: bool) -> str:
+    return normalizer(**switches).normalize_text(text)
+
+
+def protected_names(file: str | PathLike[str] | None = None) -> tuple[str, ...]:
+    """The built-in names, and those of a file with one per line."""
+    if file is None:
+        return NAMES
+    from equitok.reading import read_lines
+
+    return (*NAMES, *(" ".join(line.split()) for line in read_lines(file) if line.strip()))
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    names: tuple[str, ...] = NAMES
+    min_stem_length: int = 2
+    spelling: Normalizer | None = None
+    """Names are known as written, as the default normaliser leaves them, and as this one does."""
+
+    def __post_init__(self) -> None:
+        if self.min_stem_length < 1:
+            raise EquitokError(f"min_stem_length must be at least 1, not {self.min_stem_length}.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Segmenter, (self.names, self.min_stem_length, self.spelling)
+
+    def __call__(self, words: pa.Array) -> NDArray[np.uint8]:
+        """For each byte of the strings, laid end to end, 1 if a boundary lies before it."""
+        return self._cuts(Strings.of(words))
+
+    def split(self, text: str) -> list[str]:
+        data = utf8(text)
+        bounds = [0, *np.flatnonzero(self._cuts(single(data))).tolist(), len(data)]
+        return [data[start:end].decode() for start, end in pairwise(bounds) if start < end]
+
+    @cached_property
+    def _sorted_names(self) -> Strings:
+        spellings = {normalizer(), self.spelling or normalizer()}
+        forms = {*self.names, *(spelling.normalize_text(name) for spelling in spellings for name in self.names)}
+        return pack(sorted(map(utf8, forms)))
+
+    def _cuts(self, texts: Strings) -> NDArray[np.uint8]:
+        cuts = np.zeros(texts.offsets[-1] - texts.offsets[0], np.uint8)
+        prefixes, suffixes = _AFFIXES
+        lib.eq_affix_cuts(texts.c, prefixes.c, suffixes.c, self._sorted_names.c, self.min_stem_length, pointer(cuts))
+        return cuts
+
+
+_segmenter = lru_cache(maxsize=8)(Segmenter)
+
+
+def segment(word: str, *, min_stem_length: int = 2, names: str | PathLike[str] | None = None) -> list[str]:
+    """The word's prefix, stem and suffix, as far as it has them. `names` is a file of more names to leave whole."""
+    return _segmenter(protected_names(names), min_stem_length).split(word)
+
+
+def segment_text(text: str, *, min_stem_length: int = 2, names: str | PathLike[str] | None = None) -> str:
+    """The text with `_` at each boundary."""
+    return "_".join(segment(text, min_stem_length=min_stem_length, names=names))
+
+
+def affix_cutter(settings: Settings) -> Segmenter:
+    spelling = normalizer(**settings.pick(*SWITCHES)) if settings.normalizer == "arabic" else None
+    return Segmenter(protected_names(settings.names), settings.min_stem_length, spelling)

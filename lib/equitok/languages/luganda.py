@@ -1,0 +1,51 @@
+"""Luganda: its syllables, built from their grammar, and a truth set of its common morphemes."""
+
+from functools import cache
+from itertools import count, product
+
+from equitok.rewriter import RewriteTable
+from equitok.trie import Trie, single, utf8
+
+_CONSONANTS = "bcdfghjklmnpqrstvwxyzŋ"
+_PRENASALISED = ("mb", "mp", "mf", "mv", "nc", "nd", "nf", "ng", "nj", "nk", "ns", "nt", "nv", "nz")
+_STARTS = (*_CONSONANTS, *(2 * letter for letter in _CONSONANTS), *_PRENASALISED, "ny", "nny", "ng'", "ng’")
+ONSETS = ("", *dict.fromkeys(start + glide for glide in ("", "w", "y") for start in _STARTS))
+NUCLEI = (*"aeiou", "aa", "ee", "ii", "oo", "uu")
+
+# Model-written, and not checked by a speaker. Morphemes of one syllable are left out where they would match inside
+# most words: a syllable is never split, and its edges alone say nothing.
+_NOUN_CLASS_PREFIXES = "omu aba emi eri ama eki ebi aka obu olu oku otu ogu aga"
+_VERB_AFFIXES = "okwe okuli anaa banaa tunaa tebaa tetu teba temu ibwa ebwa isibwa esebwa agana angana irira erera"
+_PARTICLES = "nga naye kubanga singa oba era ate nti buli wabula olwo awo ddala nnyo bwe kye mbu newankubadde"
+TRUTH_SET = frozenset(f"{_NOUN_CLASS_PREFIXES} {_VERB_AFFIXES} {_PARTICLES}".split())
+
+
+@cache
+def table() -> RewriteTable:
+    """A code for each syllable in small letters, with a capital, and in capitals. One vowel alone needs none.
+
+    Any other mix of cases, as in `kA`, is the code of the small letters and then a symbol for the mix.
+    """
+    codes = map(chr, count(0xE000))
+    syllables = [onset + nucleus for onset, nucleus in product(ONSETS, NUCLEI) if len(onset + nucleus) > 1]
+    rules = {form: next(codes) for case in (str.lower, str.capitalize, str.upper) for form in map(case, syllables)}
+    mixes = [next(codes) for _ in range(2 ** max(map(len, syllables)))]
+    for syllable in syllables:
+        for mix, letters in enumerate(product(*(dict.fromkeys((letter, letter.upper())) for letter in syllable))):
+            rules.setdefault("".join(letters), rules[syllable] + mixes[mix])
+    return RewriteTable(rules, dict.fromkeys(mixes, ""))
+
+
+@cache
+def _trie() -> Trie:
+    return Trie(list(table().rules))
+
+
+def syllabify(text: str) -> list[str]:
+    """The syllables, as training and encoding see them. Any other character stands alone."""
+    data, end = utf8(text), 0
+    pieces: list[str] = []
+    for start, stop, _ in _trie().find(single(data)).tolist():
+        pieces += [*data[end:start].decode(), data[start:stop].decode()]
+        end = stop
+    return [*pieces, *data[end:].decode()]
