@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from equitok.alignment import Alignment, Positions
 from equitok.errors import EquitokError
 from equitok.jsonfile import read_object
 from equitok.native import Strings
@@ -48,13 +49,19 @@ class ByteRewriter:
         for token in tokens:
             self.table.check_kept(token)
         self._markers = Markers.of(dict.fromkeys(tokens, 0)) if tokens else None
-        self._normalizer = normalizer
+        self._keep = self._markers.trie if self._markers else None
+        self.normalizer = normalizer
 
     def rewrite_text(self, text: str) -> str:
         return str(self._rewrite(single(utf8(text))).data.data, "utf-8")
 
     def restore_text(self, text: str) -> str:
         return str(self.table.backward.apply(single(utf8(text))).data.data, "utf-8")
+
+    def sources(self, text: str) -> tuple[Positions, Positions]:
+        """For each character of `rewrite_text(text)`, the start and the end of those in `text` that it stands for."""
+        normalized = Alignment.of(utf8(text)).normalize(self.normalizer, self._markers)
+        return normalized.rewrite(self.table.forward, self._keep).by_character()
 
     def rewrite(self, array: pa.Array) -> pa.Array:
         """Gives large_string for strings, and large_binary for binary. So do the other two."""
@@ -69,9 +76,9 @@ class ByteRewriter:
         return _like(array, restored), origins
 
     def _rewrite(self, texts: Strings) -> Strings:
-        if self._normalizer:
-            texts = Pieces.of(texts).cut(self._markers).normalize(self._normalizer).joined()
-        return self.table.forward.apply(texts, self._markers.trie if self._markers else None)
+        if self.normalizer:
+            texts = Pieces.of(texts).cut(self._markers).normalize(self.normalizer).joined()
+        return self.table.forward.apply(texts, self._keep)
 
 
 def _like(array: pa.Array, strings: Strings) -> pa.Array:

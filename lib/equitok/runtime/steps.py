@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from equitok.definition import Definition
 from equitok.errors import EquitokError
 from equitok.native import Strings, lib, pointer
@@ -58,15 +56,3 @@ class Steps:
             check_utf8(texts.data[texts.offsets[0] : texts.offsets[-1]])
         pieces = Pieces.of(texts).cut(self.before).normalize(self.normalizer)
         return (Pieces.of(pieces.joined()) if self.rejoin else pieces).cut(self.after)
-
-    def align(self, text: Strings) -> tuple[bytes, Any, Any]:
-        """One text after normalising, and the span of source bytes behind each of its bytes."""
-        pieces = Pieces.of(text).cut(self.before if self.normalizer else None)
-        offsets, aligned = pieces.strings.offsets.tolist(), []
-        for start, end, token in zip(offsets, offsets[1:], pieces.ids, strict=False):
-            data, places = text.data[start:end].tobytes(), np.arange(end - start)
-            normalizer = self.normalizer if token == PLAIN else None
-            data, starts, ends = normalizer.align(data) if normalizer else (data, places, places + 1)
-            aligned.append((data, starts + start, ends + start))
-        chunks, all_starts, all_ends = zip(*aligned, strict=True)
-        return b"".join(chunks), np.concatenate(all_starts), np.concatenate(all_ends)

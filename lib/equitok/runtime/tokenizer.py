@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equitok import formats
+from equitok.alignment import Alignment
 from equitok.definition import Definition
 from equitok.errors import EquitokError
 from equitok.formats.folder import read_trie
 from equitok.formats.triefile import TrieFile
 from equitok.native import Strings
 from equitok.rewriter import ByteRewriter
-from equitok.runtime import display, offsets
+from equitok.runtime import display
 from equitok.runtime.batches import Encoded, spread
 from equitok.runtime.decoder import Decoder, IdsLike
 from equitok.runtime.encoder import Encoder, Ids
@@ -86,7 +87,7 @@ class Tokenizer:
         """A transformers tokenizer that takes raw text, rewriter or not. `options` go to `from_pretrained`."""
         from equitok.runtime.transformers import convert
 
-        return convert(self, **options)
+        return convert(self.definition, self.rewriter, **options)
 
     @property
     def definition(self) -> Definition:
@@ -169,10 +170,9 @@ class Tokenizer:
         ids = self.encode_to_numpy(data, allow_special)
         if not len(ids):
             return [], []
-        sizes = self._trie.sizes[ids]
-        ends = np.cumsum(sizes)
-        spans = offsets.trace(data, ends - sizes, ends, self._steps[allow_special], self._trie.forward, self._keep)
-        return ids.tolist(), offsets.cover(*spans, len(data.decode()))
+        steps = self._steps[allow_special]
+        matched = Alignment.of(data).normalize(steps.normalizer, steps.before).rewrite(self._trie.forward, self._keep)
+        return ids.tolist(), matched.cover(self._trie.sizes[ids], len(data.decode()))
 
     def encode_with_matches(
         self, text: Text, truth: TruthSet, allow_special: bool = False

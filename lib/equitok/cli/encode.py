@@ -1,0 +1,38 @@
+"""`equitok encode`."""
+
+from io import BufferedReader
+
+import click
+
+CHUNK_BYTES = 1 << 18
+
+
+@click.command("encode")
+@click.argument("run")
+@click.argument("file", type=click.File("rb"), default="-")
+@click.option("--allow-special", is_flag=True, help="Give special tokens in the text their own ids.")
+def command(run: str, file: BufferedReader, allow_special: bool) -> None:
+    """Print the ids of a UTF-8 file, or of standard input.
+
+    The input is one text, of any size. Ids are separated by spaces, and by a line break where the text has one.
+    """
+    from equitok.runtime import Tokenizer
+
+    tokenizer = Tokenizer.load(run)
+    stream, output = tokenizer.stream(allow_special), click.get_binary_stream("stdout")
+
+    class Labels(dict[int, bytes]):
+        def __missing__(self, index: int) -> bytes:
+            separator = b"\n" if tokenizer.decode_bytes([index]).endswith(b"\n") else b" "
+            return self.setdefault(index, b"%d%s" % (index, separator))
+
+    label, held = Labels().__getitem__, b""
+    while chunk := file.read1(CHUNK_BYTES):
+        # A final space is held back, so that the output can end in a line break instead.
+        text = held + b"".join(map(label, stream.feed(chunk)))
+        output.write(text.removesuffix(b" "))
+        output.flush()
+        held = b" " * text.endswith(b" ")
+    if text := held + b"".join(map(label, stream.finish())):
+        output.write(text[:-1] + b"\n")
+    output.flush()
