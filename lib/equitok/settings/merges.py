@@ -1,25 +1,83 @@
 """Settings for learning merges."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from equitok.settings.group import Group
 
+MAX_VOCAB_SIZE = 2_000_000
+
+HOW_TO_RUN = (
+    "engine",
+    "engine_memory_mb",
+    "shards",
+    "shard_port",
+    "shard_timeout",
+    "checkpoint_seconds",
+    "verbose",
+    "log_every",
+)
+"""The settings that change no result."""
+
 
 class MergeSettings(Group):
-    vocab_size: int | None = Field(None, le=4_000_000)
+    vocab_size: int | None = Field(None, le=MAX_VOCAB_SIZE)
     """The final size, special tokens included."""
-    num_merges: int | None = Field(None, ge=0, le=4_000_000)
+    num_merges: int | None = Field(None, ge=0, le=MAX_VOCAB_SIZE)
     """How many merges to learn, instead of `vocab_size`."""
     algorithm: Literal["bpe", "repair"] = "bpe"
     """BPE, encoded by rank, or Re-Pair, encoded by longest match."""
     phrases: int = Field(0, ge=0)
     """How many of the tokens are learned last, when words may join."""
+    min_frequency: int | None = Field(None, ge=1, le=1 << 40)
+    """A rarer pair is not merged. By default 1 for BPE, and 3 for Re-Pair."""
+    max_token_bytes: int = Field(1024, ge=2, le=1024)
+    """No learned token is longer."""
+    max_depth: int = Field(128, ge=1, le=1024)
+    """How deeply Re-Pair's rules may nest."""
+    min_uses: int = Field(3, ge=0, le=1 << 40)
+    """A Re-Pair rule that is used less often outside other rules gets no token."""
+
+    guided_merges: int | None = Field(None, ge=0, le=MAX_VOCAB_SIZE)
+    """For how many merges morpheme boundaries count. By default `guided_part` of them."""
+    guided_part: float = Field(0.55, ge=0, le=1)
+    """The part of all merges that is guided, unless `guided_merges` is given."""
+    guide_penalty: float = Field(1, ge=0, le=16)
+    """What an occurrence across a boundary takes from a pair's score, to the nearest sixteenth."""
+
     parity: Literal["off", "auto", "weights", "chars", "parallel"] = "off"
     """How languages are kept level. `auto` is `parallel` with `dev` text, else `weights`."""
     dev: dict[str, Path] = Field(default_factory=dict)
     """Per language, the text on which parity is measured."""
+    parity_ratio: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
+    """Per language, the compression to aim for, relative to the others. A language not named has 1."""
+    parity_start: int = Field(0, ge=0, le=MAX_VOCAB_SIZE)
+    """How many merges use the counts of all languages together, before languages take turns."""
+    parity_window: int = Field(100, ge=0, le=MAX_VOCAB_SIZE)
+    """Over how many of the latest merges a language's turns are limited. 0 sets no limit."""
+    parity_window_factor: float = Field(2, ge=1, le=1e6)
+    """How many times its even part of the window one language may take."""
+
+    base: Path | None = None
+    """A byte-level BPE tokenizer whose merges are continued."""
+    keep_ascii: bool | None = None
+    """Learn no token that is all ASCII. By default on when `base` is continued on text that is mostly not ASCII."""
+
     engine: Literal["auto", "driver", "sharded"] = "auto"
     """Whether the driver or the executors hold the sequences."""
+    engine_memory_mb: PositiveInt | None = None
+    """What `auto` lets the driver use for merging. By default half of its free memory."""
+    shards: int | None = Field(None, ge=1, le=10_000)
+    """How many shards the sharded engine has. By default one for each task slot."""
+    shard_port: int = Field(0, ge=0, le=65535)
+    """The driver's port for shards. 0 takes any free one."""
+    shard_timeout: PositiveFloat = Field(600, le=1e6)
+    """After how many seconds a silent shard, or one that finds no slot, is given up."""
+    checkpoint_seconds: float = Field(30, ge=0)
+    """How often the merges so far are saved."""
+    verbose: bool = False
+    """Log merges as they are learned."""
+    log_every: PositiveInt = 1000
+    """With `verbose`, log one merge in this many."""

@@ -1,6 +1,95 @@
+/* Learning merges. A shard holds weighted sequences, applies merges and reports how pair counts change. A picker sums
+ * the reports of its shards and decides what to merge next. They talk in orders and reports, which are plain bytes. */
 #ifndef EQUITOK_MERGES_H
 #define EQUITOK_MERGES_H
 
 #include "equitok/base.h"
+
+typedef struct {
+    uint32_t left, right, result;
+} eq_merge;
+
+typedef struct eq_shard eq_shard;
+
+/* An empty shard whose sequences start out encoded with `merges`, by rank. `tokens` must hold all 256 bytes.
+ * `weights` has a factor for each language, which scales its counts wherever languages are summed. */
+eq_status eq_shard_new(const eq_strings *tokens, const eq_merge *merges, size_t merge_count, const int64_t *weights,
+                       size_t languages, eq_shard **shard, eq_error *error);
+void eq_shard_free(eq_shard *shard);
+
+/* Adds sequences of one language, before any order. `cuts` is NULL, or has a byte for each of theirs that is 1 after a
+ * morpheme boundary. `rows` lists each sequence once; a shard is fastest if it puts equal counts side by side. */
+eq_status eq_shard_add(eq_shard *shard, const eq_strings *sequences, const int64_t *counts, const int64_t *rows,
+                       uint32_t language, const uint8_t *cuts, eq_error *error);
+
+/* Carries out a picker's order, and replaces the content of `report`. */
+eq_status eq_shard_obey(eq_shard *shard, const uint8_t *order, size_t size, eq_buffer *report, eq_error *error);
+
+/* The sequences as they stand: uint32 symbols, and for each sequence three int64: its end, language and count. */
+eq_status eq_shard_export(const eq_shard *shard, eq_buffer *symbols, eq_buffer *rows, eq_error *error);
+
+/* How many symbols the sequences began with. */
+size_t eq_shard_symbols(const eq_shard *shard);
+
+/* The bytes that the sequences and their index take up. */
+size_t eq_shard_memory(const eq_shard *shard);
+
+typedef struct {
+    size_t tokens;         /* stop at this many new tokens */
+    int64_t min_frequency; /* or when no pair scores this much */
+    int64_t min_uses;      /* a new token that stands in the sequences less often does not count */
+    size_t guided;         /* boundaries matter until there are this many new tokens */
+    uint32_t penalty;      /* what an occurrence across a boundary takes from a score, in sixteenths */
+    bool blocking;         /* while guided, leave occurrences across a boundary unmerged */
+    size_t summed;         /* under parity, this many merges come first and use the sum over languages */
+    size_t window;         /* of this many latest merges, */
+    size_t window_limit;   /* a language that chose more than this many has to wait */
+    size_t max_bytes, max_depth;
+    bool whole_characters; /* a token is whole characters, or the start of one */
+    bool keep_ascii;       /* no new token is all ASCII */
+    bool only_new;         /* no merge spells an existing token */
+    size_t remembered;     /* pairs to keep count of, for each token still to come; it changes no result */
+} eq_policy;
+
+/* A merge that was learned. `chooser` is the language that chose it, or -1 for the sum of all. */
+typedef struct {
+    uint32_t left, right, result;
+    int16_t chooser;
+    uint16_t guided;
+    int64_t score;
+} eq_pick;
+
+typedef struct eq_picker eq_picker;
+
+/* No new token is spelled like one in `reserved`. For parity, `dev` is a shard that the picker borrows for good, and
+ * the language with the most tokens there for each unit of its `allowance` chooses. Otherwise both are NULL. */
+eq_status eq_picker_new(const eq_policy *policy, const eq_strings *tokens, const eq_strings *reserved, eq_shard *dev,
+                        const uint32_t *allowance, eq_picker **picker, eq_error *error);
+void eq_picker_free(eq_picker *picker);
+
+/* Makes a new picker replay the steps of an earlier one with the same inputs, before it chooses any itself. */
+eq_status eq_picker_resume(eq_picker *picker, const eq_pick *steps, size_t count, eq_error *error);
+
+/* Replaces the content of `order` with the next one for all shards. It has up to `batch` merges: those after the first
+ * are guesses, which the next order takes back if they prove wrong. Send the order even if the picker is now done. */
+eq_status eq_picker_order(eq_picker *picker, size_t batch, eq_buffer *order, eq_error *error);
+
+/* Takes in every shard's report on the latest order. */
+eq_status eq_picker_absorb(eq_picker *picker, const eq_strings *reports, eq_error *error);
+
+/* Exchanges up to `rounds` orders and reports with a single shard in this process. */
+eq_status eq_picker_drive(eq_picker *picker, eq_shard *shard, size_t rounds, eq_error *error);
+
+/* Appends the eq_pick that are final, from number `start` on. */
+eq_status eq_picker_steps_from(const eq_picker *picker, size_t start, eq_buffer *steps, eq_error *error);
+
+/* The pointers hold until the picker's next call. `uses` is by token id, and counts only for new tokens. */
+typedef struct {
+    bool done;
+    size_t tokens, recounts, symbol_count;
+    const int64_t *uses, *dev_tokens;
+} eq_picker_state;
+
+eq_picker_state eq_picker_look(const eq_picker *picker);
 
 #endif

@@ -1,0 +1,41 @@
+"""What an engine is, and the one that keeps its only shard beside the picker."""
+
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from equitok.dataset import Batches
+from equitok.merges.picker import Picker
+from equitok.merges.shard import Seed, Shard
+
+_ROUNDS_PER_CALL = 200  # few enough for progress and Ctrl-C to be prompt
+
+
+class ShardLostError(ConnectionError):
+    """A shard is gone. Its engine can start over, with a new picker that resumes from the old one's steps."""
+
+
+class Engine(Protocol):
+    def advance(self, picker: Picker) -> None:
+        """Lets the picker learn some more merges."""
+
+    def sequences(self, part: int, parts: int) -> pa.Table:
+        """One part of all shards' SEQUENCES, once the picker is done."""
+
+    def facts(self) -> dict[str, Any]:
+        """For the manifest, once the picker is done."""
+
+
+class DriverEngine:
+    def __init__(self, seed: Seed, batches: Batches) -> None:
+        self._shard = Shard(seed)
+        self._shard.add(batches)
+
+    def advance(self, picker: Picker) -> None:
+        picker.drive(self._shard, _ROUNDS_PER_CALL)
+
+    def sequences(self, part: int, parts: int) -> pa.Table:
+        return self._shard.sequences(part, parts)
+
+    def facts(self) -> dict[str, Any]:
+        return {"engine": "driver", "shards": [self._shard.size]}

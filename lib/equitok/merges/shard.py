@@ -1,0 +1,98 @@
+"""A shard: weighted sequences in C memory, which follows a picker's orders."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok.dataset import Batches, by_language
+from equitok.errors import EquitokError
+from equitok.native import Buffer, call, create, lib
+from equitok.vocabulary import Vocabulary
+
+SEQUENCES = pa.schema([("lang", pa.string()), ("symbols", pa.large_list(pa.uint32())), ("count", pa.int64())])
+
+# Rows are put in order of count this many at a time, which keeps their text in the processor's cache.
+_ROWS_PER_CALL = 1 << 16
+
+
+@dataclass(frozen=True)
+class Seed:
+    """What every shard of one run starts from. It can be pickled."""
+
+    vocabulary: Vocabulary
+    languages: Sequence[str]
+    weights: Sequence[int] | None = None
+    """For each language, the factor on its counts wherever languages are summed."""
+    cutter: Callable[[str, pa.Array], NDArray[np.uint8]] | None = None
+    """Finds the morpheme boundaries in one language's sequences."""
+
+    def tokens(self) -> pa.Array:
+        return pa.array(self.vocabulary.tokens, pa.large_binary())
+
+    def merges(self) -> NDArray[np.uint32]:
+        """Rows of left, right and result."""
+        tokens, ids = self.vocabulary.tokens, self.vocabulary.ids
+        try:
+            rows = [(left, right, ids[tokens[left] + tokens[right]]) for left, right in self.vocabulary.merges]
+        except KeyError as error:
+            raise EquitokError(f"A merge spells {error}, which is not in the vocabulary.") from None
+        return np.array(rows, np.uint32)
+
+    def extended(self, steps: NDArray[Any]) -> Vocabulary:
+        """The vocabulary after a picker's steps."""
+        tokens, merges = list(self.vocabulary.tokens), list(self.vocabulary.merges)
+        for left, right, result in steps[["left", "right", "result"]].tolist():
+            merges.append((left, right))
+            if result == len(tokens):
+                tokens.append(tokens[left] + tokens[right])
+        return Vocabulary(tokens, merges)
+
+
+class Shard:
+    def __init__(self, seed: Seed) -> None:
+        self._seed = seed
+        self._numbers = {lang: number for number, lang in enumerate(seed.languages)}
+        merges, weights = seed.merges(), np.array(seed.weights or [1] * len(seed.languages), np.int64)
+        self.c = create(lib.eq_shard_new, lib.eq_shard_free, seed.tokens(), merges, len(merges), weights, len(weights))
+
+    def add(self, batches: Batches) -> None:
+        """Takes in WORDS, before the first order."""
+        for lang, batch in by_language(batches):
+            for start in range(0, batch.num_rows, _ROWS_PER_CALL):
+                rows = batch.slice(start, _ROWS_PER_CALL)
+                words, counts = rows["word"], rows["count"].to_numpy()
+                cuts = self._seed.cutter(lang, words) if self._seed.cutter else None
+                # Only the rare counts need to be side by side, and 16 bits sort in linear time.
+                order = np.argsort(np.minimum(counts, 0xFFFF).astype(np.uint16), kind="stable")
+                call(lib.eq_shard_add, self.c, words, counts, order, self._numbers[lang], cuts)
+
+    def obey(self, order: bytes | memoryview) -> NDArray[np.uint8]:
+        report = Buffer()
+        call(lib.eq_shard_obey, self.c, order, len(order), report)
+        return report.numpy()
+
+    @property
+    def size(self) -> dict[str, int]:
+        return {"symbols": lib.eq_shard_symbols(self.c), "bytes": lib.eq_shard_memory(self.c)}
+
+    def sequences(self, part: int, parts: int) -> pa.Table:
+        """One part of the SEQUENCES, once merging is over. A sequence's part does not depend on its shard."""
+        table, sums = self._final
+        return table.filter(sums % parts == part)
+
+    @cached_property
+    def _final(self) -> tuple[pa.Table, NDArray[np.uint32]]:
+        flat, rows = Buffer(), Buffer()
+        call(lib.eq_shard_export, self.c, flat, rows)
+        symbols, (ends, numbers, counts) = flat.numpy(np.uint32), rows.numpy(np.int64).reshape(-1, 3).T
+        offsets = np.concatenate([[0], ends])
+        languages = pa.array(self._seed.languages, pa.string()).take(numbers)
+        table = pa.table([languages, pa.LargeListArray.from_arrays(offsets, symbols), counts], schema=SEQUENCES)
+        return table, np.add.reduceat(symbols, offsets[:-1], dtype=np.uint32)

@@ -1,0 +1,156 @@
+"""The sharded engine's two ends: the picker's, which asks all shards at once, and the loop that each shard runs."""
+
+from __future__ import annotations
+
+import json
+import struct
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import psutil
+import pyarrow as pa
+
+from equitok.dataset import Batches
+from equitok.errors import EquitokError
+from equitok.merges.channel import Invitation, Kind, Link, Listener
+from equitok.merges.engine import ShardLostError
+from equitok.merges.picker import Picker
+from equitok.merges.shard import SEQUENCES, Seed, Shard
+from equitok.native import memory_advice
+
+_MERGES_PER_ORDER = 256
+_ROUNDS_PER_CALL = 20
+_PART = struct.Struct("<II")
+
+
+class ShardedEngine:
+    def __init__(self, listener: Listener, count: int, is_working: Callable[[], bool]) -> None:
+        """`is_working` says whether the shards' job is getting on, and raises if it has failed for good."""
+        self._listener, self._count, self._is_working = listener, count, is_working
+        self._links: list[Link] = []
+        self._rounds = self._traffic = 0
+
+    def advance(self, picker: Picker) -> None:
+        for _ in range(_ROUNDS_PER_CALL):
+            reports = self._ask(Kind.ORDER, picker.order(_MERGES_PER_ORDER))
+            self._rounds += 1
+            if picker.done:
+                return
+            picker.absorb(reports)
+
+    def sequences(self, part: int, parts: int) -> pa.Table:
+        answers = self._ask(Kind.SEQUENCES, _PART.pack(part, parts))
+        return pa.concat_tables(pa.ipc.open_stream(answer).read_all() for answer in answers)
+
+    def facts(self) -> dict[str, Any]:
+        shards = [json.loads(answer) for answer in self._ask(Kind.SIZE)]
+        return {"engine": "sharded", "shards": shards, "rounds": self._rounds, "traffic_bytes": self._traffic}
+
+    def close(self) -> None:
+        """Lets the shards' tasks end well."""
+        for link in self._links:
+            with suppress(OSError):
+                link.send(Kind.STOP)
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        while self._links:
+            self._links.pop().close()
+
+    def _gather(self) -> None:
+        timeout = self._listener.invitation.timeout
+        deadline = time.monotonic() + timeout
+
+        def keep_waiting(present: int) -> None:
+            nonlocal deadline
+            if self._is_working():
+                deadline = time.monotonic() + timeout
+            elif time.monotonic() > deadline:
+                raise EquitokError(
+                    f"Only {present} of {self._count} shards started within {timeout:g} s: they need a free slot each, "
+                    "all at once. Lower the setting shards, raise shard_timeout, or use --engine driver."
+                )
+
+        self._links = self._listener.gather(self._count, keep_waiting)
+
+    def _ask(self, kind: Kind, payload: bytes = b"") -> list[bytes]:
+        if not self._links:
+            self._gather()
+        try:
+            before = sum(link.traffic for link in self._links)
+            for link in self._links:
+                link.send(kind, payload)
+            answers = [self._answer(link) for link in self._links]
+        except OSError as error:
+            self._hang_up()
+            raise ShardLostError(str(error)) from error
+        if kind == Kind.ORDER:
+            self._traffic += sum(link.traffic for link in self._links) - before
+        return answers
+
+    def _answer(self, link: Link) -> bytes:
+        while True:
+            kind, payload = link.receive()
+            if kind == Kind.ANSWER:
+                return payload
+            if kind == Kind.FAILED:
+                raise EquitokError(payload.decode(errors="replace"))
+            if kind != Kind.BUSY:
+                raise ConnectionError(f"a shard sent a message of kind {kind}")
+            for waiting in self._links:
+                waiting.send(Kind.BUSY)
+
+
+def serve(invitation: Invitation, index: int, seed: Seed, batches: Batches) -> None:
+    """Is shard `index` until the picker stops it. A lost picker is an OSError, so that the task is tried again."""
+    try:
+        link = invitation.join(index)
+    except OSError as error:
+        raise EquitokError(
+            f"A shard cannot reach the driver at {invitation.host}:{invitation.port} ({error}). "
+            "Check spark.driver.host, and let the setting shard_port through the firewall."
+        ) from error
+    with closing(link):
+        try:
+            with memory_advice("An executor's shard does not fit. Raise the setting shards, or min_word_count."):
+                shard = Shard(seed)
+                shard.add(_with_signs_of_life(batches, link, min(invitation.timeout / 4, 10)))
+                _follow(link, shard)
+        except EquitokError as error:
+            # Trying again would not help, so the user hears of it at once. Closing first could lose the message.
+            link.send(Kind.FAILED, str(error).encode())
+            while link.receive()[0] != Kind.STOP:
+                pass
+
+
+def _with_signs_of_life(batches: Batches, link: Link, interval: float) -> Iterator[pa.RecordBatch]:
+    last = time.monotonic()
+    for batch in batches:
+        if time.monotonic() - last > interval:
+            link.send(Kind.BUSY)
+            last = time.monotonic()
+        yield batch
+
+
+def _follow(link: Link, shard: Shard) -> None:
+    while True:
+        kind, payload = link.receive()
+        match kind:
+            case Kind.ORDER:
+                link.send(Kind.ANSWER, shard.obey(payload).data)
+            case Kind.SEQUENCES:
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, SEQUENCES) as writer:
+                    writer.write_table(shard.sequences(*_PART.unpack(payload)))
+                link.send(Kind.ANSWER, sink.getvalue().to_pybytes())
+            case Kind.SIZE:
+                size = shard.size | {"process_bytes": psutil.Process().memory_info().rss}
+                link.send(Kind.ANSWER, json.dumps(size).encode())
+            case Kind.STOP:
+                return
+            case Kind.BUSY:
+                pass
+            case _:
+                raise ConnectionError(f"the driver sent a message of kind {kind}")

@@ -1,0 +1,94 @@
+"""What parity needs from a run: weights for the languages, or dev text and each language's allowance of tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from equitok import reading
+from equitok.dataset import WORDS, word_batches
+from equitok.definition import Scheme
+from equitok.errors import EquitokError
+from equitok.merges import Parity
+from equitok.pipeline.stage import Context
+from equitok.rewriter import ByteRewriter
+from equitok.settings import Settings
+from equitok.splitter import WordCounter, scan
+
+WEIGHT_UNIT = 1024
+"""The weight of the language whose counts are scaled least."""
+
+_MOST_ALLOWANCE = 2**32 - 1
+
+
+def kind(settings: Settings) -> str:
+    if settings.parity == "auto":
+        return "parallel" if settings.dev else "weights"
+    return settings.parity
+
+
+def dev_lines(settings: Settings, languages: Sequence[str]) -> dict[str, list[str]]:
+    """The lines of the dev files, if parity is measured on them. Refuses files that cannot serve."""
+    if kind(settings) != "parallel" and not (kind(settings) == "chars" and settings.dev):
+        return {}
+    if missing := [lang for lang in languages if lang not in settings.dev]:
+        raise EquitokError(
+            f"Parity {kind(settings)} needs dev text in every language, and {', '.join(missing)} has none. "
+            f"Add --dev {missing[0]}=PATH, or use --parity weights."
+        )
+    lines = {lang: reading.read_lines(settings.dev[lang]) for lang in languages}
+    for lang in languages:
+        if not any(map(str.strip, lines[lang])):
+            raise EquitokError(f"The dev file {settings.dev[lang]} holds no text. Give another for {lang}.")
+    if kind(settings) == "parallel" and len(set(map(len, lines.values()))) > 1:
+        # Blank lines align nothing, so files that differ only in those are still parallel.
+        filled = {lang: sum(1 for line in lines[lang] if line.strip()) for lang in languages}
+        if len(set(filled.values())) > 1:
+            counts = ", ".join(f"{settings.dev[lang]} has {filled[lang]} lines" for lang in languages)
+            raise EquitokError(
+                f"Parallel dev files must be of one length: {counts}. Align them, or use --parity chars."
+            )
+    return {lang: [line for line in lines[lang] if line.strip()] for lang in languages}
+
+
+def weights(context: Context) -> list[int] | None:
+    """Factors that bring each language's characters to its share, where parity is by weights."""
+    if kind(context.settings) != "weights":
+        return None
+    kept = context.facts["sample"]["languages"]
+    needs = [
+        Fraction(str(context.settings.share.get(lang, 1))) / max(kept[lang]["chars"], 1) for lang in context.languages
+    ]
+    return [round(WEIGHT_UNIT * need / min(needs)) for need in needs]
+
+
+def _texts(context: Context) -> dict[str, pa.Array]:
+    if lines := dev_lines(context.settings, context.languages):
+        return {lang: pa.array(lines[lang], pa.large_string()) for lang in lines}
+    excerpt = context.backend.load("excerpt").collect()
+    texts = {lang: excerpt.filter(pc.equal(excerpt["lang"], lang))["text"] for lang in context.languages}
+    return {lang: pc.utf8_rtrim(text, "\n").combine_chunks() for lang, text in texts.items()}
+
+
+def measure(context: Context, scheme: Scheme) -> Parity | None:
+    """The dev words and allowances, where languages take turns."""
+    settings = context.settings
+    if kind(settings) not in ("chars", "parallel") or len(context.languages) < 2:
+        return None
+    batches, allowances = [], []
+    for lang, text in _texts(context).items():
+        content = int(scan.count_chars(text).sum()) if kind(settings) == "chars" else 1
+        allowances.append(content / Fraction(str(settings.parity_ratio.get(lang, 1))))
+        if scheme.normalizer:
+            text = scheme.normalizer.normalize(text)
+        if scheme.rewrite:
+            text = ByteRewriter(scheme.rewrite).rewrite(text)
+        counter = WordCounter(scheme.split)
+        counter.add(text)
+        batches += word_batches(lang, *counter.drain())
+    most = max(allowances) or 1
+    scaled = [max(1, int(_MOST_ALLOWANCE * allowance / most)) for allowance in allowances]
+    return Parity(pa.Table.from_batches(batches, WORDS), scaled)

@@ -1,0 +1,135 @@
+"""Places the sharded engine on Spark: one barrier stage, whose tasks each keep a shard until the picker is done."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from threading import Thread
+from typing import Any
+
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+
+from equitok.dataset import Batches
+from equitok.errors import EquitokError
+from equitok.merges.channel import Invitation, Listener
+from equitok.merges.shard import Seed
+from equitok.merges.sharded import ShardedEngine, serve
+from equitok.settings import Settings
+
+_SECONDS_FOR_EXECUTORS = 30
+_SECONDS_TO_END = 10
+
+
+def obstacle(session: SparkSession) -> str | None:
+    """Why this session cannot run a barrier stage, if it cannot."""
+    if not hasattr(session, "_jvm"):
+        return "The sharded engine does not run over Spark Connect. Use --engine driver, or spark-submit."
+    if str(session.sparkContext.getConf().get("spark.dynamicAllocation.enabled", "false")).lower() == "true":
+        return (
+            "The sharded engine needs a fixed set of executors. "
+            "Set spark.dynamicAllocation.enabled=false, or use --engine driver."
+        )
+    return None
+
+
+def result_limit(session: SparkSession) -> int | None:
+    """The most bytes that Spark lets a job bring to the driver."""
+    context: Any = session.sparkContext
+    return int(context._jsc.sc().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g")) or None
+
+
+def _shard_count(session: SparkSession, settings: Settings) -> int:
+    context: Any = session.sparkContext
+    scala = context._jsc.sc()
+    # Executors of a young application may still be registering.
+    deadline = time.monotonic() + (0 if scala.isLocal() else min(_SECONDS_FOR_EXECUTORS, settings.shard_timeout))
+    while True:
+        slots = int(scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile()))
+        if slots >= (settings.shards or 1):
+            return settings.shards or slots
+        if time.monotonic() >= deadline:
+            raise EquitokError(
+                f"The sharded engine needs {settings.shards or 1} task slots at once, and Spark has {slots}. "
+                "Add executors or cores, lower the setting shards, or use --engine driver."
+            )
+        time.sleep(0.5)
+
+
+def _listen(session: SparkSession, settings: Settings) -> Listener:
+    context = session.sparkContext
+    host = bind = "127.0.0.1"
+    if not context.master.startswith("local"):
+        host = context.getConf().get("spark.driver.host", host).strip("[]")
+        bind = context.getConf().get("spark.driver.bindAddress", host).strip("[]")
+    try:
+        return Listener(bind, host, settings.shard_port, settings.shard_timeout)
+    except OSError as error:
+        raise EquitokError(
+            f"The driver cannot listen for shards on {bind}:{settings.shard_port} ({error}). Change shard_port."
+        ) from error
+
+
+def _hold_shard(invitation: Invitation, seed: Seed, batches: Batches) -> Batches:
+    task = TaskContext.get()
+    assert task is not None
+    serve(invitation, task.partitionId(), seed, batches)
+    yield from ()
+
+
+class _Job:
+    """A Spark job that runs beside the picker."""
+
+    def __init__(self, frame: DataFrame) -> None:
+        self._context = frame.sparkSession.sparkContext
+        self._group = f"equitok-shards-{secrets.token_hex(8)}"
+        self._outcome: Future[object] = Future()
+        self._thread = Thread(target=self._run, args=(frame,), daemon=True)
+        self._thread.start()
+
+    def _run(self, frame: DataFrame) -> None:
+        try:
+            self._context.setJobGroup(self._group, "Equitok: shards", interruptOnCancel=True)
+            self._outcome.set_result(frame.collect())
+        except BaseException as error:
+            self._outcome.set_exception(error)
+
+    def is_working(self) -> bool:
+        if self._outcome.done():
+            self._outcome.result()
+            raise EquitokError("The shards' job ended before the merges did. Run the same command again.")
+        tracker = self._context.statusTracker()
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(self._group)))
+        stages = filter(None, (tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds))
+        return any(stage.numActiveTasks for stage in stages)
+
+    def end(self, patience: float) -> None:
+        self._thread.join(patience)
+        if self._thread.is_alive():
+            with suppress(Exception):  # the JVM may be gone, and what ended the merges says more
+                self._context.cancelJobGroup(self._group)
+            self._thread.join(_SECONDS_TO_END)
+
+
+@contextmanager
+def spark_engine(seed: Seed, words: DataFrame, settings: Settings) -> Iterator[ShardedEngine]:
+    session = words.sparkSession
+    if reason := obstacle(session):
+        raise EquitokError(reason)
+    count = _shard_count(session, settings)
+    with closing(_listen(session, settings)) as listener:
+        # By hash, so that a task that is tried again holds the same rows. Spark gives up on a failed barrier stage
+        # that ends a job, and retries one that feeds a shuffle: hence the second, empty one.
+        task: Any = partial(_hold_shard, listener.invitation, seed)
+        job = _Job(words.repartition(count, "word").mapInArrow(task, "none int", barrier=True).repartition(1))
+        patience = 0
+        try:
+            with closing(ShardedEngine(listener, count, job.is_working)) as engine:
+                yield engine
+            patience = _SECONDS_TO_END
+        finally:
+            job.end(patience)

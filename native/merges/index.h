@@ -1,0 +1,75 @@
+/* Where each pair occurs in a shard.
+ *
+ * A merge makes new pairs only around the symbol that it writes. So positions are filed under that symbol, all at once,
+ * grouped by neighbour, and no table of pairs is needed. Positions go stale and are never updated: readers check. */
+#ifndef EQ_MERGES_INDEX_H
+#define EQ_MERGES_INDEX_H
+
+#include "merges/array.h"
+
+/* A neighbour and its side. */
+static inline uint32_t eq_tag_before(uint32_t neighbour) { return 2 * neighbour; }
+static inline uint32_t eq_tag_after(uint32_t neighbour) { return 2 * neighbour + 1; }
+
+/* The occurrences of one neighbour of the symbol being filed. */
+typedef struct {
+    uint32_t tag, size;
+    uint32_t *cursor;
+    uint32_t queue;    /* of the weights below, which the shard has yet to report */
+    int64_t weight[2]; /* inside morphemes, and across boundaries */
+} eq_group;
+
+typedef struct {
+    uint32_t group, position;
+} eq_sighting;
+
+typedef struct {
+    struct eq_page *pages; /* newest first */
+    uint32_t horizon;      /* no neighbour filed here is this large */
+} eq_file;
+
+typedef struct {
+    eq_buffer files;    /* eq_file by symbol */
+    eq_buffer group_of; /* uint32 by tag: 1 + its place in `groups`, or 0 */
+    eq_group *groups;
+    eq_sighting *sightings;
+    size_t group_count, sighting_count;
+    eq_buffer group_memory, sighting_memory;
+} eq_index;
+
+static inline size_t eq_index_symbols(const eq_index *index) { return EQ_LENGTH(eq_file, index->files); }
+
+/* Makes room for ids below `symbols`. */
+eq_status eq_index_admit(eq_index *index, size_t symbols, eq_error *error);
+
+/* Filing is `begin`, up to `sightings` calls of `note` in order of position, and `end`. */
+eq_status eq_index_begin(eq_index *index, size_t sightings, eq_error *error);
+eq_status eq_index_end(eq_index *index, uint32_t symbol, eq_error *error);
+
+/* `position` is that of the pair's left symbol. */
+static inline eq_group *eq_index_note(eq_index *index, uint32_t tag, uint32_t position) {
+    uint32_t *place = &EQ_ITEMS(uint32_t, index->group_of)[tag];
+    if (!*place) {
+        index->groups[index->group_count++] = (eq_group){.tag = tag};
+        *place = (uint32_t)index->group_count;
+    }
+    index->sightings[index->sighting_count++] = (eq_sighting){*place - 1, position};
+    eq_group *group = &index->groups[*place - 1];
+    group->size++;
+    return group;
+}
+
+/* Replaces the content of `positions` with every uint32 position where the pair may be, in order. */
+eq_status eq_index_find(const eq_index *index, uint32_t left, uint32_t right, eq_buffer *positions, eq_error *error);
+
+/* Frees what can be freed once the pair is merged for good. */
+void eq_index_release(eq_index *index, uint32_t left, uint32_t right);
+
+/* Takes back what was filed under `symbol` since its newest page was `pages`. */
+void eq_index_revert(eq_index *index, uint32_t symbol, const struct eq_page *pages);
+
+size_t eq_index_memory(const eq_index *index);
+void eq_index_clear(eq_index *index);
+void eq_index_free(eq_index *index);
+
+#endif

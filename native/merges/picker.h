@@ -1,0 +1,55 @@
+/* A picker's state, shared by its two halves: choosing a merge (choose.c) and talking to shards (picker.c). */
+#ifndef EQ_MERGES_PICKER_H
+#define EQ_MERGES_PICKER_H
+
+#include "merges/shard.h"
+#include "merges/spellings.h"
+#include "merges/tally.h"
+
+struct eq_picker {
+    eq_policy policy;
+    eq_spellings spellings;
+    eq_tally tally;
+    eq_buffer steps;
+    eq_buffer uses; /* int64 by symbol */
+    size_t first_new, tokens, recounts;
+    bool guided, done;
+
+    /* Parity. */
+    eq_shard *dev;
+    uint32_t *allowance;
+    size_t *recent;      /* by language: how many merges in the window it chose */
+    uint32_t *languages; /* in order of their claim to the next merge, as of the last one */
+
+    /* The shards' way of counting, which changes only with a recount. */
+    bool counted, counted_guided, counted_apart;
+    bool forgetful; /* until a merge spells an existing token, which lets forgotten pairs grow */
+    size_t caution; /* doubles whenever too much was forgotten */
+
+    eq_buffer script; /* steps to replay */
+    eq_order sent;
+    eq_buffer batch;   /* eq_pick: the merges of the latest order */
+    bool first_fresh;  /* whether the first of them made a new symbol */
+    size_t keep, pace; /* guesses that proved right, and how many to dare next */
+    eq_buffer held, readings, order, report;
+};
+
+typedef enum { EQ_CHOSEN, EQ_EXHAUSTED, EQ_UNSURE } eq_outcome;
+
+static inline size_t eq_picker_steps(const eq_picker *picker) { return EQ_LENGTH(eq_pick, picker->steps); }
+
+/* Whether languages take turns at the next step. */
+static inline bool eq_picker_apart(const eq_picker *picker) {
+    return picker->dev && eq_picker_steps(picker) >= picker->policy.summed;
+}
+
+/* The next step under the present counts. EQ_UNSURE means that it may be a forgotten pair. */
+eq_status eq_picker_choose(eq_picker *picker, eq_pick *step, eq_outcome *outcome, eq_error *error);
+
+/* Adds a step to the history that parity looks at. */
+eq_status eq_picker_record(eq_picker *picker, eq_pick step, bool guess, eq_error *error);
+
+/* Adds to the batch, up to `size` steps, those that would follow if its merges left other scores alone. */
+eq_status eq_picker_guess(eq_picker *picker, size_t size, eq_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* The summed counts of pairs, and a lazy queue of them for each chooser.
+ *
+ * Most pairs are too rare ever to be merged, so each queue forgets those whose count inside morphemes is below its
+ * floor. That count bounds the score, and only falls once a pair exists. So a best score that reaches the floor is
+ * the true best, and one that does not calls for a recount. */
+#ifndef EQ_MERGES_TALLY_H
+#define EQ_MERGES_TALLY_H
+
+#include "merges/heap.h"
+#include "merges/table.h"
+#include "merges/wire.h"
+
+#define EQ_NO_SYMBOL UINT32_MAX
+
+typedef struct {
+    eq_buffer heap; /* for each pair that scores, an eq_ranked with at least its score */
+    int64_t floor;
+} eq_queue;
+
+typedef struct {
+    eq_table pairs, newborn; /* counts inside morphemes and across boundaries */
+    eq_queue *queues;
+    size_t queue_count, crowd; /* trim at `crowd` pairs */
+    int32_t across;            /* what an occurrence across a boundary adds to a score, in sixteenths */
+    bool queued;               /* false from a restart until the next trim */
+} eq_tally;
+
+/* What is left of one shard's report. */
+typedef struct {
+    const uint8_t *at, *end;
+} eq_reading;
+
+/* Forgets everything, ready for a recount. */
+eq_status eq_tally_restart(eq_tally *tally, size_t queues, int32_t across, eq_error *error);
+void eq_tally_free(eq_tally *tally);
+
+/* Adds the next part of each report. Ids are below `symbols`; `fresh` is one that is new, or EQ_NO_SYMBOL. */
+eq_status eq_tally_add(eq_tally *tally, eq_reading *reports, size_t count, size_t symbols, uint32_t fresh,
+                       int64_t *replaced, eq_error *error);
+
+/* Raises each floor as far as leaves `keep` pairs above it, and rebuilds the queues. */
+eq_status eq_tally_trim(eq_tally *tally, size_t keep, eq_error *error);
+
+/* Brings the best remembered pair to the top of the queue's heap. Its score is 0 if there is none. */
+eq_ranked eq_tally_best(const eq_tally *tally, eq_queue *queue);
+
+#endif
