@@ -11,6 +11,7 @@
 
 #include "equitok/merges.h"
 #include "equitok/morfessor.h"
+#include "equitok/reading.h"
 #include "equitok/runtime.h"
 
 #endif

@@ -1,0 +1,84 @@
+"""Records with named fields, whatever their format: finds the text, language and count among them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok.errors import EquitokError
+from equitok.reading.records import Origin, Request, Spans, finish
+
+_MOST_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The names, as the input spells them, of the fields to read."""
+
+    text: str
+    lang: str | None = None
+    count: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for name in (self.text, self.lang, self.count) if name is not None))
+
+    def records(
+        self, column: Callable[[str], pa.Array], origin: Origin, request: Request, file: str = ""
+    ) -> pa.RecordBatch:
+        """`column` gives one field of every record as bytes, and rejects the records that lack it."""
+        text = column(self.text)
+        weights = None if self.count is None else parse_counts(column(self.count), text, origin)
+        langs = None
+        if self.lang is not None:
+            langs = column(self.lang)
+        elif request.lang is None:
+            langs = pa.repeat((folder_language(file, request) or "").encode(), len(text))
+        return finish(Spans.of(text), origin, request, langs, weights)
+
+
+def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
+    """Matches names whatever their case and padding. `word` and `count` stand in for a missing text field."""
+    settings = request.settings
+
+    def find(wanted: str) -> str | None:
+        loose = (name for name in names if name.strip().casefold() == wanted.casefold())
+        return wanted if wanted in names else next(loose, None)
+
+    def require(setting: str, wanted: str) -> str:
+        if (name := find(wanted)) is None:
+            raise EquitokError(f"{file} has {missing(wanted, names)}. Use --set {setting}=NAME.")
+        return name
+
+    text, count = find(settings.text_field), None
+    if text is None or settings.format == "counts":
+        text, count = (find("word") or text, find("count")) if find("count") else (text, None)
+    if text is None or (settings.format == "counts" and count is None):
+        require("text_field", settings.text_field)
+        raise EquitokError(f"{file} has {missing('count', names)}. Leave out --set format=counts.")
+    by_field = request.lang is None and folder_language(file, request) is None
+    return Fields(text, require("lang_field", settings.lang_field) if by_field else None, count)
+
+
+def missing(wanted: str, names: Sequence[str]) -> str:
+    shown = ", ".join(sorted(" ".join(name.split())[:40] for name in names)[:_MOST_NAMES_SHOWN])
+    return f"no field {wanted!r} (found: {shown or 'none'})".encode(errors="replace").decode()
+
+
+def folder_language(file: str, request: Request) -> str | None:
+    """The language of a file in a partitioned table, whose folders are named like lang=ar."""
+    prefix = f"{request.settings.lang_field}="
+    values = [unquote(part.removeprefix(prefix)) for part in file.split("/")[:-1] if part.startswith(prefix)]
+    return values[-1].replace("__HIVE_DEFAULT_PARTITION__", "") if values else None
+
+
+def parse_counts(counts: pa.Array, words: pa.Array, origin: Origin) -> NDArray[np.int64]:
+    import pyarrow.compute as pc
+
+    digits = pc.struct_field(pc.extract_regex(counts, r"^\s*(?P<digits>\d{1,18})(?:\.0*)?\s*$"), "digits")
+    worded = pc.binary_length(words).fill_null(0).to_numpy() > 0
+    origin.reject(digits.is_null().to_numpy(zero_copy_only=False) & worded, "the count is not a whole number")
+    return np.asarray(digits.cast(pa.large_string()).cast(pa.int64()).fill_null(0))

@@ -1,0 +1,162 @@
+"""The last step of every format: values become RECORDS, each one good, empty or rejected with a reason."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from equitok import native
+from equitok.errors import EquitokError
+from equitok.settings.reading import ReadingSettings
+from equitok.splitter import scan
+
+RECORDS = pa.schema(
+    [
+        ("lang", pa.string()),
+        ("text", pa.large_string()),
+        ("weight", pa.int64()),
+        ("source", pa.string()),
+        ("reason", pa.string()),
+        ("raw", pa.large_binary()),
+    ]
+)
+
+NO_LANGUAGE = ""
+"""Stands for the language of a table's row that does not give one. Such a row is empty or rejected."""
+
+RAW_BYTES = 4096
+UNDECODABLE = "invalid UTF-8 (for a legacy encoding such as cp1256, use --set encoding=NAME)"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is wanted of an input."""
+
+    settings: ReadingSettings
+    lang: str | None
+    """None if each record gives its own."""
+    training: bool = True
+    """For training, a document loses a leading byte order mark and gains a final LF."""
+
+    def too_long(self, place: str) -> EquitokError:
+        limit = self.settings.max_document_bytes
+        return EquitokError(
+            f"{place} is longer than max_document_bytes ({limit:,}). Cut it into smaller documents, or raise that."
+        )
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Records in place: row i of `bounds` is where record i starts and ends in `data`."""
+
+    data: bytes | NDArray[np.uint8]
+    bounds: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, array: pa.Array) -> Spans:
+        strings = native.Strings.of(array)
+        return cls(strings.data, np.column_stack([strings.offsets[:-1], strings.offsets[1:]]))
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def raw(self, row: int, limit: int = RAW_BYTES) -> bytes:
+        start, end = self.bounds[row].tolist()
+        return bytes(self.data[start : min(end, start + limit)])
+
+    def call(self, function: object, *arguments: object) -> None:
+        """Calls a C function that takes eq_records first."""
+        memory = native.pointer(self.data), native.pointer(self.bounds, "int64_t")
+        native.call(function, native.new("eq_records *", [*memory, len(self)]), *arguments)
+
+    def gather(self, *, strip_marks: bool, terminate: bool) -> pa.Array:
+        values, offsets = native.Buffer(), np.empty(len(self) + 1, np.int64)
+        self.call(native.lib.eq_gather_documents, strip_marks, terminate, values, offsets)
+        return values.arrow(offsets, binary=True)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a batch of records came from. Only rejects ask."""
+
+    place: Callable[[int], str]
+    raw: Callable[[int], bytes]
+    reasons: dict[int, str] = field(default_factory=dict)
+    """By row. The first reason found for a row stands."""
+
+    def reject(self, rows: NDArray[np.bool_], reason: str | Callable[[int], str]) -> None:
+        for row in np.flatnonzero(rows).tolist():
+            if row not in self.reasons:
+                self.reasons[row] = reason if isinstance(reason, str) else reason(row)
+
+
+def finish(
+    texts: Spans,
+    origin: Origin,
+    request: Request,
+    langs: pa.Array | None = None,
+    weights: NDArray[np.int64] | None = None,
+) -> pa.RecordBatch:
+    """Makes RECORDS of documents, or of words if they have weights."""
+    count = len(texts)
+    too_long = texts.bounds[:, 1] - texts.bounds[:, 0] > request.settings.max_document_bytes
+    if too_long.any():
+        raise request.too_long(origin.place(int(too_long.argmax())))
+    if weights is None:
+        text = texts.gather(strip_marks=request.training, terminate=request.training)
+        weights = np.ones(count, np.int64)
+    else:
+        text = _words(texts, weights)
+    text = _decoded(text, origin, request.settings)
+    lang = pa.repeat(request.lang, count) if langs is None else _languages(langs, text, origin, request.settings)
+    if not origin.reasons:
+        nulls = [pa.nulls(count, RECORDS.field(name).type) for name in ("source", "reason", "raw")]
+        return pa.record_batch([lang, text.view(pa.large_string()), weights, *nulls], schema=RECORDS)
+
+    rows = sorted(origin.reasons)
+    good = np.ones(count, bool)
+    good[rows] = False
+    kept, rejected = pa.array(np.arange(count), mask=~good), pa.array(np.cumsum(~good) - 1, mask=good)
+    details = [
+        pa.array([origin.place(row).encode(errors="backslashreplace") for row in rows], pa.string()),
+        pa.array([origin.reasons[row] for row in rows], pa.string()),
+        pa.array([origin.raw(row) for row in rows], pa.large_binary()),
+    ]
+    columns = [lang, text.take(kept).view(pa.large_string()), np.where(good, weights, 1)]
+    return pa.record_batch(columns + [detail.take(rejected) for detail in details], schema=RECORDS)
+
+
+def _words(words: Spans, weights: NDArray[np.int64]) -> pa.Array:
+    """Words lie end to end and are taken as they are, since white space is a word too."""
+    offsets = np.append(words.bounds[:, 0], words.bounds[-1:, 1])
+    array = pa.Array.from_buffers(pa.large_binary(), len(words), [None, *map(pa.py_buffer, (offsets, words.data))])
+    return array if weights.all() else array.take(pa.array(np.arange(len(words)), mask=weights == 0)).fill_null(b"")
+
+
+def _decoded(text: pa.Array, origin: Origin, settings: ReadingSettings) -> pa.Array:
+    invalid = scan.first_invalid(text) >= 0
+    if not invalid.any():
+        return text
+    if settings.invalid_utf8 == "fail":
+        raise EquitokError(f"{origin.place(int(invalid.argmax()))}: {UNDECODABLE}. Or use --set invalid_utf8=reject.")
+    if settings.invalid_utf8 == "reject":
+        origin.reject(invalid, UNDECODABLE)
+        return text
+    import pyarrow.compute as pc
+
+    # A lone surrogate is one bad character, though it takes three bytes.
+    spoiled = pc.replace_substring_regex(text.filter(invalid), r"\xed[\xa0-\xbf][\x80-\xbf]", b"\xef\xbf\xbd")
+    mended = [value.decode(errors="replace") for value in spoiled.to_pylist()]
+    return pc.replace_with_mask(text, pa.array(invalid), pa.array(mended, pa.large_binary()))
+
+
+def _languages(langs: pa.Array, text: pa.Array, origin: Origin, settings: ReadingSettings) -> pa.Array:
+    coded = langs.fill_null(b"").dictionary_encode()
+    names = [name.decode(errors="replace").strip() for name in coded.dictionary.to_pylist()]
+    unnamed = np.array([name == NO_LANGUAGE for name in names])[coded.indices.to_numpy()]
+    origin.reject(unnamed & (np.diff(native.Strings.of(text).offsets) > 0), f"no language in {settings.lang_field!r}")
+    return pa.array(names, pa.string()).take(coded.indices)

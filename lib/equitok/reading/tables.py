@@ -1,0 +1,147 @@
+"""Formats that are columns already: Parquet, Arrow, Delta, and what Python hands over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from equitok.errors import EquitokError
+from equitok.reading.blocks import BLOCK_BYTES
+from equitok.reading.fields import Fields, find_fields
+from equitok.reading.records import RAW_BYTES, Origin, Request
+from equitok.reading.streams import damaged
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+_SPOOL_ROWS = 1024
+
+
+def table_records(
+    batch: pa.RecordBatch, fields: Fields, request: Request, file: str, first_row: int | None
+) -> pa.RecordBatch:
+    def column(name: str) -> pa.Array:
+        array = batch.column(name)
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        if array.type not in _TEXT_TYPES:
+            if not pa.types.is_null(array.type) and (name == fields.text or pa.types.is_nested(array.type)):
+                raise EquitokError(f"{name!r} in {file} holds {array.type}, not text. Use --set text_field=NAME.")
+            array = array.cast(pa.large_string())
+        if array.null_count:
+            origin.reject(array.is_null().to_numpy(zero_copy_only=False), f"{name!r} is null")
+        return array.cast(pa.large_binary())
+
+    def raw(row: int) -> bytes:
+        return bytes(batch.column(fields.text).slice(row, 1).cast(pa.large_binary())[0].as_py() or b"")[:RAW_BYTES]
+
+    origin = Origin(lambda row: file if first_row is None else f"{file}, row {first_row + row + 1}", raw)
+    return fields.records(column, origin, request, file)
+
+
+def batch_records(
+    batches: Iterable[pa.RecordBatch], request: Request, file: str, row: int | None = 0
+) -> Iterator[pa.RecordBatch]:
+    """Batches of any size as RECORDS of a few megabytes. `row` is the number of the first, if that is known."""
+    for batch in batches:
+        fields = find_fields(batch.schema.names, request, file)
+        batch = batch.select(fields.names)
+        step = max(1, len(batch) * 2 * BLOCK_BYTES // max(batch.nbytes, 1))
+        for start in range(0, len(batch), step):
+            yield table_records(batch.slice(start, step), fields, request, file, None if row is None else row + start)
+        row = None if row is None else row + len(batch)
+
+
+@contextmanager
+def _naming_damage(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise damaged(file, error) from error
+
+
+def row_groups(stream: IO[bytes], file: str) -> list[int]:
+    """The unpacked size of each row group of a Parquet file."""
+    import pyarrow.parquet as pq
+
+    with _naming_damage(file):
+        metadata = pq.read_metadata(stream)
+    return [metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)]
+
+
+def read_parquet(stream: IO[bytes], request: Request, file: str, groups: Sequence[int] | None) -> Iterator[pa.RecordBatch]:
+    import pyarrow.parquet as pq
+
+    with _naming_damage(file):
+        parquet = pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
+        columns = find_fields(parquet.schema_arrow.names, request, file).names
+        row = 0
+        for number in range(parquet.num_row_groups):
+            group = parquet.metadata.row_group(number)
+            if groups is None or number in groups:
+                rows = int(np.clip(group.num_rows * BLOCK_BYTES // max(group.total_byte_size, 1), 1, 1 << 15))
+                batches = parquet.iter_batches(rows, [number], columns, use_threads=False)
+                yield from batch_records(batches, request, file, row)
+            row += group.num_rows
+
+
+def read_arrow(stream: IO[bytes], request: Request, file: str) -> Iterator[pa.RecordBatch]:
+    # Arrow's file format is its stream format between a magic word and an index.
+    stream.seek(8 if stream.read(6) == b"ARROW1" else 0)
+    with _naming_damage(file):
+        yield from batch_records(pa.ipc.open_stream(stream), request, file)
+
+
+@contextmanager
+def open_delta(path: str, version: int | None) -> Iterator[Any]:
+    from deltalake import DeltaTable
+    from deltalake.exceptions import DeltaError
+
+    try:
+        yield DeltaTable(path, version=version)
+    except (DeltaError, OSError, pa.ArrowException) as error:
+        wanted = path if version is None else f"version {version} of {path}"
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise EquitokError(f"Cannot read {wanted} as a Delta table ({cause}). Check the path and version.") from error
+
+
+def read_delta(path: str, version: int, request: Request) -> Iterator[pa.RecordBatch]:
+    with open_delta(path, version) as table:
+        columns = find_fields([field.name for field in table.schema().fields], request, path).names
+        yield from batch_records(pa.RecordBatchReader.from_stream(table.scan(columns)), request, path, None)
+
+
+def count_batch(counts: Iterable[tuple[str, object]]) -> pa.RecordBatch:
+    pairs = list(counts)
+    words = pa.array([_encoded(word) for word, _ in pairs], pa.large_binary())
+    return pa.record_batch({"word": words, "count": pa.array([str(count) for _, count in pairs], pa.string())})
+
+
+def spool(documents: Iterable[Any], path: Path, text_field: str) -> None:
+    """Writes documents, or a mapping from word to count, to an Arrow file. Training reads its input several times."""
+    counted = isinstance(documents, Mapping)
+    items: Iterator[Any] = iter(documents.items() if isinstance(documents, Mapping) else documents)
+
+    def batch(rows: list[Any]) -> pa.RecordBatch:
+        return count_batch(rows) if counted else pa.record_batch({text_field: _binary(rows)})
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file, pa.ipc.new_stream(file, batch([]).schema) as writer:
+        while rows := list(islice(items, _SPOOL_ROWS)):
+            writer.write(batch(rows))
+
+
+def _binary(documents: list[Any]) -> pa.Array:
+    return pa.array([_encoded(document) for document in documents], pa.large_binary())
+
+
+def _encoded(text: object) -> bytes | None:
+    if isinstance(text, str):
+        return text.encode(errors="surrogatepass")
+    if text is None or isinstance(text, bytes):
+        return text
+    raise EquitokError(f"A document must be a str, not {type(text).__name__}. Pass each document's text alone.")
