@@ -102,8 +102,12 @@ def _json(head: bytes, start: str, lines: list[str], file: str, request: Request
     whole = settings.format == "json" or is_array or (spread and start.startswith("{"))
     cutter = Cutter("json") if whole and settings.format != "jsonl" else LINES
     records, _ = cutter(head, last=True)
-    names = list(dict.fromkeys(name for row in range(min(len(records), 50)) for name in json_names(records.raw(row, 1 << 20))))
-    only_counts = re.fullmatch(r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)', start)
+    names = list(
+        dict.fromkeys(name for row in range(min(len(records), 50)) for name in json_names(records.raw(row, 1 << 20)))
+    )
+    only_counts = re.fullmatch(
+        r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)', start
+    )
     if only_counts and request.lang is not None:
         return CountObject()
     try:
@@ -111,8 +115,6 @@ def _json(head: bytes, start: str, lines: list[str], file: str, request: Request
     except EquitokError:
         # Later records may have the fields. Those that do not are rejected one by one.
         return Json(cutter, Fields(settings.text_field, settings.lang_field if request.lang is None else None))
-
-
 
 
 def _is_json(head: bytes, layout: Layout) -> bool:
@@ -152,7 +154,9 @@ def _rows(head: bytes, file: str, request: Request, delimiters: str, header_line
                 failure = failure or error
             else:
                 return Rows(delimiter, _is_quoted(head[end:], delimiter, request), tuple(header), end, fields)
-    raise failure or EquitokError(f"{file} has no header in its first {header_lines} lines. Add one that names the text.")
+    raise failure or EquitokError(
+        f"{file} has no header in its first {header_lines} lines. Add one that names the text."
+    )
 
 
 def _is_quoted(body: bytes, delimiter: str, request: Request) -> bool:

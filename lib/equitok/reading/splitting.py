@@ -95,7 +95,11 @@ def read_file(stream: IO[bytes], file: str, request: Request, part: range | None
         if text.compression:
             stream = io.BytesIO(text.unpacked())
         stream.seek(0)
-        yield from tables.read_parquet(stream, request, file, part) if table == "parquet" else tables.read_arrow(stream, request, file)
+        yield from (
+            tables.read_parquet(stream, request, file, part)
+            if table == "parquet"
+            else tables.read_arrow(stream, request, file)
+        )
         return
     layout = detect(text.head, file, request)
     lines = None if part is None else _Lines(stream, part)
@@ -161,7 +165,12 @@ def _divide(file: File, request: Request, target: int) -> list[Split]:
         if table == "parquet" and not text.compression:
             groups = tables.row_groups(stream, file.path)
             length, pieces = len(groups), min(len(groups), -(-sum(groups) // target))
-        elif table or text.compression or text.encoding != "utf-8" or detect(text.head, file.path, request).cutter != LINES:
+        elif (
+            table
+            or text.compression
+            or text.encoding != "utf-8"
+            or detect(text.head, file.path, request).cutter != LINES
+        ):
             return whole
         else:
             length = file.size

@@ -73,7 +73,9 @@ def row_groups(stream: IO[bytes], file: str) -> list[int]:
     return [metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)]
 
 
-def read_parquet(stream: IO[bytes], request: Request, file: str, groups: Sequence[int] | None) -> Iterator[pa.RecordBatch]:
+def read_parquet(
+    stream: IO[bytes], request: Request, file: str, groups: Sequence[int] | None
+) -> Iterator[pa.RecordBatch]:
     import pyarrow.parquet as pq
 
     with _naming_damage(file):
