@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from equitok import formats, hub, training
+from equitok import formats, training
 from equitok.errors import EquitokError
+from equitok.formats.documents import CONFIG, TOKENIZER, locate
+from equitok.provenance import lies_in
 from equitok.runtime import Tokenizer
 
 RECIPE = "plain"
@@ -18,14 +20,13 @@ def overrides(base: str | os.PathLike[str], add: int, out: str | os.PathLike[str
     """The settings that make a run an extension. A base that cannot be extended is refused before any text is read."""
     if add < 1:
         raise EquitokError(f"--add takes the number of new tokens, at least 1, not {add}.")
-    path = hub.locate(base)
-    if out is not None:
-        run = Path(out).expanduser().resolve()
-        if path.resolve() == run or path.resolve().is_relative_to(run / "tokenizer"):
-            raise EquitokError(f"Writing to {out} would replace the tokenizer being extended. Choose another --out.")
+    path = locate(base)
+    if out is not None and lies_in(path, Path(out).expanduser()):
+        raise EquitokError(f"Writing to {out} would replace the tokenizer being extended. Choose another --out.")
     if formats.read_definition(path).matching != "merges":
         raise EquitokError(f"{base} encodes by longest match and has no merges to go on from. Train it again instead.")
-    return {"base": path, "num_merges": add}
+    has_neighbours = path.name == TOKENIZER and path.with_name(CONFIG).exists()
+    return {"base": path.parent if has_neighbours else path, "num_merges": add}
 
 
 def extend(

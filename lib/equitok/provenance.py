@@ -19,12 +19,14 @@ def digest(lines: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(set(filter(None, lines)))).encode()).hexdigest()
 
 
-def run_folder(path: Path) -> Path:
-    """The run, given itself or something in its tokenizer/."""
-    path = path.absolute()
-    if (path / "tokenizer").is_dir():
-        return path
-    return next((folder.parent for folder in (path, path.parent) if folder.name == "tokenizer"), path)
+def run_folder(file: Path) -> Path:
+    """The run that a tokenizer's file would belong to."""
+    return file.absolute().parent.parent
+
+
+def lies_in(file: Path, run: Path) -> bool:
+    """Whether writing a tokenizer to `run` would replace this file."""
+    return file.resolve().is_relative_to((run / "tokenizer").resolve())
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,12 @@ class Provenance:
         return asdict(self)
 
     @classmethod
-    def of_run(cls, path: Path) -> Provenance | None:
-        """From a run's manifest. None if there is no telling."""
+    def of_run(cls, file: Path) -> Provenance | None:
+        """From the manifest of the run that made a tokenizer's file. None if there is no telling."""
+        if file.absolute().parent.name != "tokenizer":
+            return None
         try:
-            manifest = read_object(run_folder(path) / "manifest.json")
+            manifest = read_object(run_folder(file) / "manifest.json")
             return cls(**(manifest.get("provenance") or manifest["stages"]["evaluate"]["provenance"]))
         except (EquitokError, KeyError, TypeError):
             return None

@@ -9,13 +9,14 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from equitok import formats, hub
+from equitok import formats
 from equitok.definition import Definition
 from equitok.errors import EquitokError
 from equitok.files import files_below, write_json
+from equitok.formats.documents import locate
 from equitok.pipeline.folder import FORMAT_VERSION, MANIFEST, emptied, open_folder
 from equitok.progress import log
-from equitok.provenance import Provenance
+from equitok.provenance import Provenance, lies_in
 from equitok.runtime import Tokenizer
 from equitok.version import __version__
 from equitok.vocabulary import Vocabulary
@@ -108,10 +109,10 @@ def resize(
     pad_to_multiple: int = 1,
 ) -> Tokenizer:
     """Writes `out`/tokenizer. `source` is a run, a tokenizer's folder or file, or a hub name."""
-    path, target = hub.locate(source), Path(out).expanduser()
+    path, target = locate(source), Path(out).expanduser()
     if "://" in os.fspath(out):
         raise EquitokError(f"Resizing writes to a local folder, not to {out}. Choose another --out, then copy it.")
-    if path.resolve().is_relative_to(target.resolve() / "tokenizer") or path.resolve() == target.resolve():
+    if lies_in(path, target):
         raise EquitokError(f"Writing to {out} would replace the tokenizer that is being resized. Choose another --out.")
     before = formats.read_definition(path)
     after = resized(before, vocab_size, reserved=reserved, pad_to_multiple=pad_to_multiple)

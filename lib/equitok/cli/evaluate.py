@@ -33,9 +33,10 @@ def command(
     """Measure RUN: cost, parity, boundaries and round trips. RUN may be anything that --baseline takes."""
     from dataclasses import replace
 
-    from equitok import evaluation, hub
+    from equitok import evaluation
     from equitok.evaluation.report import publish_report
     from equitok.evaluation.tables import as_text
+    from equitok.formats.documents import locate
     from equitok.pipeline.boundaries import read_truth
     from equitok.provenance import Provenance
 
@@ -43,7 +44,7 @@ def command(
     texts = {lang: evaluation.Text.read(path) for lang, path in paths.items()}
     words = {lang: evaluation.read_gold(path) for lang, path in options.one_each("--gold", gold).items()}
     morphemes = read_truth(truth) if truth else None
-    location = hub.locate(run)
+    location = locate(run)
     if provenance := Provenance.of_run(location):
         texts = {
             lang: replace(each, role=provenance.role(Path(paths[lang]), each.lines)) for lang, each in texts.items()

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from equitok import hub
 from equitok.definition import Definition, Scheme
-from equitok.errors import EquitokError, MissingFileError
+from equitok.errors import EquitokError
 from equitok.evaluation.subjects import HuggingFace, Native, SentencePiece, Subject
+from equitok.formats.documents import MORF_MAP, locate
 from equitok.jsonfile import read_object
 from equitok.runtime import Tokenizer
 from equitok.vocabulary import BYTE_ORDER
@@ -27,32 +27,26 @@ def plain_baseline(like: Definition, words: pa.Table) -> Native:
 
 def load_baseline(source: str | os.PathLike[str], name: str | None = None) -> Subject:
     """A run, a tokenizer folder or file, a hub name, a SentencePiece model, or JSON that holds one in hex."""
-    name, path = name or os.fspath(source), hub.locate(source)
-    if path.is_file() and not _is_json(path):
+    name, path = name or os.fspath(source), locate(source)
+    if path.suffix == ".trie":
+        return Native(name, Tokenizer.load(path))
+    if not _is_json(path):
         return SentencePiece(name, path.read_bytes())
     try:
         return Native(name, Tokenizer.load(path))
     except EquitokError:
-        file = _tokenizer_file(path)
-        document = read_object(file)
+        document = read_object(path)
         if "model_file" in document:
-            return SentencePiece(name, _from_hex(document["model_file"], file))
+            return SentencePiece(name, _from_hex(document["model_file"], path))
         # Without its rewriter, the file would load and give the wrong ids.
-        if "model" not in document or file.with_name("morf_map.json").exists():
+        if "model" not in document or path.with_name(MORF_MAP).exists():
             raise
-        return HuggingFace(name, file)
+        return HuggingFace(name, path)
 
 
 def _is_json(path: Path) -> bool:
     with path.open("rb") as file:
         return path.suffix.lower() == ".json" or file.read(1) == b"{"
-
-
-def _tokenizer_file(path: Path) -> Path:
-    for file in (path, path / "tokenizer.json", path / "tokenizer" / "tokenizer.json"):
-        if file.is_file():
-            return file
-    raise MissingFileError(f"{path} holds no tokenizer.json. Name the tokenizer's file.")
 
 
 def _from_hex(digits: object, path: Path) -> bytes:

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from equitok import native
-from equitok.errors import EquitokError, MissingFileError
+from equitok.errors import EquitokError
+from equitok.jsonfile import read_object
 from equitok.morphology.cuts import Cuts, no_cuts, pieces
 
 FORMAT_VERSION = 1
@@ -59,13 +60,11 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path) -> Model:
+        stored = read_object(Path(path))
         try:
-            stored = json.loads(Path(path).read_bytes())
             if stored["version"] != FORMAT_VERSION:
                 raise ValueError(f"its format is version {stored['version']}, not {FORMAT_VERSION}")
             morphs = {morph: int(count) for morph, count in stored["morphs"].items()}
             return cls(morphs, int(stored["word_tokens"]), float(stored["corpus_weight"]))
-        except FileNotFoundError:
-            raise MissingFileError(f"No Morfessor model at {path}. Train the run again.") from None
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise EquitokError(f"{path} is not a Morfessor model of Equitok's ({error}). Train again.") from error

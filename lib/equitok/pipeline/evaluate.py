@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from equitok import evaluation, hub
+from equitok import evaluation
 from equitok.errors import EquitokError
 from equitok.evaluation import Native, Subject, Text
 from equitok.evaluation.baselines import PLAIN
 from equitok.evaluation.measures import lost_lines
+from equitok.formats.documents import locate
 from equitok.pipeline.boundaries import has_truth_set, truth_set
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.provenance import Provenance, Role, digest
@@ -113,7 +114,7 @@ def _run(context: Context) -> Facts:
 
 
 def _depends_on(settings: Settings) -> object:
-    baselines = [name if name == PLAIN or hub.is_hub_name(name) else hub.locate(name) for name in settings.baselines]
+    baselines = [name if name == PLAIN else locate(name) for name in settings.baselines]
     return [baselines, settings.pick("test", "dev", "gold", "truth")]
 
 
