@@ -16,7 +16,9 @@ static eq_status enqueue(eq_tally *tally, const eq_entry *pair, eq_error *error)
 }
 
 static bool memorable(const eq_tally *tally, const eq_entry *pair) {
-    return pair->key != EQ_VACANT && (int64_t)pair->value[0] >= tally->queues[eq_key_queue(pair->key)].floor;
+    if (pair->key == EQ_VACANT) return false;
+    uint64_t bound = pair->value[0] + (tally->across > 0 ? pair->value[1] : 0);
+    return (int64_t)bound >= tally->queues[eq_key_queue(pair->key)].floor;
 }
 
 void eq_tally_free(eq_tally *tally) {

@@ -1,8 +1,8 @@
 /* The summed counts of pairs, and a lazy queue of them for each chooser.
  *
- * Most pairs are too rare ever to be merged, so each queue forgets those whose count inside morphemes is below its
- * floor. That count bounds the score, and only falls once a pair exists. So a best score that reaches the floor is
- * the true best, and one that does not calls for a recount. */
+ * Most pairs are too rare ever to be merged, so each queue forgets those whose score, before any penalty, is
+ * below its floor. That bound only falls once a pair exists. So a best score that reaches the floor is the true best,
+ * and one that does not calls for a recount. */
 #ifndef EQ_MERGES_TALLY_H
 #define EQ_MERGES_TALLY_H
 
