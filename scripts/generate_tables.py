@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 from tokenizers import Regex
-from tokenizers.normalizers import NFC, NFD, NFKC, Normalizer, Replace
+from tokenizers.normalizers import NFC, NFD, NFKC, NFKD, Normalizer, Replace
 
 TARGET = Path(__file__).resolve().parents[1] / "native" / "text" / "tables.c"
 CLASSES = {"L": r"\p{L}", "M": r"\p{M}", "N": r"\p{N}", "S": r"\s"}
@@ -43,9 +43,12 @@ def stabilities() -> str:
     for character, probe in zip(characters, each(NFD(), "\u0345", "\u0334"), strict=True):
         if probe[0] != "\u0345":
             table[ord(character)] = "m"
-    for character, parts, composed, folded in zip(characters, each(NFD()), each(NFC()), each(NFKC()), strict=True):
-        for unstable in (parts[1:] if composed == character else "") + (character if folded != character else ""):
-            table[ord(unstable)] = "c"
+    for character, parts, composed in zip(characters, each(NFD()), each(NFC()), strict=True):
+        for part in parts[1:] if composed == character else "":
+            table[ord(part)] = "j"
+    for character, parts, folded in zip(characters, each(NFKD()), each(NFKC()), strict=True):
+        if folded != character:
+            table[ord(character)] = "c" if table[ord(character)] == table[ord(parts[0])] == "." else "j"
     return "".join(table)
 
 

@@ -30,7 +30,8 @@ static size_t name_length(const eq_strings *names, const uint8_t *text, size_t s
             if (order < 0 || (order == 0 && held < length)) low = middle + 1;
             else high = middle;
         }
-        if (low == names->count || eq_size_of(names, low) < length || memcmp(eq_text_of(names, low), text, length)) break;
+        if (low == names->count || eq_size_of(names, low) < length) break;
+        if (memcmp(eq_text_of(names, low), text, length)) break;
         if (eq_size_of(names, low) == length) longest = length;
     }
     return longest;

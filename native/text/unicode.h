@@ -17,8 +17,8 @@ typedef enum {
     EQ_PAGE_COUNT
 } eq_page;
 
-/* What NFC and NFKC may do with a character. Text can be cut before a stable one. */
-typedef enum { EQ_STABLE = '.', EQ_MAY_MOVE = 'm', EQ_MAY_CHANGE = 'c' } eq_stability;
+/* What NFC and NFKC may do with a character. Only the last two can affect what is before them. */
+typedef enum { EQ_STABLE = '.', EQ_MAY_CHANGE = 'c', EQ_MAY_MOVE = 'm', EQ_MAY_JOIN = 'j' } eq_stability;
 
 enum { EQ_CLASS_ROW = 64, EQ_REPLACEMENT = 0xFFFD };
 

@@ -1,0 +1,119 @@
+/* What must hold for any bytes, valid or not. The test feeds these made-up text, and the fuzzer its own. */
+#ifndef EQ_TESTS_TEXT_CHECKS_H
+#define EQ_TESTS_TEXT_CHECKS_H
+
+#include <string.h>
+
+#include "equitok/text.h"
+#include "tests/check.h"
+
+static const eq_split_rule RULES[] = {
+    {.family = EQ_SPLIT_OURS},
+    {.family = EQ_SPLIT_GPT2},
+    {.family = EQ_SPLIT_LLAMA3},
+    {.family = EQ_SPLIT_QWEN2},
+    {.family = EQ_SPLIT_CHUNKS},
+    {.family = EQ_SPLIT_GPT2, .phrases = 1},
+    {.family = EQ_SPLIT_OURS, .range_count = 1, .letters = {{0xE000, 0xF8FF}}},
+    {.family = EQ_SPLIT_OURS, .digit_runs = 1, .phrases = 1, .range_count = 1, .letters = {{0x55B, 0x55C}}},
+};
+enum { RULE_COUNT = sizeof RULES / sizeof *RULES };
+
+/* Sets marks[e] for each end e of a word, and returns how many there are. */
+static size_t mark_ends(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, size_t size, uint8_t *marks) {
+    size_t ends[EQ_SPLIT_MIN_CAPACITY], words = 0;
+    for (size_t start = 0; start < size;) {
+        size_t found = eq_split(rule, simd, text, size, start, ends, EQ_SPLIT_MIN_CAPACITY);
+        CHECK(found > 0 && found <= EQ_SPLIT_MIN_CAPACITY);
+        for (size_t i = 0; i < found; start = ends[i++]) {
+            CHECK(ends[i] > start && ends[i] <= size);
+            marks[ends[i]] = 1;
+        }
+        words += found;
+    }
+    return words;
+}
+
+static void check_kernels(const eq_split_rule *rule, const uint8_t *text, size_t size) {
+    size_t valid = eq_utf8_valid(EQ_SCALAR, text, size);
+    uint8_t *expected = calloc(size + 1, 1), *found = malloc(size + 1);
+    CHECK(expected && found);
+    mark_ends(rule, EQ_SCALAR, text, valid, expected);
+    for (int simd = 0; simd < EQ_SIMD_COUNT; simd++) {
+        if (!eq_simd_supported((eq_simd)simd)) continue;
+        CHECK(eq_utf8_valid((eq_simd)simd, text, size) == valid);
+        CHECK(eq_utf8_count((eq_simd)simd, text, size) == eq_utf8_count(EQ_SCALAR, text, size));
+        if (valid < size) mark_ends(rule, (eq_simd)simd, text, size, found);
+        mark_ends(rule, (eq_simd)simd, text, valid, memset(found, 0, size + 1));
+        CHECK(!memcmp(found, expected, size + 1));
+    }
+    CHECK(eq_split_last_cut(rule, text, size) <= size);
+    size_t cut = eq_split_last_cut(rule, text, valid - valid / 4);
+    mark_ends(rule, EQ_SCALAR, text, cut, memset(found, 0, size + 1));
+    mark_ends(rule, EQ_SCALAR, text + cut, valid - cut, found + cut);
+    CHECK(!memcmp(found, expected, size + 1));
+    free(expected);
+    free(found);
+}
+
+static void check_counter(const eq_split_rule *rule, const eq_strings *texts) {
+    eq_counter *counter;
+    eq_buffer bytes = {0}, offsets = {0}, counts = {0};
+    CHECK(eq_counter_new(rule, eq_simd_best(), SIZE_MAX, &counter, NULL) == EQ_OK);
+    CHECK(eq_counter_add(counter, texts, NULL, NULL) == EQ_OK);
+    CHECK(eq_counter_drain(counter, &bytes, &offsets, &counts, NULL) == EQ_OK);
+    const int64_t *ends = (const void *)offsets.data, *times = (const void *)counts.data;
+    int64_t total = 0;
+    for (size_t i = 0; i < counts.size / sizeof *times; i++) total += times[i] * (ends[i + 1] - ends[i]);
+    CHECK(total == texts->offsets[texts->count]);
+    eq_counter_free(counter);
+    eq_buffer_free(&bytes);
+    eq_buffer_free(&offsets);
+    eq_buffer_free(&counts);
+}
+
+/* `texts` holds two strings. */
+static void check_edits(eq_finder finder, const eq_strings *texts) {
+    const eq_strings blank = {(const uint8_t *)" ", (const int64_t[]){0, 1}, 1};
+    eq_buffer found = {0}, lines = {0}, output = {0};
+    CHECK(eq_edits_find(finder, texts, &found, NULL) == EQ_OK);
+    const eq_edit *edits = (const void *)found.data;
+    size_t count = found.size / sizeof *edits;
+    for (size_t i = 0; i < count; i++)
+        CHECK(edits[i].start < edits[i].end && edits[i].start >= (i ? edits[i - 1].end : 0));
+    int64_t offsets[3];
+    CHECK(eq_edits_gather(texts, edits, count, &lines, NULL) == EQ_OK);
+    CHECK(eq_edits_apply(texts, edits, count, &blank, &output, offsets, NULL) == EQ_OK);
+    CHECK((size_t)offsets[2] + lines.size == (size_t)texts->offsets[2] + 2 * count);
+    eq_buffer_free(&found);
+    eq_buffer_free(&lines);
+    eq_buffer_free(&output);
+}
+
+static void check_scans(const eq_strings *texts) {
+    const eq_strings affixes = {(const uint8_t *)"\xD8\xA7\xD9\x84\xD9\x83", (const int64_t[]){0, 4, 6}, 2};
+    int64_t results[2];
+    uint64_t hashes[2];
+    eq_scan_invalid(eq_simd_best(), texts, results);
+    CHECK(results[0] < texts->offsets[1]);
+    eq_scan_letters(texts, 100, results);
+    CHECK(results[0] < texts->offsets[1]);
+    eq_scan_hashes(texts, 0, hashes);
+    uint8_t *cuts = calloc((size_t)texts->offsets[2] + 1, 1);
+    CHECK(cuts);
+    eq_affix_cuts(texts, &affixes, &affixes, &affixes, 1, cuts);
+    CHECK(!cuts[0] && !cuts[texts->offsets[1]] && !cuts[texts->offsets[2]]);
+    free(cuts);
+}
+
+/* `text` should end where its allocation does, so that a sanitizer sees any read past it. */
+static void check_text(size_t choice, const uint8_t *text, size_t size) {
+    const eq_split_rule *rule = &RULES[choice % RULE_COUNT];
+    const eq_strings halves = {text, (const int64_t[]){0, (int64_t)size / 2, (int64_t)size}, 2};
+    check_kernels(rule, text, size);
+    check_counter(rule, &halves);
+    check_edits((eq_finder)(choice / RULE_COUNT % (EQ_FIND_OUTER_SPACES + 1)), &halves);
+    check_scans(&halves);
+}
+
+#endif
