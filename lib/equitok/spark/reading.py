@@ -1,0 +1,125 @@
+"""Places reading on Spark. Executors open local files themselves; for the rest, Spark fetches and our parsers finish."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sql
+
+from equitok.dataset import Batches, Task
+from equitok.reading import Source, Split, splits
+from equitok.reading.records import Request
+from equitok.reading.splitting import SPLIT_BYTES
+from equitok.settings import Settings
+from equitok.spark import fetching
+
+_RECORDS = "lang string, text string, weight long, source string, reason string, raw binary"
+
+# A shuffle costs about as much as this many passes over the text.
+_SHUFFLE_PASSES = 4
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A DataFrame, and the task that makes RECORDS of it. Kept apart so that later tasks can run in the same worker."""
+
+    frame: DataFrame
+    task: Task
+
+    def spread(self, session: SparkSession, partitions: int) -> Feed:
+        wide = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true"
+        records = self.frame.mapInArrow(partial(_as_spark_takes, self.task, wide), _RECORDS)
+        return Feed(records.repartition(partitions), iter)
+
+
+def feeds(session: SparkSession, sources: Sequence[Source], settings: Settings, *, training: bool = True) -> list[Feed]:
+    """Together they give the sources' RECORDS."""
+    direct = [source for source in sources if is_read_directly(session, source)]
+    found = _direct_feeds(session, splits(direct, settings, training=training), settings.partitions)
+    for source in sources:
+        if source not in direct:
+            request = Request(settings, source.lang, training)
+            for fetched in fetching.fetch(session, source, request):
+                feed = Feed(fetched.frame, fetched.task)
+                partitions = settings.partitions or _spread_over(session, fetched.unsplittable_bytes, fetched.bytes)
+                found.append(feed.spread(session, partitions) if partitions else feed)
+    return found
+
+
+def is_read_directly(session: SparkSession, source: Source) -> bool:
+    """Whether executors open the source's files themselves."""
+    on_one_machine = (session.conf.get("spark.master", None) or "").startswith("local")
+    return bool(source.files) and (not source.spooled or (on_one_machine and slots(session) is not None))
+
+
+def slots(session: SparkSession) -> int | None:
+    """How many tasks run at once. Spark Connect does not tell."""
+    return session.sparkContext.defaultParallelism if hasattr(session, "_sc") else None
+
+
+def split_numbers(session: SparkSession, count: int, partitions: int | None = None) -> DataFrame:
+    return session.range(count, numPartitions=partitions or max(count, 1))
+
+
+def _direct_feeds(session: SparkSession, pieces: list[Split], partitions: int | None) -> list[Feed]:
+    if not pieces:
+        return []
+    # The longest first, so that no executor starts a long one while the others finish.
+    pieces = sorted(pieces, key=lambda split: -split.size)
+    numbers = split_numbers(session, len(pieces), partitions and min(partitions, len(pieces)))
+    feed = Feed(numbers, partial(_read_splits, pieces))
+    if partitions:
+        return [feed.spread(session, partitions) if len(pieces) < partitions else feed]
+    total = sum(split.size for split in pieces)
+    long = [split for split in pieces if _spread_over(session, split.size, total)]
+    if not long:
+        return [feed]
+    feed = replace(feed, frame=split_numbers(session, len(long)))
+    spread = feed.spread(session, _spread_over(session, pieces[0].size, total))
+    return [spread, *_direct_feeds(session, pieces[len(long) :], None)]
+
+
+def _spread_over(session: SparkSession, unsplittable: int, total: int) -> int:
+    """Over how many partitions to shuffle what one task must read, or 0 if that would not pay."""
+    cores = slots(session) or int(session.conf.get("spark.sql.shuffle.partitions") or 1)
+    return cores if unsplittable > max(SPLIT_BYTES, _SHUFFLE_PASSES * total // cores) else 0
+
+
+def _read_splits(pieces: list[Split], batches: Batches) -> Batches:
+    for batch in batches:
+        for number in batch.column(0).to_pylist():
+            yield from pieces[number].read()
+
+
+def _as_spark_takes(task: Task, wide: bool, batches: Batches) -> Batches:
+    text, raw = (pa.large_string(), pa.large_binary()) if wide else (pa.string(), pa.binary())
+    for batch in task(batches):
+        yield batch.cast(pa.schema(zip(batch.schema.names, [text, text, pa.int64(), text, text, raw], strict=True)))
+
+
+def fingerprint(session: SparkSession, source: Source) -> dict[str, Any]:
+    """A DataFrame is known by its content, which takes a pass. Files are known by their names, sizes and times."""
+    if source.frame is not None:
+        hashable = [field.name for field in source.frame.schema if field.dataType.typeName() in fetching.PLAIN_TYPES]
+        hashes = sql.xxhash64(*map(fetching.column, hashable)).cast("decimal(38, 0)")
+        rows, digest = source.frame.agg(sql.count("*"), sql.sum(hashes)).first()
+        return {"path": source.path, "rows": rows, "hash": str(digest)}
+    if (table := fetching.delta_table(session, source)) is not None:
+        listing = sorted(table.inputFiles())
+        return {"path": source.path, "rows": table.count(), "sha256": hashlib.sha256(repr(listing).encode()).hexdigest()}
+    files = fetching.list_remote(session, source.path)
+    digest = hashlib.sha256(repr(files).encode()).hexdigest()
+    return {"path": source.path, "files": len(files), "bytes": sum(file.size for file in files), "sha256": digest}
+
+
+def read(session: SparkSession, sources: Sequence[Source], settings: Settings) -> DataFrame:
+    """The sources' RECORDS."""
+    wide = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true"
+    frames = [f.frame.mapInArrow(partial(_as_spark_takes, f.task, wide), _RECORDS) for f in feeds(session, sources, settings)]
+    return reduce(DataFrame.unionByName, frames)
