@@ -63,7 +63,9 @@ def fetch(session: SparkSession, source: Source, request: Request) -> list[Fetch
     by_layout: dict[Layout, list[File]] = {}
     for file in files:
         kind = _kind(session, file, request)
-        (parquet if kind == "parquet" else whole if isinstance(kind, str) else by_layout.setdefault(kind, [])).append(file)
+        (parquet if kind == "parquet" else whole if isinstance(kind, str) else by_layout.setdefault(kind, [])).append(
+            file
+        )
     found = []
     if parquet:
         rows = session.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*_literals(parquet))
@@ -86,14 +88,18 @@ def delta_table(session: SparkSession, source: Source) -> DataFrame | None:
     except AnalysisException as error:
         if source.version is None:
             return None
-        raise EquitokError(f"{source.path} is not a Delta table with a version {source.version}. Check both.") from error
+        raise EquitokError(
+            f"{source.path} is not a Delta table with a version {source.version}. Check both."
+        ) from error
 
 
 def list_remote(session: SparkSession, path: str) -> list[File]:
     """A path that exists is not taken for a glob."""
     for pattern in dict.fromkeys([_literal(path), path]):
         try:
-            rows = _binary_files(session, pattern).select("path", "length", sql.unix_millis("modificationTime")).collect()
+            rows = (
+                _binary_files(session, pattern).select("path", "length", sql.unix_millis("modificationTime")).collect()
+            )
         except AnalysisException as error:
             if error.getCondition() != "PATH_NOT_FOUND":
                 raise
@@ -101,7 +107,9 @@ def list_remote(session: SparkSession, path: str) -> list[File]:
         name = path.rpartition("/")[2]
         if files := sorted(File(*row) for row in rows if is_data(row.path) or row.path.endswith(f"/{name}")):
             return files
-        raise EquitokError(f"No files to read in {path}. Spark passes over empty files, and names that start with _ or .")
+        raise EquitokError(
+            f"No files to read in {path}. Spark passes over empty files, and names that start with _ or ."
+        )
     raise MissingFileError(f"No such file or folder: {path}. Check the path.")
 
 

@@ -158,7 +158,11 @@ def _maven_mirrors(settings: Path) -> list[Repository]:
     mirrors = []
     for mirror in root.iterfind("{*}mirrors/{*}mirror"):
         targets = {target.strip() for target in value(mirror, "mirrorOf").split(",")}
-        if targets & {"central", "*", "external:*"} and "!central" not in targets and value(mirror, "blocked") != "true":
+        if (
+            targets & {"central", "*", "external:*"}
+            and "!central" not in targets
+            and value(mirror, "blocked") != "true"
+        ):
             plain = Repository.at(value(mirror, "url"))
             mirrors.append(Repository(plain.url, logins.get(value(mirror, "id"), plain.login)))
     return mirrors

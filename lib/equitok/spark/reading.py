@@ -112,7 +112,11 @@ def fingerprint(session: SparkSession, source: Source) -> dict[str, Any]:
         return {"path": source.path, "rows": rows, "hash": str(digest)}
     if (table := fetching.delta_table(session, source)) is not None:
         listing = sorted(table.inputFiles())
-        return {"path": source.path, "rows": table.count(), "sha256": hashlib.sha256(repr(listing).encode()).hexdigest()}
+        return {
+            "path": source.path,
+            "rows": table.count(),
+            "sha256": hashlib.sha256(repr(listing).encode()).hexdigest(),
+        }
     files = fetching.list_remote(session, source.path)
     digest = hashlib.sha256(repr(files).encode()).hexdigest()
     return {"path": source.path, "files": len(files), "bytes": sum(file.size for file in files), "sha256": digest}
@@ -121,5 +125,7 @@ def fingerprint(session: SparkSession, source: Source) -> dict[str, Any]:
 def read(session: SparkSession, sources: Sequence[Source], settings: Settings) -> DataFrame:
     """The sources' RECORDS."""
     wide = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true"
-    frames = [f.frame.mapInArrow(partial(_as_spark_takes, f.task, wide), _RECORDS) for f in feeds(session, sources, settings)]
+    frames = [
+        f.frame.mapInArrow(partial(_as_spark_takes, f.task, wide), _RECORDS) for f in feeds(session, sources, settings)
+    ]
     return reduce(DataFrame.unionByName, frames)
