@@ -175,9 +175,10 @@ eq_status eq_picker_order(eq_picker *picker, size_t batch, eq_buffer *order, eq_
 /* Adds the next part of every report: that of `step`, or with NULL that of a recount. */
 static eq_status absorb_part(eq_picker *picker, const eq_pick *step, bool fresh, eq_error *error) {
     eq_tally *tally = &picker->tally;
+    uint32_t newcomer = step && fresh ? step->result : EQ_NO_SYMBOL;
     int64_t replaced;
     EQ_TRY(eq_tally_add(tally, EQ_ITEMS(eq_reading, picker->readings), EQ_LENGTH(eq_reading, picker->readings),
-                        eq_spellings_count(&picker->spellings), fresh ? step->result : EQ_NO_SYMBOL, &replaced, error));
+                        eq_spellings_count(&picker->spellings), newcomer, &replaced, error));
     if (step) {
         change_uses(picker, step->result, (uint64_t)replaced);
         change_uses(picker, step->left, -(uint64_t)replaced);

@@ -80,7 +80,7 @@ static eq_status add_part(eq_tally *tally, eq_reading *report, uint32_t fresh, i
     for (;; report->at += sizeof(eq_change)) {
         if ((size_t)(report->end - report->at) > LOOK_AHEAD * sizeof(eq_change)) {
             uint64_t ahead = change_at(report->at + LOOK_AHEAD * sizeof(eq_change)).key & ~EQ_ACROSS;
-            bool newborn = (eq_key_left(ahead) == fresh) | (eq_key_right(ahead) == fresh);
+            bool newborn = eq_key_left(ahead) == fresh || eq_key_right(ahead) == fresh;
             __builtin_prefetch(&tally->pairs.entries[newborn ? 0 : eq_table_home(&tally->pairs, ahead)]);
         }
         eq_change change = change_at(report->at);

@@ -151,7 +151,8 @@ def _repair(context: Context, start: Vocabulary, reserved: list[bytes], whole: s
 
     # Longest match takes a character in one step, so the steps towards an atom need no tokens.
     given = start.tokens[:256] + [token for token in start.tokens[256:] if token.decode(errors="ignore") in whole]
-    room, folder, uses = _room(context.settings, given), context.out / "training", []
+    room, folder = _room(context.settings, given), context.out / "training"
+    uses: list[int] = []
     text = sum(measure.get("distinct_bytes", 0) for measure in context.facts["count"]["sequences"].values())
     parts = 1 + text // _GRAMMAR_PART_BYTES
 

@@ -78,7 +78,8 @@ def measure(context: Context, scheme: Scheme) -> Parity | None:
     settings = context.settings
     if kind(settings) not in ("chars", "parallel") or len(context.languages) < 2:
         return None
-    batches, allowances = [], []
+    batches: list[pa.RecordBatch] = []
+    allowances = []
     for lang, text in _texts(context).items():
         content = int(scan.count_chars(text).sum()) if kind(settings) == "chars" else 1
         allowances.append(content / Fraction(str(settings.parity_ratio.get(lang, 1))))

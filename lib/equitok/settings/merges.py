@@ -23,28 +23,28 @@ HOW_TO_RUN = (
 
 
 class MergeSettings(Group):
-    vocab_size: int | None = Field(None, le=MAX_VOCAB_SIZE)
+    vocab_size: int | None = Field(default=None, le=MAX_VOCAB_SIZE)
     """The final size, special tokens included."""
-    num_merges: int | None = Field(None, ge=0, le=MAX_VOCAB_SIZE)
+    num_merges: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """How many merges to learn, instead of `vocab_size`."""
     algorithm: Literal["bpe", "repair"] = "bpe"
     """BPE, encoded by rank, or Re-Pair, encoded by longest match."""
-    phrases: int = Field(0, ge=0)
+    phrases: int = Field(default=0, ge=0)
     """How many of the tokens are learned last, when words may join."""
-    min_frequency: int | None = Field(None, ge=1, le=1 << 40)
+    min_frequency: int | None = Field(default=None, ge=1, le=1 << 40)
     """A rarer pair is not merged. By default 1 for BPE, and 3 for Re-Pair."""
-    max_token_bytes: int = Field(1024, ge=2, le=1024)
+    max_token_bytes: int = Field(default=1024, ge=2, le=1024)
     """No learned token is longer."""
-    max_depth: int = Field(128, ge=1, le=1024)
+    max_depth: int = Field(default=128, ge=1, le=1024)
     """How deeply Re-Pair's rules may nest."""
-    min_uses: int = Field(3, ge=0, le=1 << 40)
+    min_uses: int = Field(default=3, ge=0, le=1 << 40)
     """A Re-Pair rule that is used less often outside other rules gets no token."""
 
-    guided_merges: int | None = Field(None, ge=0, le=MAX_VOCAB_SIZE)
+    guided_merges: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """For how many merges morpheme boundaries count. By default `guided_part` of them."""
-    guided_part: float = Field(0.55, ge=0, le=1)
+    guided_part: float = Field(default=0.55, ge=0, le=1)
     """The part of all merges that is guided, unless `guided_merges` is given."""
-    guide_penalty: float = Field(1, ge=0, le=16)
+    guide_penalty: float = Field(default=1, ge=0, le=16)
     """What an occurrence across a boundary takes from a pair's score, to the nearest sixteenth."""
 
     parity: Literal["off", "auto", "weights", "chars", "parallel"] = "off"
@@ -53,11 +53,11 @@ class MergeSettings(Group):
     """Per language, the text on which parity is measured."""
     parity_ratio: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
     """Per language, the compression to aim for, relative to the others. A language not named has 1."""
-    parity_start: int = Field(0, ge=0, le=MAX_VOCAB_SIZE)
+    parity_start: int = Field(default=0, ge=0, le=MAX_VOCAB_SIZE)
     """How many merges use the counts of all languages together, before languages take turns."""
-    parity_window: int = Field(100, ge=0, le=MAX_VOCAB_SIZE)
+    parity_window: int = Field(default=100, ge=0, le=MAX_VOCAB_SIZE)
     """Over how many of the latest merges a language's turns are limited. 0 sets no limit."""
-    parity_window_factor: float = Field(2, ge=1, le=1e6)
+    parity_window_factor: float = Field(default=2, ge=1, le=1e6)
     """How many times its even part of the window one language may take."""
 
     base: Path | None = None
@@ -69,13 +69,13 @@ class MergeSettings(Group):
     """Whether the driver or the executors hold the sequences."""
     engine_memory_mb: PositiveInt | None = None
     """What `auto` lets the driver use for merging. By default half of its free memory."""
-    shards: int | None = Field(None, ge=1, le=10_000)
+    shards: int | None = Field(default=None, ge=1, le=10_000)
     """How many shards the sharded engine has. By default one for each task slot."""
-    shard_port: int = Field(0, ge=0, le=65535)
+    shard_port: int = Field(default=0, ge=0, le=65535)
     """The driver's port for shards. 0 takes any free one."""
-    shard_timeout: PositiveFloat = Field(600, le=1e6)
+    shard_timeout: PositiveFloat = Field(default=600, le=1e6)
     """After how many seconds a silent shard, or one that finds no slot, is given up."""
-    checkpoint_seconds: float = Field(30, ge=0)
+    checkpoint_seconds: float = Field(default=30, ge=0)
     """How often the merges so far are saved."""
     verbose: bool = False
     """Log merges as they are learned."""

@@ -63,7 +63,7 @@ def _shard_count(session: SparkSession, settings: Settings) -> int:
 def _listen(session: SparkSession, settings: Settings) -> Listener:
     context = session.sparkContext
     host = bind = "127.0.0.1"
-    if not context.master.startswith("local"):
+    if not str(context.master).startswith("local"):
         host = context.getConf().get("spark.driver.host", host).strip("[]")
         bind = context.getConf().get("spark.driver.bindAddress", host).strip("[]")
     try:

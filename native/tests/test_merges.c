@@ -1,0 +1,129 @@
+/* A picker with three shards and long batches of guesses must learn what one with a single shard learns. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "equitok.h"
+#include "merges/array.h"
+
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
+#define OK(call) CHECK((call) == EQ_OK)
+
+enum { WORDS = 3000, SHARDS = 3, LANGUAGES = 2 };
+
+static uint8_t bytes[256];
+static int64_t byte_offsets[257];
+static const eq_strings alphabet = {bytes, byte_offsets, 256}, nothing = {bytes, byte_offsets, 0};
+
+static uint32_t next(uint64_t *state) { return (uint32_t)((*state = *state * 6364136223846793005u + 1) >> 33); }
+
+static eq_shard *empty_shard(void) {
+    const int64_t weights[LANGUAGES] = {1, 3};
+    eq_shard *shard;
+    OK(eq_shard_new(&alphabet, NULL, 0, weights, LANGUAGES, &shard, NULL));
+    return shard;
+}
+
+static void add(eq_shard *shard, const uint8_t *text, size_t size, int64_t count, uint32_t language,
+                const uint8_t *cuts) {
+    const int64_t offsets[] = {0, (int64_t)size}, row = 0;
+    OK(eq_shard_add(shard, &(eq_strings){text, offsets, 1}, &count, &row, language, cuts, NULL));
+}
+
+/* Every `stride`-th of the seed's random words, from `first` on. */
+static eq_shard *random_shard(uint64_t seed, size_t words, size_t first, size_t stride) {
+    eq_shard *shard = empty_shard();
+    for (size_t word = 0; word < words; word++) {
+        uint8_t text[40], cuts[40];
+        uint32_t size = next(&seed) % sizeof text, language = next(&seed) % LANGUAGES, count = 1 + next(&seed) % 4;
+        for (size_t at = 0; at < size; at++) {
+            text[at] = (uint8_t)('a' + language + next(&seed) % 4);
+            cuts[at] = next(&seed) % 5 == 0;
+        }
+        if (word % stride == first) add(shard, text, size, count, language, cuts);
+    }
+    return shard;
+}
+
+static void exchange(eq_picker *picker, eq_shard **shards, size_t count) {
+    eq_buffer order = {0}, report = {0}, reports = {0};
+    for (;;) {
+        int64_t offsets[SHARDS + 1] = {0};
+        OK(eq_picker_order(picker, 64, &order, NULL));
+        reports.size = 0;
+        for (size_t i = 0; i < count; i++) {
+            OK(eq_shard_obey(shards[i], order.data, order.size, &report, NULL));
+            OK(eq_buffer_append(&reports, report.data, report.size, NULL));
+            offsets[i + 1] = (int64_t)reports.size;
+        }
+        if (eq_picker_look(picker).done) break;
+        OK(eq_picker_absorb(picker, &(eq_strings){reports.data, offsets, count}, NULL));
+    }
+    eq_buffer_free(&order);
+    eq_buffer_free(&report);
+    eq_buffer_free(&reports);
+}
+
+static eq_buffer learn(const eq_policy *policy, bool parity, size_t count, const eq_pick *resume, size_t known) {
+    const uint32_t allowance[LANGUAGES] = {5, 4};
+    eq_shard *shards[SHARDS], *dev = parity ? random_shard(7, 100, 0, 1) : NULL;
+    for (size_t i = 0; i < count; i++) shards[i] = random_shard(1, WORDS, i, count);
+    eq_picker *picker;
+    OK(eq_picker_new(policy, &alphabet, &nothing, dev, allowance, &picker, NULL));
+    OK(eq_picker_resume(picker, resume, known, NULL));
+    if (count == 1) OK(eq_picker_drive(picker, shards[0], SIZE_MAX, NULL));
+    else exchange(picker, shards, count);
+    CHECK(eq_picker_look(picker).tokens == policy->tokens);
+    eq_buffer steps = {0};
+    OK(eq_picker_steps_from(picker, 0, &steps, NULL));
+    eq_picker_free(picker);
+    eq_shard_free(dev);
+    for (size_t i = 0; i < count; i++) eq_shard_free(shards[i]);
+    return steps;
+}
+
+static void test_engines_agree(void) {
+    for (unsigned variant = 0; variant < 16; variant++) {
+        eq_policy policy = {.tokens = 400, .penalty = 16, .summed = 20, .window = 10, .window_limit = 6};
+        policy.max_bytes = policy.max_depth = 64;
+        policy.guided = variant & 1 ? 200 : 0;
+        policy.blocking = variant & 2;
+        policy.min_uses = variant & 2 ? 3 : 0;
+        policy.remembered = variant & 4 ? 2 : 0;
+        eq_buffer one = learn(&policy, variant & 8, 1, NULL, 0);
+        eq_buffer many = learn(&policy, variant & 8, SHARDS, EQ_ITEMS(eq_pick, one), 20 * variant);
+        CHECK(one.size == many.size && !memcmp(one.data, many.data, one.size));
+        eq_buffer_free(&one);
+        eq_buffer_free(&many);
+    }
+}
+
+static void test_a_run_of_one_letter_is_merged_from_the_left(void) {
+    eq_shard *shard = empty_shard();
+    add(shard, (const uint8_t *)"aaaaa", 5, 1, 0, NULL);
+    eq_picker *picker;
+    const eq_policy policy = {.tokens = 1, .max_bytes = 9, .max_depth = 9};
+    OK(eq_picker_new(&policy, &alphabet, &nothing, NULL, NULL, &picker, NULL));
+    OK(eq_picker_drive(picker, shard, SIZE_MAX, NULL));
+    eq_buffer steps = {0}, symbols = {0}, rows = {0};
+    OK(eq_picker_steps_from(picker, 0, &steps, NULL));
+    OK(eq_shard_export(shard, &symbols, &rows, NULL));
+    const uint32_t expected[] = {256, 256, 'a'};
+    CHECK(EQ_ITEMS(eq_pick, steps)->score == 4);
+    CHECK(symbols.size == sizeof expected && !memcmp(symbols.data, expected, sizeof expected));
+    eq_buffer_free(&steps);
+    eq_buffer_free(&symbols);
+    eq_buffer_free(&rows);
+    eq_picker_free(picker);
+    eq_shard_free(shard);
+}
+
+int main(void) {
+    for (int byte = 0; byte < 256; byte++) {
+        bytes[byte] = (uint8_t)byte;
+        byte_offsets[byte + 1] = byte + 1;
+    }
+    test_a_run_of_one_letter_is_merged_from_the_left();
+    test_engines_agree();
+    return 0;
+}
