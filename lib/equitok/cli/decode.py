@@ -1,5 +1,6 @@
 """`equitok decode`."""
 
+import sys
 from io import BufferedReader
 
 import click
@@ -31,7 +32,7 @@ def command(run: str, file: BufferedReader, skip_special: bool) -> None:
     """
     from equitok.runtime import Tokenizer
 
-    stream, output = Tokenizer.load(run).decode_stream(skip_special=skip_special), click.get_binary_stream("stdout")
+    stream, output = Tokenizer.load(run).decode_stream(skip_special=skip_special), sys.stdout.buffer
     unfinished = b""
     while chunk := file.read1(CHUNK_BYTES):
         text = unfinished + chunk

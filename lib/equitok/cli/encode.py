@@ -1,5 +1,6 @@
 """`equitok encode`."""
 
+import sys
 from io import BufferedReader
 
 import click
@@ -19,7 +20,7 @@ def command(run: str, file: BufferedReader, allow_special: bool) -> None:
     from equitok.runtime import Tokenizer
 
     tokenizer = Tokenizer.load(run)
-    stream, output = tokenizer.stream(allow_special), click.get_binary_stream("stdout")
+    stream, output = tokenizer.stream(allow_special), sys.stdout.buffer
 
     class Labels(dict[int, bytes]):
         def __missing__(self, index: int) -> bytes:

@@ -1,0 +1,65 @@
+import json
+import random
+
+import pytest
+import tiktoken
+from tiktoken.load import load_tiktoken_bpe
+
+import specimens
+from equitok import EquitokError, Tokenizer, formats
+from equitok.definition import Definition, Scheme
+from equitok.splitter import SplitRule
+from equitok.vocabulary import Vocabulary
+
+
+@pytest.fixture(autouse=True)
+def no_cache(monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+
+
+def exported(definition, path):
+    formats.export(definition, "tiktoken", path)
+    arguments = json.loads(path.with_name(f"{path.name}.json").read_bytes())
+    ranks, specials = load_tiktoken_bpe(str(path)), arguments["special_tokens"]
+    return tiktoken.Encoding("exported", pat_str=arguments["pat_str"], mergeable_ranks=ranks, special_tokens=specials)
+
+
+def with_one_special(kind):
+    old = specimens.definition(kind)
+    vocabulary = Vocabulary([*filter(None, old.vocabulary.tokens)], old.vocabulary.merges)
+    return Definition(old.scheme, vocabulary, old.matching).with_specials(["<|eos|>"])
+
+
+@pytest.mark.parametrize("kind", ["plain", "phrases", "gpt2"])
+def test_tiktoken_gives_the_same_ids(kind, tmp_path):
+    definition = with_one_special(kind)
+    theirs, ours = exported(definition, tmp_path / "ranks"), Tokenizer.from_definition(definition)
+    for text in [*specimens.LINES, specimens.HARD]:
+        assert theirs.encode(text, allowed_special="all") == ours.encode(text, allow_special=True)
+
+
+def test_random_merges_are_either_refused_or_encoded_alike(tmp_path):
+    chance, refused = random.Random(0), 0
+    for _ in range(200):
+        vocabulary = Vocabulary()
+        known = [vocabulary.ids[b"a"], vocabulary.ids[b"b"]]
+        for _ in range(5):
+            known.append(vocabulary.merge(*chance.choices(known, k=2)))
+        definition = Definition(Scheme(SplitRule()), vocabulary)
+        try:
+            theirs = exported(definition, tmp_path / "ranks")
+        except EquitokError:
+            refused += 1
+            continue
+        text = "".join(chance.choices("aaabbb ", k=500))
+        assert theirs.encode(text) == Tokenizer.from_definition(definition).encode(text)
+    assert 20 < refused < 180
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("codes", "no rewriter"), ("arabic", "no normaliser"), ("llama3", "such as 'aaa'")]
+)
+def test_an_export_that_would_give_other_ids_is_refused_with_the_reason(kind, reason, tmp_path):
+    with pytest.raises(EquitokError, match=reason):
+        formats.export(with_one_special(kind), "tiktoken", tmp_path / "ranks")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,95 @@
+"""The runtime against `tokenizers`, on the same files."""
+
+import gzip
+import random
+from itertools import islice
+
+import pytest
+import tokenizers
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import specimens
+from equitok import Tokenizer, formats
+from equitok.definition import Definition, Scheme
+from equitok.splitter import SplitRule, kernels
+from equitok.vocabulary import Vocabulary
+
+
+@pytest.fixture
+def every_kernel_set(monkeypatch):
+    def loaded(source):
+        for name in kernels.available():
+            monkeypatch.setenv("EQUITOK_SIMD", name)
+            yield Tokenizer.load(source)
+
+    return loaded
+
+
+@pytest.mark.parametrize("kind", specimens.KINDS)
+@given(text=specimens.texts, allow_special=st.booleans())
+@example(text=specimens.HARD, allow_special=False)
+@example(text=specimens.HARD, allow_special=True)
+def test_ids_are_those_of_tokenizers(kind, text, allow_special):
+    assert specimens.tokenizer(kind).encode(text, allow_special) == specimens.oracle(kind).encode(text, allow_special)
+
+
+@pytest.mark.parametrize("kind", specimens.KINDS)
+def test_a_text_of_many_blocks_has_the_same_ids_on_every_kernel_set(kind, every_kernel_set):
+    text = "\n".join(specimens.LINES) + specimens.HARD + " ".join(specimens.LINES).replace(".", "") + "working" * 12_000
+    expected = specimens.oracle(kind).encode(text)
+    for tokenizer in every_kernel_set(specimens.folder(kind)):
+        assert tokenizer.encode(text) == expected
+
+
+def test_every_code_point_has_the_same_ids_on_every_kernel_set(every_kernel_set):
+    characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
+    lines = [" r".join(characters[start : start + 64]) for start in range(0, len(characters), 64)]
+    expected = specimens.oracle("plain").encode_batch(lines)
+    for tokenizer in every_kernel_set(specimens.folder("plain")):
+        assert tokenizer.encode_batch(lines) == expected
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_merges_in_any_order_and_repeated_ones_follow_tokenizers(seed, tmp_path):
+    chance, vocabulary = random.Random(seed), Vocabulary()
+    known = [vocabulary.ids[letter] for letter in (b"a", b"b", b" ")]
+    while len(vocabulary.merges) < 60:
+        left, right = chance.choices(known, k=2)
+        if len(vocabulary.tokens[left] + vocabulary.tokens[right]) <= 6:
+            known.append(vocabulary.merge(left, right))
+    if seed % 3 == 0:
+        chance.shuffle(vocabulary.merges)
+    formats.write_folder(Definition(Scheme(SplitRule(phrases=seed % 2 == 0)), vocabulary), tmp_path)
+    lines = [
+        "".join(chance.choices("ab ", [9, 9, size % 5], k=size)) for size in [*range(130), 254, 255, 256, 3000]
+    ] * 2
+    assert Tokenizer.load(tmp_path).encode_batch(lines) == specimens.Oracle(tmp_path).encode_batch(lines)
+
+
+def test_ids_do_not_change_when_the_cache_fills_and_is_emptied():
+    tokenizer, chance = Tokenizer.load(specimens.folder("plain")), random.Random(1)
+    noise = chance.randbytes(7_000_000).translate(bytes(97 + byte % 26 if byte > 24 else 32 for byte in range(256)))
+    noise += b" " + b" ".join(b"%x" % chance.getrandbits(32) for _ in range(100_000))
+    words = bytes(range(97, 123)) * 10
+    noise += b"".join(b" " + words[n % 26 : n % 26 + 1] + noise[n : n + 5].replace(b" ", b"") for n in range(500_000))
+    assert tokenizer.decode_bytes(tokenizer.encode_to_numpy(noise)) == noise
+    assert tokenizer.encode_batch(specimens.LINES) == specimens.oracle("plain").encode_batch(specimens.LINES)
+
+
+@pytest.mark.parametrize("lang", ["ar", "en", "am", "hy", "lg"])
+def test_real_text_has_the_same_ids(corpora, lang, every_kernel_set):
+    with gzip.open(corpora / "train" / f"{lang}.txt.gz", "rt", encoding="utf-8") as file:
+        lines = [line[:1000] for line in islice(file, 300)]
+    for kind in ("phrases", "codes", "arabic", "longest"):
+        expected = specimens.oracle(kind).encode_batch(lines)
+        for tokenizer in every_kernel_set(specimens.folder(kind)):
+            assert tokenizer.encode_batch(lines) == expected
+
+
+def test_gpt2_loads_from_the_hub_by_name():
+    ours, stock = Tokenizer.load("openai-community/gpt2"), tokenizers.Tokenizer.from_pretrained("openai-community/gpt2")
+    assert ours.vocab_size == 50_257
+    for text in [*specimens.LINES, specimens.HARD, "Hello world<|endoftext|> it's"]:
+        assert ours.encode(text, allow_special=True) == stock.encode(text).ids
+    assert 50_256 not in ours.encode("<|endoftext|>")
