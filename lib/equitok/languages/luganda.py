@@ -1,5 +1,7 @@
 """Luganda: its syllables, built from their grammar, and a truth set of its common morphemes."""
 
+from collections import Counter
+from collections.abc import Container
 from functools import cache
 from itertools import count, product
 
@@ -34,6 +36,23 @@ def table() -> RewriteTable:
         for mix, letters in enumerate(product(*(dict.fromkeys((letter, letter.upper())) for letter in syllable))):
             rules.setdefault("".join(letters), rules[syllable] + mixes[mix])
     return RewriteTable(rules, dict.fromkeys(mixes, ""))
+
+
+def syllable_codes(seen: Container[str], spare: int) -> list[str]:
+    """The symbols in `seen`, and the codes of the `spare` other syllables that new text is likeliest to hold."""
+    codes = {syllable: code for syllable, code in table().rules.items() if len(code) == 1}
+    onsets = {syllable: syllable.lower().rstrip("aeiou") for syllable in codes}
+    nuclei = {syllable: syllable.lower().removeprefix(onsets[syllable]) for syllable in codes}
+    known = [syllable for syllable, code in codes.items() if code in seen]
+    onset_uses, nucleus_uses = Counter(map(onsets.get, known)), Counter(map(nuclei.get, known))
+
+    def rank(syllable: str) -> tuple[bool, int]:
+        # Names and acronyms bring every short syllable sooner or later. Longer ones recombine what is common.
+        case = 60 if syllable.islower() else 1 if syllable.isupper() else 10
+        return len(syllable) > 2, -case * (onset_uses[onsets[syllable]] + 1) * (nucleus_uses[nuclei[syllable]] + 1)
+
+    unseen = sorted((syllable for syllable, code in codes.items() if code not in seen), key=rank)
+    return [symbol for symbol in table().symbols if symbol in seen] + [codes[syllable] for syllable in unseen[:spare]]
 
 
 @cache

@@ -77,6 +77,10 @@ def minimum_atoms(settings: Settings) -> list[str]:
     return amharic.alphabet() if settings.rewriter == "fidel" else []
 
 
+def atom_settings(settings: Settings) -> object:
+    return settings.pick("character_coverage", "spare_syllables")
+
+
 def _count_code_points(batches: Batches) -> Batches:
     for batch in batches:
         counts = scan.code_point_counts(batch["word"], batch["count"].to_numpy())
@@ -110,7 +114,8 @@ def atoms(context: Context) -> list[str]:
         counts = _character_counts(context)
         found.update(_covered(counts, settings.character_coverage))
         if settings.rewriter == "syllables":
-            found.update(counts.keys() & luganda.table().symbols)
+            spare = int(settings.spare_syllables * (settings.vocab_size or settings.num_merges or 0))
+            found.update(luganda.syllable_codes(counts, spare))
     return sorted(character for character in found if not character.isascii())
 
 

@@ -17,6 +17,8 @@ class TextSettings(Group):
     """Whether the `arabic` and `armenian` normalisers apply NFKC."""
     rewriter: Literal["off", "syllables", "fidel"] = "off"
     """A reversible rewriting into Luganda syllables, or into Ethiopic consonants and vowels."""
+    spare_syllables: float = Field(0.075, ge=0, le=1)
+    """With `syllables`, the part of the vocabulary that goes to syllables that the corpus lacks."""
     digit_runs: bool = False
     """Keep a run of digits, and the space before it, in one word."""
     extra_letters: str = ""
