@@ -27,7 +27,7 @@ install_package() {
     command -v "${CC:-cc}" >/dev/null || fail "Install a C compiler (on Debian: apt-get install gcc)."
     echo "Installing Equitok and its packages into .venv" >&2
     python -m pip install --quiet uv
-    uv pip install --quiet --python "$ROOT/.venv/bin/python" --reinstall-package equitok --editable "$ROOT[$1]" ||
+    uv pip install --quiet --compile-bytecode --python "$ROOT/.venv/bin/python" --reinstall-package equitok --editable "$ROOT[$1]" ||
         python -m pip install --quiet --editable "$ROOT[$1]" # uv does not read pip's mirror settings
     echo "$wanted" >"$stamp"
 }

@@ -26,7 +26,7 @@ def text(tmp_path_factory):
         ("--lang en=en.txt --set nonsense=1", "Unknown setting 'nonsense'"),
         ("--lang en=en.txt --recipe nonsense", "No recipe 'nonsense'"),
         ("--lang en=en.txt --vocab-size 100", "100"),
-        ("--lang en=en.txt --recipe sarf --vocab-size 5000", "codes"),
+        ("--lang en=en.txt --recipe sarf --vocab-size 5000", "too small"),
         ("--lang en=en.txt --share eng=2", "Did you mean en?"),
         ("--lang en=en.txt --lang ar=ar.txt --dev en=en.txt --dev ar=short.txt", "600"),
         ("--lang en=en.txt --in-process --master local", "not both"),

@@ -94,12 +94,12 @@ _RECORDS = st.lists(
 @settings(max_examples=30)
 @given(_RECORDS, st.integers(1, 300), st.booleans())
 def test_every_record_is_accounted_for_and_the_sample_is_within_one_document(records, target, deduplicate):
-    records = [b"the first line of the file", *records]
+    records = ["the first line, é".encode(), *records]
     usable = [record.decode() for record in records if record not in (b"", b"\xc3(")]
     usable = set(usable) if deduplicate else usable
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "x.txt").write_bytes(b"\n".join(records) + b"\n")
-        overrides = {"sample_chars": target, "max_rejected": 1, "deduplicate": deduplicate, "encoding": "utf-8"}
+        overrides = {"sample_chars": target, "max_rejected": 1, "deduplicate": deduplicate}
         manifest, chars = counted(Path(folder) / "run", {"x": path}, **overrides)
         line_ends = sum(
             row["word"].count("\n") * row["count"] for row in tables.read(Path(folder) / "run", "words").to_pylist()

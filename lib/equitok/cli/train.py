@@ -1,11 +1,26 @@
 """`equitok train`, which is also what every job in jobs/ runs."""
 
+import sys
 from typing import Any
 
 import click
 
 from equitok.cli import options
 from equitok.cli.options import Pairs
+
+
+def _keep_pandas_out() -> None:
+    """Arrow looks for pandas once, when it first builds an array. Loading it would take a tenth of a small run."""
+    import pyarrow as pa
+
+    class NoPandas:
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, finder := NoPandas())
+    pa.array([])
+    sys.meta_path.remove(finder)
 
 
 @click.command("train")
@@ -40,6 +55,8 @@ def command(
     **flags: Any,
 ) -> None:
     """Train a tokenizer. Flags override the recipe."""
+    if in_process:
+        _keep_pandas_out()
     from equitok import training
     from equitok.pipeline.manifest import summary
     from equitok.pipeline.runner import STAGES

@@ -16,6 +16,7 @@ from equitok.settings import Settings
 from equitok.splitter import letter_words
 
 _MAX_CHARS = 100
+"""Longer runs of letters are not words, and are left out of the lexicon."""
 
 
 def unrewritten(settings: Settings) -> Scheme:

@@ -27,7 +27,7 @@ WEIGHTED = pa.schema([("lang", pa.string()), ("text", pa.large_string()), ("coun
 
 _TALLY = pa.schema([("lang", pa.string()), ("measure", pa.string()), ("bucket", pa.int64()), ("count", pa.int64())])
 _HISTOGRAM = "work/histogram.arrow"
-_NO_LANGUAGE = "(no language)"
+_UNNAMED = "(no language)"
 
 
 def documents(context: Context) -> Dataset:
@@ -69,7 +69,7 @@ def _tally(seed: int, batches: Batches) -> Batches:
     totals: Counter[tuple[str, str]] = Counter()
     spread: dict[tuple[str, str], NDArray[np.int64]] = defaultdict(lambda: np.zeros(BUCKETS, np.int64))
     for lang, batch in by_language(batches):
-        lang = lang or _NO_LANGUAGE
+        lang = lang or _UNNAMED
         texts = batch["text"]
         chars = scan.count_chars(texts)
         filled = chars > 0
@@ -106,7 +106,7 @@ def _reasons(batches: Batches) -> Batches:
 def _check_rejects(context: Context, totals: dict[str, Counter[str]]) -> None:
     everything = sum(total["read"] for total in totals.values())
     for lang, total in sorted(totals.items()):
-        read = everything if lang == _NO_LANGUAGE else total["read"]
+        read = everything if lang == _UNNAMED else total["read"]
         if total["rejected"] > context.settings.max_rejected * read:
             examples = context.backend.load("rejected").map(_reasons, REJECTED.remove(2)).collect().to_pylist()
             reason = Counter(example["reason"] for example in examples).most_common(1)[0][0]

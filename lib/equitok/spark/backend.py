@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -95,7 +96,8 @@ class SparkBackend:
         return f"{scheme}{self._folder.location}/{DELTA_TABLES}/{name}"
 
     def read(self, sources: Sequence[Source]) -> SparkDataset:
-        return SparkDataset(self, reading.read(self.session, sources, self._settings), RECORDS)
+        feeds = reading.feeds(self.session, sources, self._settings)
+        return reduce(SparkDataset.union, (SparkDataset(self, feed.frame, RECORDS, (feed.task,)) for feed in feeds))
 
     def scatter(self, table: pa.Table, partitions: int = 1) -> SparkDataset:
         frame = self.session.createDataFrame(table.cast(_narrowed(table.schema)))
