@@ -75,7 +75,7 @@ def detect(head: bytes, file: str, request: Request) -> Layout:
         layout = _json(head, start, lines, file, request)
         if named or _is_json(head, layout):
             return layout
-    if named != "text" and request.lang is not None and (counts := _count_lines(lines, named)):
+    if named != "text" and request.takes_counts and (counts := _count_lines(lines, named)):
         return counts
     if named in ("csv", "tsv", "counts"):
         return _rows(head, file, request, "\t,;|" if named == "tsv" else ",\t;|")
@@ -108,7 +108,7 @@ def _json(head: bytes, start: str, lines: list[str], file: str, request: Request
     only_counts = re.fullmatch(
         r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)', start
     )
-    if only_counts and request.lang is not None:
+    if only_counts and request.takes_counts:
         return CountObject()
     try:
         return Json(cutter, find_fields(names, request, file))
@@ -130,9 +130,10 @@ def _count_lines(lines: list[str], named: str | None) -> Layout | None:
     """Unless the file is said to hold counts, every line must be one word and one number."""
     if named == "counts":
         for pattern in [*_COUNT_LINES, _COUNT_LAST]:
-            if 2 * sum(bool(re.match(pattern % ".+", line, re.ASCII)) for line in lines) > len(lines):
-                if re.match(pattern % ".+", lines[0], re.ASCII) or "count" not in lines[0].lower():
-                    return CountLines(pattern % ".+")
+            fits = [bool(re.match(pattern % ".+", line, re.ASCII)) for line in lines]
+            has_header = not fits[0] and "count" in lines[0].lower()
+            if 2 * sum(fits) > len(lines) and not has_header:
+                return CountLines(pattern % ".+")
     elif named != "csv":
         for pattern in _COUNT_LINES:
             if len(lines) > 1 and all(re.match(pattern % r" ?\S+", line, re.ASCII) for line in lines):

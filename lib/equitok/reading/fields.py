@@ -54,7 +54,7 @@ def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
         return name
 
     text, count = find(settings.text_field), None
-    if text is None or settings.format == "counts":
+    if request.training and (text is None or settings.format == "counts"):
         text, count = (find("word") or text, find("count")) if find("count") else (text, None)
     if text is None or (settings.format == "counts" and count is None):
         require("text_field", settings.text_field)

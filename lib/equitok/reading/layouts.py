@@ -22,7 +22,7 @@ _REASONS = {
     lib.EQ_FIELD_BAD_JSON: "broken JSON",
     lib.EQ_FIELD_SECOND_VALUE: "more than one JSON value on a line (to read them all, use --set format=json)",
     lib.EQ_FIELD_TOO_DEEP: f"JSON nested more than {lib.EQ_JSON_MAX_DEPTH:,} deep",
-    lib.EQ_FIELD_BAD_QUOTE: "a quote is not closed at the end of its field (if quotes are text, use --set quoting=none)",
+    lib.EQ_FIELD_BAD_QUOTE: "a quote does not close its field (if quotes are only text, use --set quoting=none)",
     lib.EQ_FIELD_BAD_COUNT: "the row's fields do not match the header",
 }
 

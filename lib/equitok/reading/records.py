@@ -42,6 +42,11 @@ class Request:
     training: bool = True
     """For training, a document loses a leading byte order mark and gains a final LF."""
 
+    @property
+    def takes_counts(self) -> bool:
+        """Whether a bare list of words and their counts is usable."""
+        return self.training and self.lang is not None
+
     def too_long(self, place: str) -> EquitokError:
         limit = self.settings.max_document_bytes
         return EquitokError(
@@ -112,10 +117,15 @@ def finish(
     else:
         text = _words(texts, weights)
     text = _decoded(text, origin, request.settings)
-    lang = pa.repeat(request.lang, count) if langs is None else _languages(langs, text, origin, request.settings)
+    lang = (
+        _repeated(request.lang or NO_LANGUAGE, count)
+        if langs is None
+        else _languages(langs, text, origin, request.settings)
+    )
     if not origin.reasons:
         nulls = [pa.nulls(count, RECORDS.field(name).type) for name in ("source", "reason", "raw")]
-        return pa.record_batch([lang, text.view(pa.large_string()), weights, *nulls], schema=RECORDS)
+        weight = pa.Array.from_buffers(pa.int64(), count, [None, pa.py_buffer(weights)])
+        return pa.record_batch([lang, text.view(pa.large_string()), weight, *nulls], schema=RECORDS)
 
     rows = sorted(origin.reasons)
     good = np.ones(count, bool)
@@ -128,6 +138,13 @@ def finish(
     ]
     columns = [lang, text.take(kept).view(pa.large_string()), np.where(good, weights, 1)]
     return pa.record_batch(columns + [detail.take(rejected) for detail in details], schema=RECORDS)
+
+
+def _repeated(name: str, count: int) -> pa.Array:
+    """Made from buffers, because Arrow loads pandas to convert a Python value, which takes longer than most reads."""
+    data = name.encode()
+    offsets = np.arange(count + 1, dtype=np.int32) * len(data)
+    return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(data * count)])
 
 
 def _words(words: Spans, weights: NDArray[np.int64]) -> pa.Array:

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -71,12 +71,14 @@ class Source:
             return b"%s %d %d %s%s" % (name, file.size, file.modified, head, stream.read())
 
 
-def resolve(inputs: Mapping[str | None, Sequence[Any]], settings: ReadingSettings, spool: Path) -> list[Source]:
+def resolve(
+    inputs: Mapping[str | None, Sequence[Any]], settings: ReadingSettings, spool: Path, *, training: bool = True
+) -> list[Source]:
     """Each language's inputs are paths, iterables of documents, mappings from word to count, or DataFrames."""
     sources: list[Source] = []
     for lang, items in inputs.items():
         for item in items:
-            request, copy = Request(settings, lang), spool / f"input-{len(sources)}"
+            request, copy = Request(settings, lang, training), spool / f"input-{len(sources)}"
             if isinstance(item, str | os.PathLike):
                 sources.append(_path_source(os.fspath(item), request, copy))
             elif hasattr(type(item), "mapInArrow"):
@@ -126,7 +128,7 @@ def _path_source(name: str, request: Request, copy: Path) -> Source:
 def _probe(file: File, request: Request) -> None:
     """Reads the start of a file, to refuse at once what would otherwise be rejected record by record."""
     strict = request.settings.model_copy(update={"invalid_utf8": "reject"})
-    batch = next(FileSplit(Request(strict, request.lang), file.path, file.size).read(), None)
+    batch = next(FileSplit(replace(request, settings=strict), file.path, file.size).read(), None)
     if batch is None or not batch["text"].null_count:
         return
     good = [text for text in batch["text"].to_pylist() if text]

@@ -1,11 +1,11 @@
-"""Places reading on Spark. Executors open local files themselves; for the rest, Spark fetches and our parsers finish."""
+"""Places reading on Spark. Executors open local files themselves. Spark fetches the rest for the same parsers."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +23,8 @@ _RECORDS = "lang string, text string, weight long, source string, reason string,
 
 # A shuffle costs about as much as this many passes over the text.
 _SHUFFLE_PASSES = 4
+# Each task that counts words sends its whole table to the shuffle, so tasks should be few and long.
+_TASK_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,13 @@ class Feed:
         return Feed(records.repartition(partitions), iter)
 
 
-def feeds(session: SparkSession, sources: Sequence[Source], settings: Settings, *, training: bool = True) -> list[Feed]:
+def feeds(session: SparkSession, sources: Sequence[Source], settings: Settings) -> list[Feed]:
     """Together they give the sources' RECORDS."""
     direct = [source for source in sources if is_read_directly(session, source)]
-    found = _direct_feeds(session, splits(direct, settings, training=training), settings.partitions)
+    found = _direct_feeds(session, splits(direct, settings), settings.partitions)
     for source in sources:
         if source not in direct:
-            request = Request(settings, source.lang, training)
+            request = Request(settings, source.lang)
             for fetched in fetching.fetch(session, source, request):
                 feed = Feed(fetched.frame, fetched.task)
                 partitions = settings.partitions or _spread_over(session, fetched.unsplittable_bytes, fetched.bytes)
@@ -63,38 +65,41 @@ def slots(session: SparkSession) -> int | None:
     return session.sparkContext.defaultParallelism if hasattr(session, "_sc") else None
 
 
-def split_numbers(session: SparkSession, count: int, partitions: int | None = None) -> DataFrame:
-    return session.range(count, numPartitions=partitions or max(count, 1))
-
-
 def _direct_feeds(session: SparkSession, pieces: list[Split], partitions: int | None) -> list[Feed]:
-    if not pieces:
-        return []
-    # The longest first, so that no executor starts a long one while the others finish.
+    # Dealt out longest first, so that tasks come out about equally long.
     pieces = sorted(pieces, key=lambda split: -split.size)
-    numbers = split_numbers(session, len(pieces), partitions and min(partitions, len(pieces)))
-    feed = Feed(numbers, partial(_read_splits, pieces))
-    if partitions:
-        return [feed.spread(session, partitions) if len(pieces) < partitions else feed]
     total = sum(split.size for split in pieces)
+    if partitions and pieces:
+        feed = _dealt(session, pieces, partitions)
+        return [feed.spread(session, partitions) if len(pieces) < partitions else feed]
     long = [split for split in pieces if _spread_over(session, split.size, total)]
-    if not long:
-        return [feed]
-    feed = replace(feed, frame=split_numbers(session, len(long)))
-    spread = feed.spread(session, _spread_over(session, pieces[0].size, total))
-    return [spread, *_direct_feeds(session, pieces[len(long) :], None)]
+    found = [_dealt(session, long, len(long)).spread(session, _cores(session))] if long else []
+    if rest := pieces[len(long) :]:
+        rounds = max(2, -(-total // (_TASK_BYTES * _cores(session))))
+        found.append(_dealt(session, rest, rounds * _cores(session)))
+    return found
+
+
+def _dealt(session: SparkSession, pieces: list[Split], tasks: int) -> Feed:
+    hands = [pieces[first::tasks] for first in range(min(tasks, len(pieces)))]
+    return Feed(session.range(len(hands), numPartitions=len(hands)), partial(_read_splits, hands))
+
+
+def _cores(session: SparkSession) -> int:
+    return slots(session) or int(session.conf.get("spark.sql.shuffle.partitions") or 1)
 
 
 def _spread_over(session: SparkSession, unsplittable: int, total: int) -> int:
     """Over how many partitions to shuffle what one task must read, or 0 if that would not pay."""
-    cores = slots(session) or int(session.conf.get("spark.sql.shuffle.partitions") or 1)
+    cores = _cores(session)
     return cores if unsplittable > max(SPLIT_BYTES, _SHUFFLE_PASSES * total // cores) else 0
 
 
-def _read_splits(pieces: list[Split], batches: Batches) -> Batches:
+def _read_splits(hands: list[list[Split]], batches: Batches) -> Batches:
     for batch in batches:
         for number in batch.column(0).to_pylist():
-            yield from pieces[number].read()
+            for split in hands[number]:
+                yield from split.read()
 
 
 def _as_spark_takes(task: Task, wide: bool, batches: Batches) -> Batches:
@@ -120,12 +125,3 @@ def fingerprint(session: SparkSession, source: Source) -> dict[str, Any]:
     files = fetching.list_remote(session, source.path)
     digest = hashlib.sha256(repr(files).encode()).hexdigest()
     return {"path": source.path, "files": len(files), "bytes": sum(file.size for file in files), "sha256": digest}
-
-
-def read(session: SparkSession, sources: Sequence[Source], settings: Settings) -> DataFrame:
-    """The sources' RECORDS."""
-    wide = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true"
-    frames = [
-        f.frame.mapInArrow(partial(_as_spark_takes, f.task, wide), _RECORDS) for f in feeds(session, sources, settings)
-    ]
-    return reduce(DataFrame.unionByName, frames)
