@@ -1,12 +1,8 @@
 /* A picker with three shards and long batches of guesses must learn what one with a single shard learns. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "equitok.h"
 #include "merges/array.h"
+#include "tests/check.h"
 
-#define CHECK(condition) \
-    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
 #define OK(call) CHECK((call) == EQ_OK)
 
 enum { WORDS = 3000, SHARDS = 3, LANGUAGES = 2 };

@@ -146,7 +146,8 @@ def _follow(link: Link, shard: Shard) -> None:
                     writer.write_table(shard.sequences(*_PART.unpack(payload)))
                 link.send(Kind.ANSWER, sink.getvalue().to_pybytes())
             case Kind.SIZE:
-                size = shard.size | {"process_bytes": psutil.Process().memory_info().rss}
+                process = psutil.Process()
+                size = shard.size | {"pid": process.pid, "process_bytes": process.memory_info().rss}
                 link.send(Kind.ANSWER, json.dumps(size).encode())
             case Kind.STOP:
                 return

@@ -62,7 +62,7 @@ def _choose_engine(context: Context, lesson: Lesson) -> str:
         from equitok.spark import sharded
 
         session = backend.session  # type: ignore[attr-defined]
-        allowed = settings.engine_memory_mb << 20 if settings.engine_memory_mb else _free_memory() // 2
+        allowed = _free_memory() // 2 if settings.engine_memory_mb is None else settings.engine_memory_mb << 20
         if sharded.obstacle(session):
             reason = "this session cannot run a barrier stage"
         elif text + rows > (sharded.result_limit(session) or text + rows):

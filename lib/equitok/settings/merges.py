@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from equitok.settings.group import Group
 
@@ -67,7 +67,7 @@ class MergeSettings(Group):
 
     engine: Literal["auto", "driver", "sharded"] = "auto"
     """Whether the driver or the executors hold the sequences."""
-    engine_memory_mb: PositiveInt | None = None
+    engine_memory_mb: NonNegativeInt | None = None
     """What `auto` lets the driver use for merging. By default half of its free memory."""
     shards: int | None = Field(default=None, ge=1, le=10_000)
     """How many shards the sharded engine has. By default one for each task slot."""
