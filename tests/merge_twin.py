@@ -108,7 +108,8 @@ class Twin:
             or 1 + max(self.depths[left], self.depths[right]) > policy.max_depth
             or (policy.keep_ascii and token.isascii())
             or (policy.only_new and token in self.vocabulary.ids)
-            or (policy.whole_characters and not _is_characters_or_start_of_one(token))
+            or (policy.longest_match and not _is_characters_or_start_of_one(token))
+            or (policy.longest_match and token.endswith(b" ") and token.strip(b" "))
             or token in self.case.reserved
         )
 

@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .penalty = 16,
         .blocking = options & 2,
         .min_uses = options & 4 ? 2 : 0,
-        .whole_characters = options & 8,
+        .longest_match = options & 8,
         .remembered = options & 16 ? 2 : 0,
         .summed = 2,
         .window = 4,

@@ -77,6 +77,13 @@ static bool whole_characters(const uint8_t *text, size_t size) {
     return !last || size - last == length;
 }
 
+/* It would also take the space from a word whose tokens were learned with one. */
+static bool steals_space(const uint8_t *text, size_t size) {
+    size_t spaces = 0;
+    while (spaces < size && text[size - 1 - spaces] == ' ') spaces++;
+    return spaces && spaces < size;
+}
+
 static bool ascii(const uint8_t *text, size_t size) {
     while (size && text[size - 1] < 0x80) size--;
     return !size;
@@ -90,7 +97,7 @@ eq_status eq_spellings_judge(eq_spellings *spellings, const eq_policy *policy, u
     EQ_TRY(draft(spellings, left, right, &joined, error));
     const uint8_t *text = spellings->bytes.data + joined.start;
     if (joined.size > policy->max_bytes || joined.depth > policy->max_depth ||
-        (policy->whole_characters && !whole_characters(text, joined.size)) ||
+        (policy->longest_match && (!whole_characters(text, joined.size) || steals_space(text, joined.size))) ||
         (policy->keep_ascii && ascii(text, joined.size)))
         return EQ_OK;
     uint64_t key;

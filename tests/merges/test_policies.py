@@ -34,7 +34,7 @@ def re_pair(chance):
         "min_frequency": chance.choice([1, 3]),
         "min_uses": chance.choice([0, 1, 3]),
         "max_depth": chance.choice([3, 128]),
-        "whole_characters": True,
+        "longest_match": True,
         "blocking": True,
     }
 

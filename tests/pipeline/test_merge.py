@@ -158,14 +158,16 @@ def test_guided_merges_keep_to_the_boundaries(train, tmp_path):
     assert len(unguided.encode(" working")) == 1
 
 
-def test_phrases_are_learned_last_and_save_tokens(train):
-    lines = prose.lines("en", 100, seed=1)
-    run = train(langs=["en"], vocab_size=500, phrases=100)
+def test_phrases_are_learned_last_and_save_tokens(tmp_path):
+    lines = [line.replace(" ", " of the ", 2) for line in prose.lines("en", 500)]
+    run, words = tmp_path / "phrases", tmp_path / "words"
+    equitok.train({"en": lines}, "plain", run, vocab_size=500, phrases=100)
+    equitok.train({"en": lines}, "plain", words, vocab_size=500)
     tokens = formats.read_definition(run).vocabulary.tokens
     joined = [index for index, token in enumerate(tokens) if b" " in token[1:]]
     assert len(tokens) == 500
     assert joined[0] >= 400
-    assert cost(run, lines) < cost(train("words", langs=["en"], vocab_size=500), lines)
+    assert cost(run, lines) < 0.95 * cost(words, lines)
     stock = tokenizers.Tokenizer.from_file(str(run / "tokenizer" / "tokenizer.json"))
     assert [found.ids for found in stock.encode_batch(lines)] == equitok.Tokenizer.load(run).encode_batch(lines)
 

@@ -36,7 +36,7 @@ class Policy:
     window_limit: int = 0
     max_bytes: int = MAX_TOKEN_BYTES
     max_depth: int = 1 << 30
-    whole_characters: bool = False
+    longest_match: bool = False
     keep_ascii: bool = False
     only_new: bool = False
     remembered: int = 2

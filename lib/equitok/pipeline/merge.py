@@ -13,7 +13,7 @@ from equitok.merges import Picker, Policy, Seed, listed
 from equitok.merges.engine import Engine
 from equitok.pipeline import boundaries, parity
 from equitok.pipeline.learning import Lesson, learn
-from equitok.pipeline.scheme import atoms, listed_phrases, minimum_atoms, scheme
+from equitok.pipeline.scheme import atom_settings, atoms, listed_phrases, minimum_atoms, scheme
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.progress import log
 from equitok.settings import Settings
@@ -103,7 +103,7 @@ def _lesson(context: Context, table: str, start: Vocabulary, reserved: list[byte
     )
     if repair:
         policy = replace(
-            policy, min_uses=settings.min_uses, max_depth=settings.max_depth, blocking=True, whole_characters=True
+            policy, min_uses=settings.min_uses, max_depth=settings.max_depth, blocking=True, longest_match=True
         )
     return Lesson(table, seed, policy, parity.measure(context, scheme(settings, context.run)), reserved)
 
@@ -200,7 +200,7 @@ def run(context: Context) -> Facts:
 def _depends_on(settings: Settings) -> object:
     own = {name: value for name, value in settings.part(MergeSettings).items() if name not in HOW_TO_RUN}
     steering = boundaries.boundary_settings(settings) if settings.morphemes == "guide" else None
-    return [own, steering, settings.pick("special_tokens", "share")]
+    return [own, steering, atom_settings(settings), settings.pick("special_tokens", "share")]
 
 
 STAGE = Stage("merge", run, after=("sample", "morphology", "map", "count", "phrases"), depends_on=_depends_on)

@@ -45,7 +45,7 @@ typedef struct {
     size_t window;         /* of this many latest merges, */
     size_t window_limit;   /* a language that chose more than this many has to wait */
     size_t max_bytes, max_depth;
-    bool whole_characters; /* a token is whole characters, or the start of one */
+    bool longest_match;    /* a token is whole characters or the start of one, and leaves a space to the next word */
     bool keep_ascii;       /* no new token is all ASCII */
     bool only_new;         /* no merge spells an existing token */
     size_t remembered;     /* pairs to keep count of, for each token still to come; it changes no result */
