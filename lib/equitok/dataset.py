@@ -20,10 +20,13 @@ Task = Callable[[Batches], Batches]
 
 DOCUMENTS = pa.schema([("lang", pa.string()), ("text", pa.large_string())])
 WORDS = pa.schema([("lang", pa.string()), ("word", pa.large_string()), ("count", pa.int64())])
+"""No real word is empty, so the empty word counts those that were too long to keep."""
 
 
-def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64]) -> Batches:
+def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64], too_long: int = 0) -> Batches:
     """One language's words as WORDS, in batches of a size that Spark takes well."""
+    if too_long:
+        yield pa.record_batch([[lang], [""], [too_long]], schema=WORDS)
     for start in range(0, len(words), 1 << 16):
         part = words.slice(start, 1 << 16)
         yield pa.record_batch([pa.repeat(lang, len(part)), part, counts[start : start + len(part)]], schema=WORDS)

@@ -51,6 +51,23 @@ class _Job:
                 self._progress.reach(self._done, self._total)
 
 
+class _WordSum:
+    """One language's words, added up from several threads."""
+
+    def __init__(self) -> None:
+        self._counter, self._lock = WordCounter(SplitRule()), threading.Lock()
+        self._too_long = 0
+
+    def add(self, rows: pa.RecordBatch) -> None:
+        counts = rows["count"].to_numpy()
+        with self._lock:
+            self._counter.add_words(rows["word"], counts)
+            self._too_long += int(counts[pc.binary_length(rows["word"]).to_numpy() == 0].sum())
+
+    def drain(self, lang: str) -> Batches:
+        return word_batches(lang, *self._counter.drain(), self._too_long)
+
+
 @dataclass(frozen=True)
 class LocalDataset:
     backend: LocalBackend
@@ -80,19 +97,14 @@ class LocalDataset:
 
     def _sum_words(self) -> pa.Table:
         """Words are summed as they arrive, so that memory follows the distinct words and not the flushes."""
-        counters: dict[str, WordCounter] = {}
-        locks: dict[str, threading.Lock] = {}
+        sums: dict[str, _WordSum] = {}
 
         def add(batch: pa.RecordBatch) -> None:
             for lang, rows in by_language(iter([batch])):
-                with locks.setdefault(lang, threading.Lock()):
-                    if lang not in counters:
-                        counters[lang] = WordCounter(SplitRule(), self.backend.settings.max_word_bytes)
-                    counters[lang].add_words(rows["word"], rows["count"].to_numpy())
+                (sums.get(lang) or sums.setdefault(lang, _WordSum())).add(rows)
 
         self.each(add)
-        drained = (word_batches(lang, *counters.pop(lang).drain()) for lang in sorted(counters))
-        return pa.Table.from_batches(chain.from_iterable(drained), WORDS)
+        return pa.Table.from_batches([batch for lang in sorted(sums) for batch in sums.pop(lang).drain(lang)], WORDS)
 
     def top(self, lang: str, limit: int) -> pa.Table:
         table = self.collect()

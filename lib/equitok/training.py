@@ -122,6 +122,17 @@ def _check(inputs: Inputs, settings: Settings) -> None:
         merge.check(settings, sorted(languages))
 
 
+def _check_text(sources: Sequence[reading.Source], settings: Settings) -> None:
+    """Refuses a language with no text, where that takes only a glance. Otherwise the read stage does."""
+    for lang in {source.lang for source in sources if source.lang is not None}:
+        own = [source for source in sources if source.lang == lang]
+        if all(source.files for source in own) and sum(f.size for source in own for f in source.files) < 1 << 16:
+            batches = (batch for split in reading.splits(own, settings) for batch in split.read())
+            if all(text == "" for batch in batches for text in batch["text"].to_pylist()):
+                where = "what was given" if own[0].spooled else own[0].path
+                raise EquitokError(f"No text in {lang}: {where} is empty.")
+
+
 @contextmanager
 def opened_run(
     inputs: Inputs,
@@ -135,6 +146,7 @@ def opened_run(
     with ExitStack() as stack:
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, spool)
+        _check_text(sources, settings)
         path = local_path(out)
         if session is None and (path is None or not all(source.is_local for source in sources)):
             raise EquitokError("Training in process reads and writes local files only. Leave out --in-process.")

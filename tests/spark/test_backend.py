@@ -49,7 +49,7 @@ def test_spark_writes_the_same_tokenizer_and_accounts_as_in_process(run, expecte
 def test_deltalake_reads_the_three_tables(run, files, tmp_path):
     copy = shutil.copytree(run / "tables", tmp_path / "tables")
     words, preprocessed, rejected = (
-        DeltaTable(copy / name).to_pyarrow_table() for name in ("words", "preprocessed", "rejected")
+        DeltaTable(copy / name).to_pyarrow_dataset().to_table() for name in ("words", "preprocessed", "rejected")
     )
     assert (words.column_names, rejected.column_names) == (["lang", "word", "count"], ["source", "reason", "raw"])
     assert [raw.rstrip() for raw in rejected["raw"].to_pylist()] == [b"bad \xff byte"]
@@ -83,7 +83,7 @@ def test_dataframes_train_into_a_folder_on_another_file_system(spark, tmp_path):
     equitok.spark.train(spark, {"en": frame}, out="viewfs://runs/store/run", **settings | {"vocab_size": 350})
     assert equitok.Tokenizer.load(tmp_path / "run").vocab_size == 350
     assert runs.manifest(tmp_path / "run")["stages"]["count"] == first["count"]
-    assert DeltaTable(tmp_path / "run" / "tables" / "words").to_pyarrow_table().num_rows > 100
+    assert DeltaTable(tmp_path / "run" / "tables" / "words").to_pyarrow_dataset().to_table().num_rows > 100
 
 
 def wait_for(line_start, process):

@@ -64,6 +64,7 @@ def main(arguments: Sequence[str] | None = None, command: click.Command = equito
     log = logging.getLogger("equitok")
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+    logging.getLogger().addHandler(logging.NullHandler())  # or Py4J logs a trace for every broken call
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = command.main(arguments, "equitok", standalone_mode=False)

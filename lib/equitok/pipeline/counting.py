@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.dataset import WORDS, Batches, Dataset, by_language, word_batches
@@ -15,9 +13,6 @@ from equitok.pipeline.read import WEIGHTED
 from equitok.rewriter import ByteRewriter
 from equitok.settings import Settings
 from equitok.splitter import SplitRule, WordCounter
-
-TOO_LONG = ""
-"""The word under which the words that were too long are counted. No real word is empty."""
 
 
 def prepared(documents: Dataset, scheme: Scheme) -> Dataset:
@@ -39,7 +34,7 @@ def _prepare(scheme: Scheme, batches: Batches) -> Batches:
 
 
 def counted(documents: Dataset, rule: SplitRule, settings: Settings) -> Dataset:
-    """The distinct words of WEIGHTED documents, or of DOCUMENTS, with TOO_LONG among them."""
+    """The distinct words of WEIGHTED documents."""
     task = partial(_count, rule, settings.max_word_bytes, settings.count_memory_mb << 20)
     return documents.map(task, WORDS).sum_counts()
 
@@ -50,23 +45,21 @@ def _count(rule: SplitRule, max_word_bytes: int, budget: int, batches: Batches) 
     def flush() -> Batches:
         for lang in list(counters):
             counter = counters.pop(lang)
-            if counter.pruned:
-                yield from word_batches(lang, pa.array([TOO_LONG], pa.large_string()), np.array([counter.pruned]))
-            yield from word_batches(lang, *counter.drain())
+            yield from word_batches(lang, *counter.drain(), counter.pruned)
 
     with memory_advice("Lower --set count_memory_mb, or give the process more memory."):
         for lang, batch in by_language(batches):
             if lang not in counters:
                 counters[lang] = WordCounter(rule, max_word_bytes)
-            weights = batch["count"].to_numpy() if "count" in batch.schema.names else None
-            counters[lang].add(batch["text"], None if weights is None or (weights == 1).all() else weights)
+            weights = batch["count"].to_numpy()
+            counters[lang].add(batch["text"], None if (weights == 1).all() else weights)
             if sum(counter.memory for counter in counters.values()) > budget:
                 yield from flush()
         yield from flush()
 
 
 def frequent(words: Dataset, least: int) -> Dataset:
-    """Leaves out TOO_LONG, and words that occur fewer than `least` times."""
+    """Leaves out the empty word, and words that occur fewer than `least` times."""
     return words.map(partial(_frequent, least), WORDS)
 
 

@@ -23,7 +23,7 @@ def read(run: Path, name: str) -> pa.Table:
     if (run / DELTA_TABLES / name / "_delta_log").is_dir():
         from deltalake import DeltaTable
 
-        return DeltaTable(run / DELTA_TABLES / name).to_pyarrow_table()
+        return DeltaTable(run / DELTA_TABLES / name).to_pyarrow_dataset().to_table()
     raise EquitokError(f"{run} has no table {name!r}. Run its training command again to make it.")
 
 
