@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 
 def _lines(files: list[str]) -> Iterator[str]:
@@ -21,7 +22,12 @@ def gigatoken(merges: int, out: str, pattern: str, files: list[str]) -> None:
 def sentencepiece(merges: int, out: str, pattern: str, files: list[str]) -> None:
     from sentencepiece import SentencePieceTrainer
 
-    options = {"model_type": "bpe", "num_threads": os.cpu_count(), "minloglevel": 2, "max_sentence_length": 1 << 20}
+    options: dict[str, Any] = {
+        "model_type": "bpe",
+        "num_threads": os.cpu_count(),
+        "minloglevel": 2,
+        "max_sentence_length": 1 << 20,
+    }
     SentencePieceTrainer.train(input=files, model_prefix=out, vocab_size=256 + merges, **options)
 
 

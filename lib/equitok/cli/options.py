@@ -9,7 +9,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Pairs = Iterable[tuple[str, str]]
 
 
-class _Pair(click.ParamType):
+class _Pair(click.ParamType[tuple[str, str]]):
     name = "LANG=VALUE"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, str]:

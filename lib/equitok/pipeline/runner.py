@@ -75,7 +75,7 @@ class Runner:
     def _keys(self, stages: Sequence[Stage], inputs: list[Any]) -> dict[str, str]:
         keys: dict[str, str] = {}
         for stage in stages:
-            earlier = [keys.get(name) for name in stage.after] or [inputs, self._backend.name, __version__]
+            earlier: list[object] = [keys.get(name) for name in stage.after] or [inputs, self._backend.name, __version__]
             parts = json.dumps(
                 [stage.name, earlier, stage.depends_on(self._settings)], sort_keys=True, default=_content
             )

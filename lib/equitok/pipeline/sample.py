@@ -109,7 +109,7 @@ def _cut(chars: NDArray[np.int64], docs: NDArray[np.int64], excerpt: int, start:
 def _cut_edge(rows: pa.Table, cut: _Cut, *, nothing_else: bool) -> pa.Table:
     """Takes documents, and copies of a repeated one, while that brings the sample nearer to its target."""
     chars_left, docs_left = cut.edge_chars, cut.edge_documents
-    taken = []
+    taken: list[int] = []
     for size, copies in zip(scan.count_chars(rows["text"]).tolist(), rows["count"].to_pylist(), strict=True):
         count = max(0, min(copies, docs_left, (chars_left + size // 2) // size))
         taken.append(count or int(nothing_else and not taken))

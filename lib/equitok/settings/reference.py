@@ -38,7 +38,7 @@ def show(value: object) -> str:
 
 
 def markdown() -> str:
-    defaults = Settings().model_dump(mode="json")
+    defaults = Settings.model_validate({}).model_dump(mode="json")
     lines = [
         "# Settings",
         "",

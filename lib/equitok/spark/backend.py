@@ -53,7 +53,7 @@ class SparkDataset:
                     batches = task(batches)
                 return (batch.cast(schema) for batch in batches if batch.num_rows)
 
-            frame = frame.mapInArrow(fused, from_arrow_schema(schema))  # type: ignore[arg-type]
+            frame = frame.mapInArrow(fused, from_arrow_schema(schema))
         for other in self.others:
             frame = frame.unionByName(other.frame)
         return frame
