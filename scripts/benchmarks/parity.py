@@ -1,0 +1,91 @@
+"""Fairness and morphology on parallel/test and gold/, and the speed of parity beside `ParityBpeTrainer`."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.harness import Bench
+from equitok.reading import read_lines
+from equitok.splitter import SplitRule
+
+_TWO, _FIVE = ("ar", "en"), ("am", "ar", "en", "hy", "lg")
+_SIZE, _FIVE_SIZE = 72_195, 64_000
+
+
+def _two_languages(bench: Bench) -> None:
+    def scores(*flags: object, dev: bool = True, stock: bool = True) -> dict[str, dict[str, float]]:
+        return bench.score(bench.train("parity-two", _TWO, f"--vocab-size={_SIZE}", *flags, dev=dev), _TWO, stock=stock)
+
+    plain = scores("--recipe=plain", dev=False)
+    bench.report("plain: tokens", plain["all"]["tokens"])
+    for lang in _TWO:
+        bench.report(f"plain: boundary F1, {lang}", plain[lang]["boundary_f1"])
+
+    for name, flags, most, least_f1 in (
+        ("balanced", (), 1.015, {"ar": 0.27, "en": 0.39}),
+        ("balanced with phrases", ("--phrases=16000",), 0.92, {"ar": 0.30, "en": 0.39}),
+    ):
+        found = scores("--recipe=balanced", *flags)
+        bench.report(f"{name}: tokens over plain's", found["all"]["tokens"] / plain["all"]["tokens"], at_most=most)
+        bench.report(f"{name}: dearest over cheapest", found["all"]["max_over_min"], at_most=1.02 if flags else None)
+        for lang in _TWO:
+            bench.report(f"{name}: boundary F1, {lang}", found[lang]["boundary_f1"], at_least=least_f1[lang])
+
+    sarf = scores("--recipe=sarf", stock=False)
+    ratio = sarf["ar"]["chars_per_token"] / sarf["en"]["chars_per_token"]
+    bench.report("sarf: characters per token, ar over en", ratio, at_least=0.98, at_most=1.02)
+    for lang in _TWO:
+        bench.report(f"sarf: tokens per word, {lang}", sarf[lang]["tokens_per_word"], at_most=1.50)
+    sarf = scores("--recipe=sarf", "--parity=off", dev=False, stock=False)
+    for lang, limit in (("ar", 1.45), ("en", 1.33)):
+        bench.report(f"sarf without parity: tokens per word, {lang}", sarf[lang]["tokens_per_word"], at_most=limit)
+
+
+def _five_languages(bench: Bench) -> None:
+    out, theirs = bench.work / "parity-five", bench.work / "parity-peer"
+    texts, devs = [bench.text(lang) for lang in _FIVE], [bench.parallel("dev", lang) for lang in _FIVE]
+    flags = [f"--lang={lang}={text}" for lang, text in zip(_FIVE, texts, strict=True)]
+    flags += [f"--dev={lang}={dev}" for lang, dev in zip(_FIVE, devs, strict=True)]
+    flags += ["--in-process", f"--out={out}", f"--vocab-size={_FIVE_SIZE}"]
+
+    ours = bench.equitok("train", *flags, "--morphemes=off")
+    found = bench.score(out, _FIVE, stock=True)["all"]
+    bench.report("five languages: dearest over cheapest", found["max_over_min"], at_most=1.02)
+    bench.report("five languages: tokens", found["tokens"], at_most=169_000)
+    bench.equitok("train", *flags)
+    found = bench.score(out, _FIVE, stock=True)["all"]
+    bench.report("five languages, guided: dearest over cheapest", found["max_over_min"], at_most=1.02)
+    bench.report("five languages, guided: tokens", found["tokens"])
+
+    peer = bench.process("-m", "benchmarks.parity", theirs, *texts, *devs)
+    found = bench.score(theirs, _FIVE, stock=True)["all"]
+    bench.report("ParityBpeTrainer: dearest over cheapest", found["max_over_min"])
+    bench.report("ParityBpeTrainer: tokens", found["tokens"])
+    for name, measured in (("ParityBpeTrainer", peer), ("five languages", ours)):
+        bench.report(f"{name}: time", measured.seconds, "s")
+        bench.report(f"{name}: memory", measured.megabytes, "MB")
+    bench.report("speed over ParityBpeTrainer's", peer.seconds / ours.seconds, "times", at_least=10)
+
+
+def _train_peer(out: Path, files: list[str]) -> None:
+    """`files` are the training files, and then as many dev files."""
+    from tokenizers import Regex, Tokenizer, models, trainers
+    from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
+
+    tokenizer = Tokenizer(models.BPE())
+    bytes_only = ByteLevel(add_prefix_space=False, use_regex=False)
+    tokenizer.pre_tokenizer = Sequence([Split(Regex(SplitRule().pattern), "isolated"), bytes_only])
+    texts = [Path(file).open(encoding="utf-8", newline="\n") for file in files[: len(files) // 2]]  # noqa: SIM115
+    devs = [iter(read_lines(file)) for file in files[len(files) // 2 :]]
+    trainer = trainers.ParityBpeTrainer(num_merges=_FIVE_SIZE - 256, initial_alphabet=ByteLevel.alphabet())
+    trainer.train_from_iterator(tokenizer, train_iterators=texts, dev_iterators=devs)
+    (out / "tokenizer").mkdir(parents=True)
+    tokenizer.save(str(out / "tokenizer" / "tokenizer.json"))
+
+
+def run(bench: Bench) -> None:
+    _two_languages(bench)
+    _five_languages(bench)
+
+
+if __name__ == "__main__":
+    _train_peer(Path(sys.argv[1]), sys.argv[2:])
