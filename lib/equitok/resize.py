@@ -95,9 +95,7 @@ def resized(
         raise EquitokError(f"The {kinds} and the special and reserved ids take {least:,}. Ask for at least that.")
     kept = truncated(definition, size - reserved)
     names = (name for number in count() if (name := f"<|reserved_{number}|>") not in kept.added)
-    places = dict(zip(islice(names, reserved + -size % pad_to_multiple), count(size - reserved)))
-    vocabulary = Vocabulary(kept.vocabulary.tokens + [b""] * len(places), kept.vocabulary.merges)
-    return replace(kept, vocabulary=vocabulary, specials=kept.specials | places)
+    return kept.with_specials(islice(names, reserved + -size % pad_to_multiple))
 
 
 def resize(

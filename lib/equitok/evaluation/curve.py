@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,23 +31,23 @@ def _by_undoing_merges(subject: Native, uses: Mapping[str, Counter[int]], sizes:
     """Without the last merge, each of its tokens falls back into two. So no text needs to be encoded again."""
     vocabulary = subject.definition.vocabulary
     tokens, ids = vocabulary.tokens, vocabulary.ids
-    made: dict[int, tuple[int, int]] = {}
-    for pair in vocabulary.merges:
-        made.setdefault(ids[tokens[pair[0]] + tokens[pair[1]]], pair)
-    last_first = list(reversed(made.items()))
+    results = np.array([ids[tokens[left] + tokens[right]] for left, right in vocabulary.merges], np.int64)
+    first_ranks = np.sort(np.unique(results, return_index=True)[1])
+    made = results[first_ranks]
+    parts = np.full((len(tokens), 2), -1)
+    parts[made] = np.fromiter(chain.from_iterable(vocabulary.merges), np.int64).reshape(-1, 2)[first_ranks]
+    undone = np.minimum(subject.vocab_size - np.array(sizes), len(made))
 
     costs = {}
     for lang, counter in uses.items():
-        counts = [0] * len(tokens)
-        for token, count in counter.items():
-            counts[token] = count
-        totals = [counter.total()]
-        for token, (left, right) in last_first:
-            count = counts[token]
-            totals.append(totals[-1] + count)
-            counts[left] += count
-            counts[right] += count
-        costs[lang] = [totals[min(subject.vocab_size - size, len(made))] for size in sizes]
+        merged = np.zeros(len(tokens))
+        level, counts = np.fromiter(counter, np.int64), np.fromiter(counter.values(), np.int64)
+        while len(level):
+            merged += np.bincount(level, counts, len(tokens))
+            below = parts[level].ravel()
+            level, counts = below[below >= 0], counts.repeat(2)[below >= 0]
+        totals = np.append(counter.total(), merged[made[::-1]]).cumsum()
+        costs[lang] = totals[undone].astype(np.int64).tolist()
     return costs
 
 

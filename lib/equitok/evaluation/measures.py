@@ -10,6 +10,7 @@ import pyarrow as pa
 from equitok.evaluation.subjects import Native, Subject
 from equitok.evaluation.texts import Text
 from equitok.morphology.cuts import pieces
+from equitok.rewriter import ByteRewriter
 from equitok.runtime import TruthSet
 
 Figures = dict[str, Any]
@@ -17,7 +18,7 @@ Figures = dict[str, Any]
 
 def lost_lines(subject: Subject, lines: Sequence[str]) -> list[str]:
     """The lines that decode to something other than their normalised selves."""
-    decoded = map(subject.decode, subject.encode(lines))
+    decoded = subject.decode(subject.encode(lines))
     return [line for line, got, due in zip(lines, decoded, subject.normalized(lines), strict=True) if got != due]
 
 
@@ -26,7 +27,7 @@ def compression(subject: Subject, text: Text) -> tuple[Figures, Counter[int]]:
     lines = text.lines
     encoded = subject.encode(lines)
     uses = Counter(chain.from_iterable(encoded))
-    decoded = list(map(subject.decode, encoded))
+    decoded = subject.decode(encoded)
     tokens = max(uses.total(), 1)  # a normaliser may leave nothing
     figures = {
         "tokens": uses.total(),
@@ -82,10 +83,19 @@ def fairness(languages: Mapping[str, Figures], *, parallel: bool) -> Figures:
     }
 
 
-def atomicity(subject: Subject) -> float | None:
-    """The share of a rewriter's spellings that encode without a code being split. None with no rewriter."""
-    rewrite = subject.definition.scheme.rewrite if isinstance(subject, Native) else None
-    if rewrite is None or not rewrite.rules:
-        return None
-    encoded = subject.encode(list(rewrite.rules))
-    return sum(not any(map(subject.is_fragment, ids)) for ids in encoded) / len(encoded)
+def atomicity(subject: Subject, texts: Iterable[Text], uses: Counter[int]) -> Figures:
+    """How many of a rewriter's codes are tokens, and the share of the codes in the texts that no token splits."""
+    if not isinstance(subject, Native) or not (rewrite := subject.definition.scheme.rewrite):
+        return dict.fromkeys(("codes", "atomic_codes", "atomicity"))
+    vocabulary, codes, rewriter = subject.definition.vocabulary, set(rewrite.symbols), ByteRewriter(rewrite)
+
+    def count_codes(text: str) -> int:
+        return sum(map(codes.__contains__, text))
+
+    due = sum(count_codes(rewriter.rewrite_text(line)) for text in texts for line in subject.normalized(text.lines))
+    whole = sum(count * count_codes(vocabulary.tokens[token].decode(errors="ignore")) for token, count in uses.items())
+    return {
+        "codes": len(codes),
+        "atomic_codes": sum(code.encode() in vocabulary.ids for code in codes),
+        "atomicity": whole / due if due else 1.0,
+    }

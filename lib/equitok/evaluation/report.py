@@ -58,8 +58,11 @@ def _measure(
     for lang, text in texts.items():
         languages[lang], uses[lang] = measures.compression(subject, text)
     overall = measures.fairness(languages, parallel=are_parallel(texts.values()))
-    overall["vocabulary_use"] = len(set().union(*uses.values())) / subject.vocab_size
-    overall["atomicity"] = measures.atomicity(subject)
+    all_uses: Counter[int] = Counter()
+    for counter in uses.values():
+        all_uses.update(counter)
+    overall["vocabulary_use"] = len(all_uses) / subject.vocab_size
+    overall |= measures.atomicity(subject, texts.values(), all_uses)
     for kind, by_language in analysed.items():
         for lang, words in by_language.items():
             languages.setdefault(lang, {}).update(measures.agreement(subject, words, kind))

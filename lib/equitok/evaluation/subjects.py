@@ -29,7 +29,7 @@ class Subject(ABC):
         """With no special tokens, added or recognised."""
 
     @abstractmethod
-    def decode(self, ids: list[int]) -> str: ...
+    def decode(self, encoded: list[list[int]]) -> list[str]: ...
 
     @abstractmethod
     def is_fragment(self, token: int) -> bool:
@@ -67,8 +67,8 @@ class Native(Subject):
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         return self.tokenizer.encode_batch(lines, threads=1)
 
-    def decode(self, ids: list[int]) -> str:
-        return self.tokenizer.decode(ids)
+    def decode(self, encoded: list[list[int]]) -> list[str]:
+        return list(map(self.tokenizer.decode, encoded))
 
     def is_fragment(self, token: int) -> bool:
         return _is_fragment(self.definition.vocabulary.tokens[token])
@@ -108,8 +108,8 @@ class HuggingFace(Subject):
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(lines, add_special_tokens=False)]
 
-    def decode(self, ids: list[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+    def decode(self, encoded: list[list[int]]) -> list[str]:
+        return list(self._tokenizer.decode_batch(encoded, skip_special_tokens=False))
 
     def is_fragment(self, token: int) -> bool:
         return _is_fragment(self._bytes(token))
@@ -142,8 +142,8 @@ class SentencePiece(Subject):
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         return list(self._processor.encode(list(lines)))
 
-    def decode(self, ids: list[int]) -> str:
-        return str(self._processor.decode(ids))
+    def decode(self, encoded: list[list[int]]) -> list[str]:
+        return [self._processor.decode(ids) for ids in encoded]
 
     def is_fragment(self, token: int) -> bool:
         return bool(self._processor.is_byte(token) and self._processor.id_to_piece(token) > "<0x7F>")

@@ -32,6 +32,8 @@ OVERALL = (
     Column("gini", "Gini", ".4f"),
     Column("chars_per_token_max_over_min", "chars/token parity", ".3f"),
     Column("vocabulary_use", "vocab used", ".1%"),
+    Column("codes", "codes", ","),
+    Column("atomic_codes", "as one token", ","),
     Column("atomicity", "atomicity", ".2%"),
 )
 

@@ -1,0 +1,101 @@
+"""The run's report, and `equitok evaluate`."""
+
+import json
+import runpy
+import shutil
+from html.parser import HTMLParser
+
+import pytest
+
+import equitok
+import prose
+import runs
+from equitok.evaluation import Text, evaluate, load_baseline
+from equitok.evaluation.page import render
+
+
+def report_of(run):
+    return json.loads((run / "report/report.json").read_bytes())
+
+
+def text_flags(files):
+    return [f"--text={lang}={path}" for lang, path in files.items()]
+
+
+def tags(page):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(page)
+    return found
+
+
+def test_a_run_is_measured_on_its_test_text_beside_plain_bpe(run):
+    report = report_of(run)
+    assert [text["role"] for text in report["texts"].values()] == ["unseen", "unseen"]
+    assert [(each["name"], each["vocab_size"]) for each in report["baselines"]] == [("plain BPE", 500)]
+    assert {"read", "morphology", "merge"} <= set(report["stage_seconds"])
+    assert report["examples"]["ar"]["direction"] == "rtl"
+    assert report["examples"]["en"]["badly_split"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "given", "role"),
+    [("balanced", "dev", "steered"), ("plain", "dev", "unseen"), ("plain", None, "trained")],
+)
+def test_the_report_says_what_part_its_text_played(texts, tmp_path, recipe, given, role):
+    equitok.train(texts["train"], recipe, tmp_path, vocab_size=400, **({given: texts[given]} if given else {}))
+    report = report_of(tmp_path)
+    assert report["texts"]["en"]["role"] == role
+    assert report["texts"]["en"]["note"] in (tmp_path / "report/report.html").read_text(encoding="utf-8")
+    assert len(report["baselines"]) == (recipe != "plain")
+
+
+@pytest.mark.parametrize("recipe", ["sarf", "arabic", "luganda", "amharic", "armenian"])
+def test_samples_spell_the_text_under_every_normaliser_and_rewriter(tmp_path, recipe):
+    lang = {"sarf": "en", "arabic": "ar", "luganda": "lg", "amharic": "am", "armenian": "hy"}[recipe]
+    equitok.train({lang: prose.lines(lang, 300)}, recipe, tmp_path, num_merges=150)
+    report = report_of(tmp_path)
+    assert report["all"]["atomicity"] in (None, 1)
+    assert report["curve"]["tokens"][lang][-1] == report["languages"][lang]["tokens"]
+    for sample in report["examples"][lang]["samples"]:
+        assert {"".join(text for text, _ in pieces) for pieces in sample.values()} < set(prose.lines(lang, 300))
+
+
+def test_corpus_text_cannot_add_to_the_page_and_the_page_fetches_nothing(run):
+    markup = '<script>alert(1)</script><img src="x">'
+    page = render(evaluate(load_baseline(run, markup), {markup: Text([markup, "<b>x</b>"], markup)}))
+    assert "&lt;script&gt;" in page
+    assert not {"script", "img", "link"} & {tag for tag, _ in tags(page)}
+    assert not {"src", "href"} & {name for _, attributes in tags(page) for name in attributes}
+
+
+def test_a_failed_round_trip_fails_the_run_and_publishes_nothing(texts, tmp_path, monkeypatch):
+    decode = equitok.Tokenizer.decode
+    monkeypatch.setattr(equitok.Tokenizer, "decode", lambda self, ids: decode(self, ids).replace("work", "wrok"))
+    with pytest.raises(equitok.EquitokError, match="round trip"):
+        equitok.train(texts["train"], "plain", tmp_path, vocab_size=300)
+    assert not (tmp_path / "tokenizer").exists()
+
+
+def test_the_command_knows_a_copy_of_the_dev_text_and_the_training_file(run, texts, tmp_path):
+    files = {"ar": shutil.copy(texts["dev"]["ar"], tmp_path / "copy.txt"), "en": texts["train"]["en"]}
+    done = runs.equitok("evaluate", run, *text_flags(files), "--baseline=plain", "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert "ar (copy.txt) steered training" in done.stdout
+    assert "en (en.txt) was part of the training text" in done.stdout
+    assert "plain BPE" in (tmp_path / "out/report/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("recipe", ["balanced", "sarf"])
+def test_the_command_agrees_with_the_reference_scorer(corpora, tmp_path, recipe):
+    langs = ("ar", "en")
+    equitok.train({lang: corpora / f"parallel/dev.{lang}.txt.gz" for lang in langs}, recipe, tmp_path, num_merges=3000)
+    files = {lang: corpora / f"parallel/test.{lang}.txt.gz" for lang in langs}
+    gold = [f"--gold={lang}={corpora}/gold/{lang}.tsv" for lang in langs]
+    report = json.loads(runs.equitok("evaluate", tmp_path, *text_flags(files), *gold, "--json").stdout)
+
+    scorer = runpy.run_path(str(corpora.parent / "score.py"))
+    found = report["languages"] | {"all": report["all"]}
+    for name, expected in scorer["score"](scorer["native"](tmp_path), langs).items():
+        assert {key: found[name][key] for key in expected} == expected
