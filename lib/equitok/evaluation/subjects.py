@@ -100,7 +100,7 @@ class HuggingFace(Subject):
         self._added = tokenizer.get_added_tokens_decoder()
 
     def _bytes(self, token: int) -> bytes:
-        spelling: str = self._tokenizer.id_to_token(token)
+        spelling: str = self._tokenizer.id_to_token(token) or ""
         if self._byte_level and token not in self._added:
             return unspell(spelling)
         return bytes.fromhex(spelling[3:5]) if re.fullmatch("<0x[0-9A-F]{2}>", spelling) else spelling.encode()

@@ -90,4 +90,5 @@ def _aligned(table: Table) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.ljust if index < table.labels else str.rjust for index in range(len(widths))]
-    return "\n".join("  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in rows)
+    lines = ([pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows)
+    return "\n".join(map("  ".join, lines))
