@@ -73,10 +73,10 @@ def _direct_feeds(session: SparkSession, pieces: list[Split], partitions: int | 
         feed = _dealt(session, pieces, partitions)
         return [feed.spread(session, partitions) if len(pieces) < partitions else feed]
     long = [split for split in pieces if _spread_over(session, split.size, total)]
-    found = [_dealt(session, long, len(long)).spread(session, _cores(session))] if long else []
+    found = [_dealt(session, long, len(long)).spread(session, cores(session))] if long else []
     if rest := pieces[len(long) :]:
-        rounds = max(2, -(-total // (_TASK_BYTES * _cores(session))))
-        found.append(_dealt(session, rest, rounds * _cores(session)))
+        rounds = max(2, -(-total // (_TASK_BYTES * cores(session))))
+        found.append(_dealt(session, rest, rounds * cores(session)))
     return found
 
 
@@ -85,14 +85,14 @@ def _dealt(session: SparkSession, pieces: list[Split], tasks: int) -> Feed:
     return Feed(session.range(len(hands), numPartitions=len(hands)), partial(_read_splits, hands))
 
 
-def _cores(session: SparkSession) -> int:
+def cores(session: SparkSession) -> int:
     return slots(session) or int(session.conf.get("spark.sql.shuffle.partitions") or 1)
 
 
 def _spread_over(session: SparkSession, unsplittable: int, total: int) -> int:
     """Over how many partitions to shuffle what one task must read, or 0 if that would not pay."""
-    cores = _cores(session)
-    return cores if unsplittable > max(SPLIT_BYTES, _SHUFFLE_PASSES * total // cores) else 0
+    count = cores(session)
+    return count if unsplittable > max(SPLIT_BYTES, _SHUFFLE_PASSES * total // count) else 0
 
 
 def _read_splits(hands: list[list[Split]], batches: Batches) -> Batches:

@@ -1,0 +1,46 @@
+"""`equitok tokenize`."""
+
+import click
+
+from equitok.cli import options
+from equitok.cli.options import Pairs
+
+
+@click.command("tokenize")
+@click.argument("run")
+@options.corpus_options
+@click.option("--out", required=True, metavar="DIR", help="Where the shards go. Finished ones are not made again.")
+@click.option("--format", "form", type=click.Choice(["delta", "megatron"]), default="delta", show_default=True)
+@click.option("--eos", metavar="TOKEN", help="The special token that ends each document. Default: the tokenizer's.")
+@click.option("--no-eos", is_flag=True, help="Add nothing to the documents.")
+@options.backend_options
+@options.set_option
+def command(
+    run: str,
+    langs: Pairs,
+    tables: tuple[str, ...],
+    out: str,
+    form: str,
+    eos: str | None,
+    no_eos: bool,
+    master: str | None,
+    in_process: bool,
+    assignments: tuple[str, ...],
+) -> None:
+    """Encode a corpus into a Delta table of ids, or Megatron shards."""
+    from equitok import training
+    from equitok.settings import recipes
+    from equitok.tokenizing import corpus
+
+    if eos and no_eos:
+        raise click.UsageError("Give --eos or --no-eos, not both.")
+    overrides = recipes.parse_assignments(assignments)
+    for name in sorted(overrides.keys() - set(corpus.SETTINGS)):
+        raise click.UsageError(f"tokenize has no setting {name!r}. It takes {', '.join(corpus.SETTINGS)}.")
+    settings = recipes.load("plain", overrides)
+    session = training.choose_session(master, in_process=in_process)
+    inputs = options.inputs(langs, tables)
+    manifest = corpus.tokenize(run, inputs, out, settings, session, form=form, eos=eos or not no_eos)
+    click.echo(corpus.summary(manifest))
+    click.echo(f"Ids:       {out} ({form}, {manifest['id_type']})")
+    click.echo(f"Tokenizer: sha256 {manifest['tokenizer_sha256']}")
