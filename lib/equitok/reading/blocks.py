@@ -73,7 +73,7 @@ def blocks(stream: Readable, cut: Cutter | None, file: str, request: Request, of
         if len(records):
             yield Block(records, file, line, offset)
         if line is not None and used:
-            line += len(records) if cut == Cutter("lines") else np.count_nonzero(_is_line_end(data)[:used])
+            line += len(records) if cut == Cutter("lines") else int(np.count_nonzero(_is_line_end(data)[:used]))
         offset, rest = offset + used, data[used:]
         if len(rest) > request.settings.max_document_bytes + len(b"\r\n"):
             raise request.too_long(f"{file}, byte {offset}" if line is None else f"{file}:{line}")

@@ -23,7 +23,7 @@ from equitok.errors import EquitokError
 from equitok.spark.failures import explained
 from equitok.spark.filesystems import file_system
 from equitok.spark.java import java_version
-from equitok.spark.reading import cores, slots
+from equitok.spark.reading import cores, is_on_this_machine, slots
 from equitok.spark.session import open_session
 from equitok.splitter import SplitRule, kernels
 from equitok.training import local_path
@@ -109,10 +109,10 @@ def _executors(session: SparkSession) -> Iterator[Finding]:
 def _await_executors(session: SparkSession) -> None:
     """A job on a cluster with no free worker would wait for ever."""
     dynamic = session.conf.get("spark.dynamicAllocation.enabled", None) == "true"
-    if slots(session) is None or dynamic or session.sparkContext.master.startswith("local"):
+    if slots(session) is None or dynamic or is_on_this_machine(session):
         return
     tracker, deadline = session.sparkContext.statusTracker(), time.monotonic() + _EXECUTOR_SECONDS
-    while len(tracker.getExecutorInfo()) < 2:  # the driver is one
+    while len(tracker.getExecutorInfos()) < 2:  # the driver is one
         if time.monotonic() > deadline:
             raise EquitokError("None has started. Check that workers are up, with the memory and cores asked for.")
         time.sleep(0.2)
@@ -127,7 +127,7 @@ def _delta(session: SparkSession) -> str:
             raise EquitokError("Spark has not loaded Delta's extension. Check spark.jars on the driver.") from None
         except AnalysisException:
             pass
-        if slots(session) is None or not session.sparkContext.master.startswith("local"):
+        if not is_on_this_machine(session):
             return "its extension is loaded"
         return _write_table(session, f"file:{folder}/table")
 

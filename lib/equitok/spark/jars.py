@@ -60,7 +60,7 @@ class Repository:
 
 
 def spark_home() -> Path:
-    return Path(_find_spark_home())  # type: ignore[no-untyped-call]
+    return Path(_find_spark_home())
 
 
 def repository_path(coordinate: str) -> str:

@@ -56,8 +56,12 @@ def feeds(session: SparkSession, sources: Sequence[Source], settings: Settings) 
 
 def is_read_directly(session: SparkSession, source: Source) -> bool:
     """Whether executors open the source's files themselves."""
-    on_one_machine = (session.conf.get("spark.master", None) or "").startswith("local")
-    return bool(source.files) and (not source.spooled or (on_one_machine and slots(session) is not None))
+    return bool(source.files) and (not source.spooled or is_on_this_machine(session))
+
+
+def is_on_this_machine(session: SparkSession) -> bool:
+    """Whether executors are sure to see the driver's own files."""
+    return slots(session) is not None and str(session.sparkContext.master).startswith("local")
 
 
 def slots(session: SparkSession) -> int | None:
@@ -86,6 +90,7 @@ def _dealt(session: SparkSession, pieces: list[Split], tasks: int) -> Feed:
 
 
 def cores(session: SparkSession) -> int:
+    """`slots`, or the best guess at it."""
     return slots(session) or int(session.conf.get("spark.sql.shuffle.partitions") or 1)
 
 

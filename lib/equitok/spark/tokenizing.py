@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,11 +19,12 @@ from equitok.errors import MissingFileError
 from equitok.files import files_below
 from equitok.reading import Source, Split
 from equitok.reading.records import Request
+from equitok.runtime import Tokenizer
 from equitok.settings import Settings
 from equitok.spark import fetching
 from equitok.spark.filesystems import file_system
 from equitok.spark.progress import watching
-from equitok.spark.reading import cores
+from equitok.spark.reading import cores, is_on_this_machine
 from equitok.spark.storage import open_remote_folder
 from equitok.tokenizing.encoding import Job, Unit, close_unit
 from equitok.tokenizing.output import Output
@@ -56,6 +58,9 @@ def download_tokenizer(session: SparkSession, run: str, scratch: Path) -> Path:
 
 def encode(session: SparkSession, job: Job, units: list[Unit], output: Output, settings: Settings) -> None:
     """Leaves each unit staged, or for a remote folder delivered, so that the driver's disk holds one wave at most."""
+    if not is_on_this_machine(session):
+        # One that was loaded from a file travels as its path, and one that was built travels whole.
+        job = replace(job, tokenizer=Tokenizer.from_definition(job.tokenizer.definition))
     splits = [unit for unit in units if not isinstance(unit.input, Source)]
     size = _WAVE_SPLITS_PER_CORE * cores(session) if output.upload else len(splits) + 1
     for wave in (splits[start : start + size] for start in range(0, len(splits), size)):

@@ -107,7 +107,9 @@ def _eos_id(tokenizer: Tokenizer, eos: str | bool) -> int | None:
     specials = tokenizer.special_tokens
     if isinstance(eos, str):
         if eos not in specials:
-            raise EquitokError(f"--eos {eos} is none of the special tokens ({', '.join(list(specials)[:10]) or 'none'}).")
+            raise EquitokError(
+                f"--eos {eos} is none of the special tokens ({', '.join(list(specials)[:10]) or 'none'})."
+            )
         return specials[eos]
     try:
         return tokenizer.special_id("eos") if eos else None
