@@ -47,45 +47,22 @@ eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error) {
     return EQ_OK;
 }
 
-eq_key eq_key_slowly(const uint8_t *word, size_t size) {
-    eq_key key = {0, 0};
-    if (size <= EQ_INLINE_BYTES) {
-        memcpy(&key, word, size);
-    } else if (size <= EQ_CACHED_BYTES) {
-        for (size_t at = 0; at < size; at += sizeof key) {
-            eq_key block;
-            memcpy(&block, word + (size - at < sizeof block ? size - sizeof block : at), sizeof block);
-            key.low = ((key.low ^ key.low >> 32) + block.low) * UINT64_C(0x9E3779B97F4A7C15);
-            key.high = ((key.high ^ key.high >> 32) + block.high) * UINT64_C(0xD6E8FEB86659FD93);
-        }
-        key.high >>= 8;
-    }
-    key.high |= (uint64_t)(size < EQ_CACHED_BYTES ? size : EQ_CACHED_BYTES) << 56;
-    return key;
-}
-
-static size_t bytes_kept(eq_key key) { return key.high >> 56 > EQ_INLINE_BYTES ? key.high >> 56 : 0; }
-
-eq_status eq_cache_store(eq_cache *cache, eq_entry *entry, eq_key key, const uint8_t *word, const uint32_t *ids,
-                         size_t count, eq_error *error) {
-    if (count <= EQ_INLINE_IDS && !bytes_kept(key)) {
-        uint64_t halves[2];
-        memcpy(halves, ids, sizeof halves);
-        *entry = (eq_entry){key, halves[0], (halves[1] & UINT64_MAX >> 8) | (uint64_t)count << 56};
+eq_status eq_cache_store(eq_cache *cache, eq_key key, const uint8_t *word, const uint32_t *ids, size_t count,
+                         eq_error *error) {
+    eq_entry *entry = eq_cache_find(cache, eq_cache_home(cache, key), key);
+    size_t hashed = eq_key_size(key) > EQ_INLINE_BYTES ? eq_key_size(key) : 0;
+    if (entry->key.high || hashed == EQ_CACHED_BYTES) return EQ_OK;
+    if (count <= EQ_INLINE_IDS && !hashed) {
+        *entry = (eq_entry){key, {ids[0], ids[1], ids[2]}, (uint32_t)count};
     } else {
-        size_t start = cache->arena.size;
-        EQ_TRY(eq_buffer_append(&cache->arena, ids, count * sizeof *ids, error));
-        EQ_TRY(eq_buffer_append(&cache->arena, word, bytes_kept(key), error));
-        *entry = (eq_entry){key, start, (uint64_t)EQ_SPILLED << 56 | count};
+        eq_buffer *arena = &cache->arena;
+        size_t size = (count + (hashed + 3) / sizeof *ids) * sizeof *ids;
+        EQ_TRY(eq_buffer_reserve(arena, size, error));
+        memcpy(arena->data + arena->size, ids, count * sizeof *ids);
+        memcpy(arena->data + arena->size + count * sizeof *ids, word, hashed);
+        *entry = (eq_entry){key, {(uint32_t)(arena->size / sizeof *ids)}, EQ_SPILLED | (uint32_t)count};
+        arena->size += size;
     }
     cache->used++;
     return EQ_OK;
-}
-
-size_t eq_cache_load_spilled(const eq_cache *cache, const eq_entry *entry, const uint8_t *word, uint32_t *ids) {
-    const uint8_t *stored = cache->arena.data + entry->ids;
-    size_t count = (uint8_t)entry->more;
-    if (memcmp(stored + count * sizeof *ids, word, bytes_kept(entry->key)) != 0) return 0;
-    memcpy(ids, stored, count * sizeof *ids);
-    return count;
 }

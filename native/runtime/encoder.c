@@ -8,10 +8,9 @@
 enum { BLOCK = 32 << 10 };
 
 struct eq_encoder {
-    const eq_model *model;
+    eq_matcher matcher;
     const eq_trie *keep;
     eq_simd simd;
-    eq_cache cache;
     eq_buffer rewritten;
 };
 
@@ -19,13 +18,14 @@ eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, eq_simd sim
                          eq_error *error) {
     *encoder = malloc(sizeof **encoder);
     if (!*encoder) return eq_fail(error, EQ_NO_MEMORY, "no room for an encoder");
-    **encoder = (eq_encoder){.model = model, .keep = keep, .simd = simd};
+    **encoder = (eq_encoder){.matcher.model = model, .keep = keep, .simd = simd};
     return EQ_OK;
 }
 
 void eq_encoder_free(eq_encoder *encoder) {
     if (!encoder) return;
-    eq_cache_free(&encoder->cache);
+    eq_cache_free(&encoder->matcher.cache);
+    eq_buffer_free(&encoder->matcher.scratch);
     eq_buffer_free(&encoder->rewritten);
     free(encoder);
 }
@@ -41,15 +41,15 @@ static eq_status split_and_match(const encoding *run, const uint8_t *text, size_
     eq_encoder *encoder = run->encoder;
     size_t ends[EQ_BATCH];
     for (eq_words words = {text, 0, readable, ends, 0}; words.start < size; words.start = ends[words.count - 1]) {
-        words.count = eq_split(&encoder->model->rule, encoder->simd, text, size, words.start, ends, EQ_BATCH);
-        EQ_TRY(eq_encode_words(encoder->model, &encoder->cache, &words, run->ids, run->error));
+        words.count = eq_split(&encoder->matcher.model->rule, encoder->simd, text, size, words.start, ends, EQ_BATCH);
+        EQ_TRY(eq_match_words(&encoder->matcher, &words, run->ids, run->error));
         if (search) EQ_TRY(eq_search_until(search, ends[words.count - 1], run->error));
     }
     return EQ_OK;
 }
 
 static eq_status rewrite_first(const encoding *run, const uint8_t *text, size_t size, eq_search *search) {
-    const eq_model *model = run->encoder->model;
+    const eq_model *model = run->encoder->matcher.model;
     eq_buffer *pending = &run->encoder->rewritten;
     pending->size = 0;
     for (size_t at = 0, block = BLOCK; at < size;) {
@@ -77,12 +77,12 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
     if (!size) return EQ_OK;
     if (step == EQ_FROM_MATCH) {
         eq_words word = {text, 0, readable, &size, 1};
-        return eq_encode_words(encoder->model, &encoder->cache, &word, run->ids, run->error);
+        return eq_match_words(&encoder->matcher, &word, run->ids, run->error);
     }
     size_t valid = eq_utf8_valid(encoder->simd, text, size);
     if (valid < size)
         return eq_fail(run->error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
-    if (step == EQ_FROM_REWRITE && encoder->model->rewrites) return rewrite_first(run, text, size, search);
+    if (step == EQ_FROM_REWRITE && encoder->matcher.model->rewrites) return rewrite_first(run, text, size, search);
     return split_and_match(run, text, size, readable, search);
 }
 

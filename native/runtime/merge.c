@@ -2,43 +2,95 @@
 
 #include <stdlib.h>
 
-enum { POSITION_BITS = 6, SHORT = 1 << POSITION_BITS };
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
-static inline uint32_t lesser(uint32_t a, uint32_t b) { return a < b ? a : b; }
+enum { POSITION_BITS = 5, SHORT = 1 << POSITION_BITS, LANES = 48 };
 
-/* A short sequence is rescanned for each merge. A bid is a rank over a position, so the least bid is the next merge. */
-static size_t merge_short(const eq_pairs *shared, uint32_t limit, uint32_t *ids, uint32_t count) {
-    const eq_pairs pairs = *shared;
-    uint32_t bids[SHORT + 4], symbols[SHORT + 2];
-    uint8_t next[SHORT + 2], previous[SHORT + 2];
-    /* The sequence is a ring through position `count`, whose id merges with nothing, so its ends need no branch. */
-    memcpy(symbols, ids, count * sizeof *ids);
-    symbols[count] = EQ_MAX_TOKENS;
-    for (uint32_t at = 0; at < count; at++) {
-        bids[at] = eq_pairs_rank(&pairs, symbols[at], symbols[at + 1]) << POSITION_BITS | at;
-        next[at] = (uint8_t)(at + 1);
-        previous[at + 1] = (uint8_t)at;
+/* A bid is a rank over a position, so the least bid is the next merge. With BID_BIT set, bids are ordinary floats in
+ * the same order, and SSE2 has a minimum for floats but not for integers. */
+enum { BID_BIT = 1 << 29, NO_BID = BID_BIT | ((1 << (EQ_RANK_BITS + POSITION_BITS)) - 1) };
+
+typedef union {
+    uint32_t bits;
+    float order;
+} bid_value;
+
+/* A short sequence, as a ring through position `count`. That holds an id which merges with nothing, so the ends need
+ * no branch. */
+typedef struct {
+    bid_value bids[SHORT];
+    uint32_t ids[SHORT];
+    uint8_t next[SHORT], previous[SHORT];
+    eq_sequence *sequence;
+} lane;
+
+static inline void lane_bid(lane *ring, const eq_pairs *pairs, uint32_t at, uint32_t left, uint32_t right) {
+    ring->bids[at].bits = BID_BIT | eq_pairs_rank(pairs, left, right) << POSITION_BITS | at;
+}
+
+static inline void lane_start(lane *ring, const eq_pairs *pairs, eq_sequence *sequence) {
+    uint32_t count = (uint32_t)sequence->count, left = sequence->ids[0];
+    ring->sequence = sequence;
+    for (uint8_t at = 0; at < SHORT; at++) {
+        ring->bids[at].bits = NO_BID;
+        ring->next[at] = (uint8_t)(at + 1);
+        ring->previous[at] = (uint8_t)(at - 1);
     }
-    previous[0] = (uint8_t)count;
-    next[count] = 0;
-    for (uint32_t at = count; at < count + 4; at++) bids[at] = UINT32_MAX;
+    ring->previous[0] = (uint8_t)count;
+    ring->ids[0] = left;
+    ring->ids[count] = EQ_MAX_TOKENS;
+    for (uint32_t at = 1; at < count; left = ring->ids[at++])
+        lane_bid(ring, pairs, at - 1, left, ring->ids[at] = sequence->ids[at]);
+}
 
-    for (uint32_t left = count; left > 1; left--) {
-        uint32_t best = UINT32_MAX;
-        for (uint32_t at = 0; at + 1 < count; at += 4)
-            best = lesser(best, lesser(lesser(bids[at], bids[at + 1]), lesser(bids[at + 2], bids[at + 3])));
-        if (best >> POSITION_BITS >= limit) break;
-        uint32_t at = best % SHORT, gone = next[at], after = next[gone], before = previous[at];
-        uint32_t made = symbols[at] = pairs.made[best >> POSITION_BITS];
-        next[at] = (uint8_t)after;
-        previous[after] = (uint8_t)at;
-        bids[gone] = UINT32_MAX;
-        bids[at] = eq_pairs_rank(&pairs, made, symbols[after]) << POSITION_BITS | at;
-        bids[before] = eq_pairs_rank(&pairs, symbols[before], made) << POSITION_BITS | before;
+static inline uint32_t lane_best(const lane *ring) {
+    const bid_value *bids = ring->bids;
+#ifdef __SSE2__
+    __m128 least = _mm_loadu_ps(&bids->order);
+    for (int at = 4; at < SHORT; at += 4) least = _mm_min_ps(least, _mm_loadu_ps(&bids[at].order));
+    least = _mm_min_ps(least, _mm_movehl_ps(least, least));
+    least = _mm_min_ss(least, _mm_shuffle_ps(least, least, 1));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_castps_si128(least)) ^ BID_BIT;
+#else
+    uint32_t least = NO_BID;
+    for (int at = 0; at < SHORT; at++) least = bids[at].bits < least ? bids[at].bits : least;
+    return least ^ BID_BIT;
+#endif
+}
+
+static inline void lane_merge(lane *ring, const eq_pairs *pairs, uint32_t best) {
+    uint32_t at = best % SHORT, gone = ring->next[at], after = ring->next[gone], before = ring->previous[at];
+    uint32_t made = ring->ids[at] = pairs->made[best >> POSITION_BITS];
+    ring->next[at] = (uint8_t)after;
+    ring->previous[after] = (uint8_t)at;
+    ring->bids[gone].bits = NO_BID;
+    lane_bid(ring, pairs, at, made, ring->ids[after]);
+    lane_bid(ring, pairs, before, ring->ids[before], made);
+}
+
+/* One word's merges each wait for the look-ups of the last. So words take turns, and their waits overlap. */
+static void merge_short(const eq_pairs *shared, uint32_t limit, eq_sequence *const *sequences, size_t count) {
+    const eq_pairs pairs = *shared; /* a copy, which the stores below cannot alias */
+    lane lanes[LANES], *active[LANES];
+    uint32_t best[LANES];
+    for (size_t index = 0; index < count; index++) lane_start(active[index] = lanes + index, &pairs, sequences[index]);
+    for (size_t left = count; left;) {
+        size_t kept = 0;
+        for (size_t index = 0; index < left; index++) {
+            uint32_t least = best[kept] = lane_best(active[kept] = active[index]);
+            kept += least >> POSITION_BITS < limit;
+        }
+        left = kept;
+        for (size_t index = 0; index < left; index++) lane_merge(active[index], &pairs, best[index]);
     }
-    size_t kept = 0;
-    for (uint32_t at = 0; at != count; at = next[at]) ids[kept++] = symbols[at];
-    return kept;
+    for (const lane *ring = lanes; ring < lanes + count; ring++) {
+        eq_sequence *sequence = ring->sequence;
+        size_t kept = 0;
+        for (size_t at = 0; at != sequence->count; at = ring->next[at]) sequence->ids[kept++] = ring->ids[at];
+        sequence->count = kept;
+    }
 }
 
 typedef struct {
@@ -79,7 +131,7 @@ static uint64_t take_least(long_word *word) {
     return least;
 }
 
-static size_t merge_long(long_word *word) {
+static size_t run_heap(long_word *word) {
     link *links = word->links;
     for (uint32_t at = 0; at < word->count; at++) {
         links[at] = (link){at - 1, at + 1, EQ_NO_RANK};
@@ -101,19 +153,30 @@ static size_t merge_long(long_word *word) {
     return kept;
 }
 
-eq_status eq_merge(const eq_pairs *pairs, uint32_t limit, uint32_t *ids, size_t *count, eq_error *error) {
-    if (*count < SHORT) {
-        *count = merge_short(pairs, limit, ids, (uint32_t)*count);
-        return EQ_OK;
-    }
-    if (*count > INT32_MAX) return eq_fail(error, EQ_INVALID, "A word of %zu bytes is over the limit of 2 GB.", *count);
-    /* Each merge takes one bid and makes at most two. */
-    long_word word = {.pairs = pairs, .limit = limit, .count = (uint32_t)*count, .ids = ids};
-    word.links = malloc((*count + 1) * sizeof *word.links);
-    word.heap = malloc(2 * *count * sizeof *word.heap);
+static eq_status merge_long(const eq_pairs *pairs, uint32_t limit, eq_sequence *sequence, eq_error *error) {
+    size_t count = sequence->count;
+    if (count > INT32_MAX) return eq_fail(error, EQ_INVALID, "A word of %zu bytes is over the limit of 2 GB.", count);
+    long_word word = {.pairs = pairs, .limit = limit, .count = (uint32_t)count, .ids = sequence->ids};
+    word.links = malloc((count + 1) * sizeof *word.links);
+    word.heap = malloc(2 * count * sizeof *word.heap); /* each merge takes one bid and makes at most two */
     bool room = word.links && word.heap;
-    if (room) *count = merge_long(&word);
+    if (room) sequence->count = run_heap(&word);
     free(word.links);
     free(word.heap);
-    return room ? EQ_OK : eq_fail(error, EQ_NO_MEMORY, "no room for a word of %zu bytes", *count);
+    return room ? EQ_OK : eq_fail(error, EQ_NO_MEMORY, "no room for a word of %zu bytes", count);
+}
+
+eq_status eq_merge(const eq_pairs *pairs, uint32_t limit, eq_sequence *sequences, size_t count, eq_error *error) {
+    for (size_t index = 0; index < count;) {
+        eq_sequence *waiting[LANES];
+        size_t lanes = 0;
+        for (; index < count && lanes < LANES; index++) {
+            size_t size = sequences[index].count;
+            if (size >= SHORT) EQ_TRY(merge_long(pairs, limit, sequences + index, error));
+            waiting[lanes] = sequences + index;
+            lanes += size > 1 && size < SHORT;
+        }
+        merge_short(pairs, limit, waiting, lanes);
+    }
+    return EQ_OK;
 }

@@ -5,7 +5,7 @@
 #include "runtime/cache.h"
 #include "runtime/model.h"
 
-enum { EQ_BATCH = 256 };
+enum { EQ_BATCH = 512 };
 
 /* At most EQ_BATCH words in a row: the first starts at `start`, and bytes up to `readable` may be read. */
 typedef struct {
@@ -15,8 +15,13 @@ typedef struct {
     size_t count;
 } eq_words;
 
-/* Appends the words' ids. A cache serves one model only. */
-eq_status eq_encode_words(const eq_model *model, eq_cache *cache, const eq_words *words, eq_buffer *ids,
-                          eq_error *error);
+typedef struct {
+    const eq_model *model;
+    eq_cache cache;
+    eq_buffer scratch;
+} eq_matcher;
+
+/* Appends the words' ids. */
+eq_status eq_match_words(eq_matcher *matcher, const eq_words *words, eq_buffer *ids, eq_error *error);
 
 #endif

@@ -1,0 +1,150 @@
+/* A small tokenizer built in memory, and what must hold for any text. The test and both fuzzers use them. */
+#ifndef EQ_TESTS_RUNTIME_CHECKS_H
+#define EQ_TESTS_RUNTIME_CHECKS_H
+
+#include "base/base.h"
+#include "equitok/runtime.h"
+#include "tests/check.h"
+
+#define OK(call) CHECK((call) == EQ_OK)
+
+typedef struct {
+    uint8_t data[1024];
+    int64_t offsets[300];
+    eq_strings strings;
+} list;
+
+static inline uint32_t list_add(list *items, const void *data, size_t size) {
+    size_t count = items->strings.count;
+    memcpy(items->data + items->offsets[count], data, size);
+    items->offsets[count + 1] = items->offsets[count] + (int64_t)size;
+    items->strings = (eq_strings){items->data, items->offsets, count + 1};
+    return (uint32_t)count;
+}
+
+/* Fills `items` with the parts of `text` between its bars. */
+static inline const eq_strings *list_of(list *items, const char *text) {
+    memset(items, 0, sizeof *items);
+    for (;; text++) {
+        size_t size = strcspn(text, "|");
+        list_add(items, text, size);
+        if (!*(text += size)) return &items->strings;
+    }
+}
+
+#define CODE_0 "\xEE\x80\x80"
+#define CODE_1 "\xEE\x80\x81"
+#define ESCAPE "\xEF\xA3\xBF"
+#define SOURCES "ca|cab|" CODE_0 "|" CODE_1 "|" ESCAPE
+#define TARGETS CODE_0 "|" CODE_1 "|" ESCAPE CODE_0 "|" ESCAPE CODE_1 "|" ESCAPE ESCAPE
+
+static const uint32_t MERGES[] = {
+    'a', 'b', 'a', 'a', ' ', 256, 256, 256, 0xEE, 0x80, 260, 0x80, 256, 258, 'b', ' ', 257, 257,
+};
+enum { MERGE_COUNT = sizeof MERGES / sizeof *MERGES / 2, VARIANTS = 12 };
+
+/* Merge r makes the id 256 + r. The variant picks the matching, phrases and the rewriter. */
+static inline eq_buffer build_model(unsigned variant) {
+    list tokens, sources, targets, notes;
+    memset(&tokens, 0, sizeof tokens);
+    for (unsigned byte = 0; byte < 256; byte++) list_add(&tokens, &(uint8_t){(uint8_t)byte}, 1);
+    for (size_t rank = 0; rank < MERGE_COUNT; rank++) {
+        uint8_t joined[32];
+        size_t size = 0;
+        for (const uint32_t *id = MERGES + 2 * rank; id < MERGES + 2 * rank + 2; id++)
+            for (int64_t at = tokens.offsets[*id]; at < tokens.offsets[*id + 1]; at++) joined[size++] = tokens.data[at];
+        list_add(&tokens, joined, size);
+    }
+    eq_buffer tables = {0}, image = {0};
+    int64_t ends[3] = {0};
+    OK(eq_table_build(list_of(&sources, SOURCES), list_of(&targets, TARGETS), &tables, NULL));
+    ends[1] = (int64_t)tables.size;
+    OK(eq_table_build(&targets.strings, &sources.strings, &tables, NULL));
+    ends[2] = (int64_t)tables.size;
+    const eq_model_parts parts = {
+        .rule = &(eq_split_rule){.phrases = variant / 3 % 2, .range_count = 1, .letters = {{0xE000, 0xF8FF}}},
+        .matching = (eq_matching)(variant % 3),
+        .tokens = &tokens.strings,
+        .texts = &tokens.strings,
+        .merges = MERGES,
+        .merge_count = MERGE_COUNT,
+        .tables = &(eq_strings){tables.data, ends, variant / 6 % 2 * 2},
+        .notes = list_of(&notes, "{}"),
+    };
+    OK(eq_model_build(&parts, &image, NULL));
+    eq_buffer_free(&tables);
+    return image;
+}
+
+static inline bool holds(const eq_buffer *buffer, const void *data, size_t size) {
+    return buffer->size == size && (!size || !memcmp(buffer->data, data, size));
+}
+
+static inline eq_buffer decoded(const eq_model *model, const eq_buffer *ids) {
+    eq_buffer bytes = {0}, restored = {0};
+    size_t consumed;
+    OK(eq_model_decode(model, (const void *)ids->data, ids->size / sizeof(uint32_t), &bytes, NULL));
+    if (!model->rewrites) return bytes;
+    OK(eq_table_feed(&model->backward, NULL, bytes.data, bytes.size, true, &restored, &consumed, NULL));
+    eq_buffer_free(&bytes);
+    return restored;
+}
+
+/* Valid text round-trips, and gives the same ids from a cold cache, from a warm one, and fused. */
+static inline void check_text(const eq_model *model, const uint8_t *text, size_t size) {
+    list keys;
+    eq_buffer image = {0}, cold = {0}, warm = {0}, fused = {0}, apart = {0};
+    eq_trie keep;
+    eq_encoder *encoder;
+    eq_automaton *automaton;
+    OK(eq_trie_build(list_of(&keys, "<cab>|<cab>ca|b<"), &image, NULL));
+    OK(eq_trie_open(&keep, image.data, image.size, NULL));
+    OK(eq_automaton_new(&keep, &automaton, NULL));
+    OK(eq_encoder_new(model, &keep, eq_simd_best(), &encoder, NULL));
+
+    size_t valid = eq_utf8_valid(EQ_SCALAR, text, size);
+    CHECK(valid == size || eq_encode(encoder, EQ_FROM_REWRITE, text, size, &cold, NULL) == EQ_INVALID);
+    OK(eq_encode(encoder, EQ_FROM_REWRITE, text, valid, &cold, NULL));
+    OK(eq_encode_fused(encoder, automaton, text, valid, &warm, &fused, NULL));
+    OK(eq_automaton_find(automaton, text, valid, &apart, NULL));
+    CHECK(holds(&cold, warm.data, warm.size) && holds(&fused, apart.data, apart.size));
+    eq_buffer back = decoded(model, &cold);
+    CHECK(holds(&back, text, valid));
+    OK(eq_encode(encoder, EQ_FROM_MATCH, text, size, &warm, NULL));
+
+    eq_encoder_free(encoder);
+    eq_automaton_free(automaton);
+    eq_buffer *buffers[] = {&image, &cold, &warm, &fused, &apart, &back};
+    for (size_t index = 0; index < sizeof buffers / sizeof *buffers; index++) eq_buffer_free(buffers[index]);
+}
+
+/* Gives a damaged image the size and checksum that get it past the first checks, as a forger would. */
+static inline void reseal(uint8_t *image, size_t size) {
+    if (size < 32) return;
+    const uint64_t fields[2] = {size, eq_checksum(image + 32, size - 32)};
+    memcpy(image + 16, fields, sizeof fields);
+}
+
+/* Any image is either refused, or safe to use: it may give nonsense, but only ids that it can decode. */
+static inline bool check_image(const uint8_t *data, size_t size) {
+    static const char TEXT[] = "abab ab cab aaaa" CODE_0 " b aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaabab" ESCAPE "\n";
+    uint8_t *image = malloc(size ? size : 1); /* exactly, so that a sanitizer sees any read past it */
+    CHECK(image);
+    reseal(memcpy(image, data, size), size);
+    eq_model model;
+    bool opens = eq_model_open(&model, image, size, NULL) == EQ_OK;
+    if (opens) {
+        eq_encoder *encoder;
+        eq_buffer ids = {0};
+        OK(eq_encoder_new(&model, NULL, eq_simd_best(), &encoder, NULL));
+        OK(eq_encode(encoder, EQ_FROM_REWRITE, (const uint8_t *)TEXT, sizeof TEXT - 1, &ids, NULL));
+        eq_buffer text = decoded(&model, &ids);
+        eq_encoder_free(encoder);
+        eq_buffer_free(&ids);
+        eq_buffer_free(&text);
+    }
+    free(image);
+    return opens;
+}
+
+#endif

@@ -1,0 +1,104 @@
+/* The runtime under sanitizers. The Python tests compare its ids with those of `tokenizers`. */
+#include "tests/runtime_checks.h"
+
+static uint32_t next_random(uint64_t *state) {
+    *state = *state * UINT64_C(6364136223846793005) + 1442695040888963407;
+    return (uint32_t)(*state >> 33);
+}
+
+static uint8_t *random_text(uint64_t *state, size_t size, uint32_t kinds) {
+    static const char *const PARTS[] = {"a", "b", "ab", "c", "d", " ", "\n", "<cab>", CODE_0, ESCAPE, "\xD9\x83"};
+    uint8_t *text = malloc(size ? size : 1);
+    CHECK(text);
+    for (size_t at = 0; at < size;)
+        for (const char *part = PARTS[next_random(state) % kinds]; *part && at < size;) text[at++] = (uint8_t)*part++;
+    return text;
+}
+
+static void test_a_trie_finds_its_keys_and_no_others(void) {
+    list keys;
+    eq_buffer image = {0};
+    eq_trie trie;
+    OK(eq_trie_build(list_of(&keys, "b||abc|a|b"), &image, NULL));
+    OK(eq_trie_open(&trie, image.data, image.size, NULL));
+    CHECK(trie.nodes == 5 && !memcmp(trie.labels, "\0abbc", 5));
+    const uint8_t *text = (const uint8_t *)"abcd";
+    const int32_t by_size[] = {-1, 3, -1, 2, -1};
+    for (size_t size = 0; size <= 4; size++) CHECK(eq_trie_get(&trie, text, size) == by_size[size]);
+    CHECK(eq_trie_get(&trie, text + 1, 1) == 0);
+    CHECK(eq_trie_settled(&trie, text, 2) == 0 && eq_trie_settled(&trie, text, 3) == 3);
+    CHECK(eq_trie_open(&trie, image.data, image.size - 4, NULL) == EQ_INVALID);
+    eq_buffer_free(&image);
+}
+
+static size_t merge_slowly(uint32_t *ids, size_t count) {
+    for (size_t rank = 0; rank < MERGE_COUNT; rank++) {
+        for (size_t at = 0; at + 1 < count; at++) {
+            if (ids[at] != MERGES[2 * rank] || ids[at + 1] != MERGES[2 * rank + 1]) continue;
+            ids[at] = 256 + (uint32_t)rank;
+            memmove(ids + at + 1, ids + at + 2, (--count - at - 1) * sizeof *ids);
+        }
+    }
+    return count;
+}
+
+static void test_words_of_every_size_merge_by_rank(unsigned variant) {
+    eq_buffer image = build_model(variant), ids = {0};
+    eq_model model;
+    eq_encoder *encoder;
+    OK(eq_model_open(&model, image.data, image.size, NULL));
+    OK(eq_encoder_new(&model, NULL, EQ_SCALAR, &encoder, NULL));
+    uint64_t state = 1;
+    uint32_t expected[6000];
+    for (size_t round = 1; round < 3000; round++) {
+        size_t size = round % 500 ? round % 300 + 1 : 6000;
+        uint8_t *word = random_text(&state, size, round % 2 ? 3 : 6);
+        for (size_t at = 0; at < size; at++) expected[at] = word[at];
+        ids.size = 0;
+        OK(eq_encode(encoder, EQ_FROM_MATCH, word, size, &ids, NULL));
+        CHECK(holds(&ids, expected, merge_slowly(expected, size) * sizeof *expected));
+        free(word);
+    }
+    eq_encoder_free(encoder);
+    eq_buffer_free(&ids);
+    eq_buffer_free(&image);
+}
+
+static void test_texts_round_trip(unsigned variant) {
+    eq_buffer image = build_model(variant);
+    eq_model model;
+    OK(eq_model_open(&model, image.data, image.size, NULL));
+    uint64_t state = variant;
+    for (uint32_t round = 0; round < 211; round++) {
+        size_t size = round < 200 ? round : 100000;
+        uint8_t *text = random_text(&state, size, round % 11 + 1);
+        check_text(&model, text, size);
+        free(text);
+    }
+    eq_buffer_free(&image);
+}
+
+static void test_damage_to_each_byte_is_refused_or_harmless(unsigned variant) {
+    eq_buffer image = build_model(variant);
+    eq_model model;
+    CHECK(check_image(image.data, image.size));
+    for (size_t at = 0; at < image.size; at++) {
+        uint8_t flip = (uint8_t)(1 << (at / 4 + variant) % 8);
+        image.data[at] ^= flip;
+        CHECK(eq_model_open(&model, image.data, image.size, NULL) == EQ_INVALID);
+        check_image(image.data, image.size);
+        image.data[at] ^= flip;
+        CHECK(!check_image(image.data, at));
+    }
+    eq_buffer_free(&image);
+}
+
+int main(void) {
+    test_a_trie_finds_its_keys_and_no_others();
+    test_words_of_every_size_merge_by_rank(0);
+    test_words_of_every_size_merge_by_rank(3);
+    for (unsigned variant = 0; variant < VARIANTS; variant++) test_texts_round_trip(variant);
+    test_damage_to_each_byte_is_refused_or_harmless(8);
+    test_damage_to_each_byte_is_refused_or_harmless(9);
+    return 0;
+}
