@@ -8,7 +8,7 @@ from equitok.languages import amharic
 
 SCRIPTS = Path(__file__).resolve().parent
 TARGET = SCRIPTS.parent / "lib" / "equitok" / "languages" / "amharic_default.json"
-VOCAB_SIZE = 2000
+VOCAB_SIZE = 1500
 
 
 def train() -> equitok.Tokenizer:

@@ -23,7 +23,8 @@ NORMALIZERS = {
     **{f"arabic without {switch}": arabic.normalizer(**{switch: False}) for switch in arabic.SWITCHES},
 }
 PIECES = [
-    *"   \n\t\xa0\u2003\x85\x1c\x00aeW_-.@@%1٣²أاىةهـ\u064e\u0651\u0653\u0654ﷺﻻև․ﬓ\u0301\u0316\u0323\u0344é\u0f73\u09c7\u09be",
+    *"   \n\t\xa0\u2003\x85\x1c\x00aeW_-.@@%1٣²أاىةهـ",
+    *"\u064e\u0651\u0653\u0654ﷺﻻև․ﬓ\u0301\u0316\u0323\u0344é\u0f73\u09c7\u09be",
     *"\u1100\u1161\u11a8가ሀ።\U0001e7e0\ufdd0\ufdd1\ufdd2\ufdd3",
     *("http://", "HTTPS://", "www.", "a@b.c", ".com", "ｗｗｗ．"),
 ]

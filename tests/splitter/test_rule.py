@@ -25,7 +25,8 @@ RULES = [
     SplitRule("qwen2", extra_letters=MARKS, digit_runs=True),
 ]
 PIECES = [
-    *"    \n\n\r\t\x0b\x1c\x00\x85\xa0\u2028\u3000'''sStTdmlLrevſab.,#1٣²𝟘كَّ،աՄ՞ևሀቈ\u1249።፩\u0301\ue000\uf8ff\uf900é中😀𐐀",
+    *"    \n\n\r\t\x0b\x1c\x00\x85\xa0\u2028\u3000'''sStTdmlLrevſab.,#1",
+    *"٣²𝟘كَّ،աՄ՞ևሀቈ\u1249።፩\u0301\ue000\uf8ff\uf900é中😀𐐀",
     *("'ll", "'re", "'VE", "\r\n", " the", "word", "كتاب", "ሰላም"),
 ]
 every_rule = pytest.mark.parametrize("rule", RULES, ids=range(len(RULES)))

@@ -18,9 +18,24 @@ _NAME = re.compile(
 # Unicode's names for the vowels, each with the letter that shows it when a token holds the vowel alone. The sixth
 # order, E, is the bare consonant. A vowel's symbol is U+E000 plus its place here.
 _VOWELS = {
-    **{"A": "አ", "U": "ኡ", "I": "ኢ", "AA": "ኣ", "EE": "ኤ", "O": "ኦ", "OA": "ⶊ"},
-    **{"WA": "ወ", "WI": "ዊ", "WAA": "ዋ", "WEE": "ዌ", "WE": "ው", "SEBATBEIT WA": "ወ"},
-    **{"GURAGE WA": "ወ", "GURAGE WI": "ዊ", "GURAGE WEE": "ዌ", "GURAGE WE": "ው", "YA": "ያ"},
+    "A": "አ",
+    "U": "ኡ",
+    "I": "ኢ",
+    "AA": "ኣ",
+    "EE": "ኤ",
+    "O": "ኦ",
+    "OA": "ⶊ",
+    "WA": "ወ",
+    "WI": "ዊ",
+    "WAA": "ዋ",
+    "WEE": "ዌ",
+    "WE": "ው",
+    "SEBATBEIT WA": "ወ",
+    "GURAGE WA": "ወ",
+    "GURAGE WI": "ዊ",
+    "GURAGE WEE": "ዌ",
+    "GURAGE WE": "ው",
+    "YA": "ያ",
 }
 
 

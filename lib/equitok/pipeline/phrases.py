@@ -14,7 +14,7 @@ from equitok.errors import EquitokError
 from equitok.files import write_json
 from equitok.jsonfile import read_object
 from equitok.pipeline import count
-from equitok.pipeline.scheme import PHRASE_FILE, base_scheme, lists_phrases, scheme
+from equitok.pipeline.scheme import PHRASE_FILE, TOKENS_PER_PHRASE, base_scheme, lists_phrases, scheme
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.progress import log
 from equitok.rewriter import ByteRewriter, RewriteTable
@@ -24,7 +24,6 @@ from equitok.splitter import SplitRule, WordCounter, scan
 _ALL = "*"  # phrases are counted over all languages together
 _MAX_WORD_CHARS = 40
 _MIN_COUNT = 2
-_TOKENS_PER_PHRASE = 10
 
 
 def _windows(sequences: pa.Array, length: int) -> tuple[pa.Array, pa.Array, np.ndarray]:
@@ -64,7 +63,7 @@ def _count_phrases(
 
 
 def _limit(settings: Settings) -> int:
-    return min(settings.mined_phrases, settings.phrases // _TOKENS_PER_PHRASE)
+    return min(settings.mined_phrases, settings.phrases // TOKENS_PER_PHRASE)
 
 
 def _mine(context: Context) -> Counter[str]:

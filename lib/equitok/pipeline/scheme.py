@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from equitok.settings import Settings
 
 PHRASE_FILE = "training/phrase_vocab.json"
+TOKENS_PER_PHRASE = 10
+"""The setting `phrases` over this caps mined phrases and listed names, since each may take several merges."""
 
 _CODE_POINTS = pa.schema([("code", pa.int64()), ("count", pa.int64())])
 
@@ -124,9 +126,14 @@ def lists_phrases(settings: Settings) -> bool:
 
 
 def listed_phrases(context: Context) -> list[str]:
-    """The phrases that must each be one token, normalised and rewritten, most frequent first."""
-    if not lists_phrases(context.settings):
-        return []
-    phrases = list(read_object(context.run / PHRASE_FILE))
-    table = scheme(context.settings, context.run).rewrite
-    return phrases if table is None else list(map(ByteRewriter(table).rewrite_text, phrases))
+    """What must be one token, normalised and rewritten: phrases, most frequent first, then protected names.
+
+    Affix rules see one word at a time in training, so only a token of its own keeps a name of several words whole.
+    """
+    settings, final = context.settings, scheme(context.settings, context.run)
+    phrases = list(read_object(context.run / PHRASE_FILE)) if lists_phrases(settings) else []
+    if settings.phrases and settings.morphemes != "off" and settings.uses_affixes:
+        names = arabic.protected_names(settings.names)[: settings.phrases // TOKENS_PER_PHRASE]
+        phrases += map(final.normalizer.normalize_text, names) if final.normalizer else names
+    rewritten = phrases if final.rewrite is None else map(ByteRewriter(final.rewrite).rewrite_text, phrases)
+    return list(dict.fromkeys(rewritten))

@@ -28,6 +28,10 @@ class Settings(
 ):
     """What a run is told, after its recipe and flags are put together."""
 
+    @property
+    def uses_affixes(self) -> bool:
+        return "affixes" in (self.boundary_source, *self.boundaries.values())
+
     @model_validator(mode="after")
     def _refuse_conflicts(self) -> Self:
         for conflict in self._conflicts():
@@ -50,7 +54,7 @@ class Settings(
         for name in self._changed(*SWITCHES):
             if self.normalizer != "arabic" and (name, self.normalizer) != ("nfkc", "armenian"):
                 yield f"{name} is a switch of normalizer=arabic, but normalizer is {self.normalizer}. Leave it out."
-        if "affixes" not in (self.boundary_source, *self.boundaries.values()):
+        if not self.uses_affixes:
             for name in self._changed("names", "min_stem_length"):
                 yield f"{name} is for affix rules, which no language uses. Add --set boundaries.ar=affixes."
         if self.base is not None:
