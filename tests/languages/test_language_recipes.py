@@ -31,10 +31,10 @@ def test_settings_that_conflict_are_refused_in_one_line(recipe, overrides, named
 def test_a_recipe_file_chooses_the_source_of_boundaries_for_each_language(tmp_path):
     (tmp_path / "truth.txt").write_text("omu\n")
     (tmp_path / "mixed.toml").write_text(
-        'vocab_size = 400\nmorphemes = "guide"\nguided_part = 1\ntruth = "truth.txt"\nboundary_source = "morfessor"\n'
+        'num_merges = 40\nmorphemes = "guide"\nguided_part = 1\ntruth = "truth.txt"\nboundary_source = "morfessor"\n'
         'boundaries = { ar = "affixes", lg = "truth" }\n'
     )
-    corpora = {"ar": ["المدرسون"] * 20, "lg": ["omuntu"] * 20, "en": prose.lines("en", 300)}
+    corpora = {"ar": ["المدرسون"] * 2000, "lg": ["omuntu"] * 2000, "en": prose.lines("en", 300)}
     tokenizer = equitok.train(corpora, tmp_path / "mixed.toml", tmp_path / "run")
     assert tokenizer.tokenize("المدرسون", style="text") == ["ال", "مدرس", "ون"]
     assert tokenizer.tokenize("omuntu", style="text") == ["omu", "ntu"]

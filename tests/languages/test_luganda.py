@@ -38,7 +38,7 @@ def test_any_text_syllabifies_as_the_grammar_says_and_is_rewritten_a_syllable_at
 def test_a_truth_file_replaces_the_built_in_set(tmp_path):
     lines = ["omuntu"] * 50
     (tmp_path / "truth.txt").write_text("muntu\n")
-    settings = {"recipe": "luganda", "vocab_size": 400, "guided_part": 1}
+    settings = {"recipe": "luganda", "num_merges": 1, "guided_part": 1}
     assert equitok.train({"lg": lines}, **settings).tokenize("omuntu", style="text") == ["omu", "ntu"]
     own = equitok.train({"lg": lines}, **settings, truth=tmp_path / "truth.txt")
     assert own.tokenize("omuntu", style="text") == ["o", "muntu"]
