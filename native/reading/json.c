@@ -113,7 +113,8 @@ static bool read_member(parser *p, const char *name, int depth) {
 /* Looks for the field `name` in the value, unless that is NULL. */
 static bool read_value(parser *p, const char *name, int depth) {
     bool object = take_mark(p, "{");
-    if (!object && !take(p, "[")) return p->at < p->end && *p->at == '"' ? !!read_string(p, p->scratch) : read_scalar(p);
+    if (!object && p->at < p->end && *p->at == '"') return read_string(p, p->scratch) != NULL;
+    if (!object && !take(p, "[")) return read_scalar(p);
     if (depth == EQ_JSON_MAX_DEPTH) {
         p->too_deep = true;
         return false;

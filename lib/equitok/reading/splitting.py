@@ -164,7 +164,7 @@ def _divide(file: File, request: Request, target: int) -> list[Split]:
         table = table_format(text.raw_head, file.path, request)
         if table == "parquet" and not text.compression:
             groups = tables.row_groups(stream, file.path)
-            length, pieces = len(groups), min(len(groups), -(-sum(groups) // target))
+            length, pieces = len(groups), min(len(groups), max(pieces, sum(groups) // target))
         elif (
             table
             or text.compression

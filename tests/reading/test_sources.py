@@ -1,0 +1,81 @@
+"""Which files a path stands for, their fingerprints, and the small files beside a corpus."""
+
+import gzip
+import os
+import threading
+
+import pytest
+
+from corpus_files import sources, texts
+from equitok import EquitokError, reading
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name in ("a.txt", "sub/deep/b.txt", "_c.txt", ".hidden/d.txt", "README.md", "[a].txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "sub" / "circle").symlink_to(tmp_path)
+    return tmp_path
+
+
+def test_a_folder_is_read_with_its_subfolders_and_skips_are_listed(tree):
+    assert texts(tree) == ["[a].txt\n", "a.txt\n", "sub/deep/b.txt\n"]
+    assert sources(tree)[0].skipped == tuple(str(tree / name) for name in (".hidden", "README.md", "_c.txt"))
+
+
+def test_a_file_named_outright_is_read(tree):
+    assert texts(tree / "_c.txt") + texts(f"file://{tree}/.hidden") == ["_c.txt\n", ".hidden/d.txt\n"]
+
+
+def test_a_path_that_exists_is_not_a_glob(tree):
+    assert texts(tree / "[a].txt") == ["[a].txt\n"]
+    assert texts(tree / "[ab].txt") + texts(tree / "s*/deep/*.txt") == ["a.txt\n", "sub/deep/b.txt\n"]
+
+
+def test_nothing_to_read_is_an_error(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No such file or folder"):
+        sources(tmp_path / "*.txt")
+    (tmp_path / "_only").touch()
+    with pytest.raises(EquitokError, match=r"No files to read.*_only"):
+        sources(tmp_path)
+
+
+def test_a_pipe_can_be_read_twice(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=["a\n"], daemon=True).start()
+    assert texts(tmp_path / "pipe", spool=tmp_path) == ["a\n"]
+
+
+def test_a_uri_is_left_to_spark():
+    assert not sources("viewfs://corpora/ar")[0].is_local
+
+
+@pytest.mark.parametrize("size", [10, 2_000_000])
+def test_the_fingerprint_follows_the_content(tmp_path, size):
+    def fingerprint(content):
+        (tmp_path / "a.txt").write_text(content * size)
+        os.utime(tmp_path / "a.txt", ns=(1, 1))
+        return sources(tmp_path)[0].fingerprint()
+
+    assert fingerprint("a\n") == fingerprint("a\n") != fingerprint("b\n")
+
+
+def test_an_iterable_has_the_same_fingerprint_wherever_it_is_spooled(tmp_path):
+    first, second, other = (sources([text], spool=tmp_path / str(i))[0].fingerprint() for i, text in enumerate("aab"))
+    assert first == second != other
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_small_files_are_as_tolerant_as_corpora(tmp_path, encoding, pack):
+    (tmp_path / "dev").write_bytes(pack("a b\r\n\r\nx\u2028y\x85\rكتب\n".encode(encoding)))
+    assert reading.read_lines(tmp_path / "dev") == ["a b", "", "x\u2028y\x85", "كتب"]
+
+
+def test_a_bad_small_file_is_named(tmp_path):
+    (tmp_path / "dev").write_bytes(b"a\n\xff\n")
+    with pytest.raises(EquitokError, match="dev:2 is not valid UTF-8"):
+        reading.read_text(tmp_path / "dev")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        reading.read_text(tmp_path / "absent")

@@ -1,0 +1,35 @@
+"""Reads what `equitok tokenize` wrote without Equitok's help, as each language's documents of ids, in order."""
+
+import struct
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+from deltalake import DeltaTable
+
+
+def read_delta(folder):
+    documents = defaultdict(list)
+    table = pa.table(DeltaTable(folder).scan().read_all()).to_pylist()
+    for row in sorted(table, key=lambda row: (row["shard"], row["document"])):
+        documents[row["lang"]].append(row["ids"])
+    return dict(documents)
+
+
+def read_megatron(folder):
+    """As Megatron's IndexedDataset lays its index out."""
+    documents = defaultdict(list)
+    for path in sorted(folder.glob("*.idx")):
+        index = path.read_bytes()
+        magic, version, code, count, bounds = struct.unpack_from("<9sQBQQ", index)
+        assert (magic, version, len(index)) == (b"MMIDIDX\0\0", 1, 34 + 12 * count + 8 * bounds)
+        lengths, pointers = np.frombuffer(index, "<i4", count, 34), np.frombuffer(index, "<i8", count, 34 + 4 * count)
+        assert np.frombuffer(index, "<i8", bounds, 34 + 12 * count).tolist() == list(range(count + 1))
+        data, kind = path.with_suffix(".bin").read_bytes(), {4: "<i4", 8: "<u2"}[code]
+        assert len(data) == lengths.sum() * np.dtype(kind).itemsize
+        for length, pointer in zip(lengths, pointers, strict=True):
+            documents[path.name.split("-")[0]].append(np.frombuffer(data, kind, length, pointer).tolist())
+    return dict(documents)
+
+
+READERS = {"delta": read_delta, "megatron": read_megatron}
