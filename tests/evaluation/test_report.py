@@ -62,6 +62,13 @@ def test_samples_spell_the_text_under_every_normaliser_and_rewriter(tmp_path, re
         assert {"".join(text for text, _ in pieces) for pieces in sample.values()} < set(prose.lines(lang, 300))
 
 
+def test_a_special_token_in_the_corpus_is_no_failed_round_trip_under_a_normaliser_and_rewriter(tmp_path):
+    lines = [f"{line} <|pad|>" for line in prose.lines("am", 50)]
+    equitok.train({"am": lines}, "amharic", tmp_path, num_merges=20, normalizer="amharic", special_tokens=["<|pad|>"])
+    figures = report_of(tmp_path)["languages"]["am"]
+    assert figures["lines_changed"] > figures["round_trip_failures"] == 0
+
+
 def test_corpus_text_cannot_add_to_the_page_and_the_page_fetches_nothing(run):
     markup = '<script>alert(1)</script><img src="x">'
     page = render(evaluate(load_baseline(run, markup), {markup: Text([markup, "<b>x</b>"], markup)}))

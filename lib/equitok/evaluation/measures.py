@@ -10,7 +10,6 @@ import pyarrow as pa
 from equitok.evaluation.subjects import Native, Subject
 from equitok.evaluation.texts import Text
 from equitok.morphology.cuts import pieces
-from equitok.rewriter import ByteRewriter
 from equitok.runtime import TruthSet
 
 Figures = dict[str, Any]
@@ -85,14 +84,14 @@ def fairness(languages: Mapping[str, Figures], *, parallel: bool) -> Figures:
 
 def atomicity(subject: Subject, texts: Iterable[Text], uses: Counter[int]) -> Figures:
     """How many of a rewriter's codes are tokens, and the share of the codes in the texts that no token splits."""
-    if not isinstance(subject, Native) or not (rewrite := subject.definition.scheme.rewrite):
+    if not isinstance(subject, Native) or not (rewriter := subject.tokenizer.rewriter):
         return dict.fromkeys(("codes", "atomic_codes", "atomicity"))
-    vocabulary, codes, rewriter = subject.definition.vocabulary, set(rewrite.symbols), ByteRewriter(rewrite)
+    vocabulary, codes = subject.definition.vocabulary, set(rewriter.table.symbols)
 
     def count_codes(text: str) -> int:
         return sum(map(codes.__contains__, text))
 
-    due = sum(count_codes(rewriter.rewrite_text(line)) for text in texts for line in subject.normalized(text.lines))
+    due = sum(count_codes(rewriter.rewrite_text(line)) for text in texts for line in text.lines)
     whole = sum(count * count_codes(vocabulary.tokens[token].decode(errors="ignore")) for token, count in uses.items())
     return {
         "codes": len(codes),

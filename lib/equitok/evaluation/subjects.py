@@ -11,9 +11,9 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
 from equitok.errors import EquitokError
+from equitok.pieces import Markers, Pieces, to_arrow
+from equitok.trie import pack, utf8
 from equitok.vocabulary import unspell
 
 if TYPE_CHECKING:
@@ -80,8 +80,13 @@ class Native(Subject):
         return _ends(text, self.tokenizer.encode_with_offsets(text)[1])
 
     def normalized(self, lines: Sequence[str]) -> Sequence[str]:
-        normalizer = self.definition.scheme.normalizer
-        return normalizer.normalize(pa.array(lines, pa.large_string())).to_pylist() if normalizer else lines
+        scheme, added = self.definition.scheme, self.definition.added
+        if scheme.normalizer is None:
+            return lines
+        # A rewriter shields the spellings of special tokens from the normaliser, even in ordinary text.
+        shielded = Markers.of(added) if scheme.rewrite and added else None
+        pieces = Pieces.of(pack([*map(utf8, lines)])).cut(shielded).normalize(scheme.normalizer)
+        return [data.decode() for data in to_arrow(pieces.joined(), binary=True).to_pylist()]
 
 
 class HuggingFace(Subject):

@@ -15,6 +15,7 @@ from equitok.errors import EquitokError
 from equitok.morphology import Model
 from equitok.morphology.cuts import Cuts, Cutter, no_cuts
 from equitok.pipeline.scheme import base_scheme
+from equitok.progress import log
 from equitok.rewriter import ByteRewriter, RewriteTable
 
 if TYPE_CHECKING:
@@ -140,6 +141,8 @@ class Boundaries:
 
 def cutter(context: Context) -> Boundaries | None:
     """What guides the merges, if anything does. It can be pickled."""
+    if strangers := sorted(set(context.settings.boundaries) - set(context.languages)):
+        log.warning("The setting boundaries names %s, for which the run has no text.", ", ".join(strangers))
     if context.settings.morphemes != "guide" or languages_using(context, "off") == context.languages:
         return None
     cutters = {lang: language_cutter(context, lang) for lang in context.languages}
