@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -92,6 +93,7 @@ FORMS = {
     "pretty.jsonl": lambda d: as_jsonl(d, indent=2).encode(),
     "a.csv": lambda d: as_rows(d).encode("utf-8-sig"),
     "titled.csv": lambda d: ("Export;;\n;;\n" + as_rows(d, delimiter=";").replace("text", " Text", 1)).encode(),
+    "padded.csv": lambda d: re.sub(r"(?m)^(\d+),", r"\1, ", as_rows(d)).replace(",text,", ", text, ", 1).encode(),
     "a.tsv": lambda d: as_rows(d, delimiter="\t").encode("utf-16"),
     "a.parquet": _parquet,
     "parquet in disguise": _parquet,

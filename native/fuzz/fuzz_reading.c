@@ -49,7 +49,7 @@ static void parse(const eq_records *records, const eq_dialect *dialect) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
-    const eq_dialect dialect = {',', data[0] & 1, 1 + (data[0] >> 1) % 3};
+    const eq_dialect dialect = {',', data[0] & 1, data[0] & 128, 1 + (data[0] >> 1) % 3};
     size_t middle = data[1] % (size - 1);
     data += 2, size -= 2;
     for (int cutter = 0; cutter < CUTTERS; cutter++) {

@@ -20,6 +20,7 @@ static row read_row(const uint8_t *at, const uint8_t *end, const eq_dialect *dia
     const uint8_t delimiter = dialect->delimiter;
     at = skip_marks(at, end);
     for (size_t field = 0;; field++, at++) {
+        if (field && dialect->padded && at < end && *at == ' ') at++;
         const uint8_t *start = at;
         if (dialect->quoted && at < end && *at == '"') {
             at = closing_quote(at + 1, end);

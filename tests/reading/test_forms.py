@@ -133,7 +133,7 @@ COUNTS = {"ab": 2**31 + 7, "cd": 2**32 + 1, "#e+": 9}
     ("name", "content"),
     [
         ("lexicon.txt", "".join(f"{count} {word}\n" for word, count in COUNTS.items())),
-        ("uniq.txt", "".join(f"{count:12} {word}\r\n" for word, count in COUNTS.items())),
+        ("uniq.txt", "".join(f"{count:12} {word} \r\n" for word, count in COUNTS.items())),
         ("a.tsv", "".join(f"{word}\t{count}\n" for word, count in COUNTS.items())),
         ("a.counts", "".join(f"{word} {count}\n" for word, count in COUNTS.items())),
         ("a.csv", "word,count\n" + "".join(f"{word},{count}\n" for word, count in COUNTS.items())),

@@ -37,7 +37,7 @@ _UNREADABLE = {
     "an ORC, Avro, SQLite or old office file": rb"ORC[\x00-\x09\x11]|Obj\x01|SQLite format 3\0|\xd0\xcf\x11\xe0",
     "a Git LFS pointer": rb"version https://git-lfs\S+\s+oid ",
 }
-_COUNT_LINES = [r"^(?P<word>%s)\t(?P<count>\d+) *$", r"^ *(?P<count>\d+)[ \t](?P<word>%s)$"]
+_COUNT_LINES = [r"^(?P<word>%s)\t(?P<count>\d+) *$", r"^ *(?P<count>\d+)[ \t](?P<word>%s) *$"]
 _COUNT_LAST = r"^(?P<word>%s) +(?P<count>\d+) *$"
 _HEADER_LINES = 20
 
@@ -108,7 +108,7 @@ def _json(head: bytes, start: str, lines: list[str], file: str, request: Request
     only_counts = re.fullmatch(
         r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)', start
     )
-    if only_counts and request.takes_counts:
+    if only_counts and request.takes_counts and named_format(file, request) != "jsonl":
         return CountObject()
     try:
         return Json(cutter, find_fields(names, request, file))
@@ -133,11 +133,11 @@ def _count_lines(lines: list[str], named: str | None) -> Layout | None:
             fits = [bool(re.match(pattern % ".+", line, re.ASCII)) for line in lines]
             has_header = not fits[0] and "count" in lines[0].lower()
             if 2 * sum(fits) > len(lines) and not has_header:
-                return CountLines(pattern % ".+")
+                return CountLines(pattern % ".+?")
     elif named != "csv":
         for pattern in _COUNT_LINES:
             if len(lines) > 1 and all(re.match(pattern % r" ?\S+", line, re.ASCII) for line in lines):
-                return CountLines(pattern % ".+")
+                return CountLines(pattern % ".+?")
     return None
 
 

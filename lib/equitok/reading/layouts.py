@@ -158,7 +158,8 @@ class Rows:
         return self.fields.records(column, origin, request, block.file)
 
     def _dialect(self) -> object:
-        return native.new("eq_dialect *", [ord(self.delimiter), self.quoted, len(self.header)])
+        padded = all(name.startswith(" ") for name in self.header[1:])
+        return native.new("eq_dialect *", [ord(self.delimiter), self.quoted, padded, len(self.header)])
 
 
 def _field(records: Spans, function: object, *arguments: object) -> tuple[pa.Array, NDArray[np.uint8]]:

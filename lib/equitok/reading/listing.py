@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from equitok.errors import EquitokError, MissingFileError
+from equitok.progress import log
 from equitok.reading.streams import naming_failures
 
 # What Spark, editors and dataset hubs leave beside the data.
@@ -27,6 +28,11 @@ class File:
 def is_data(path: str) -> bool:
     """Whether to read a file or folder that was found in a folder."""
     return not _NOT_DATA.fullmatch(PurePosixPath(path).name)
+
+
+def warn_of_skipped(files: list[str]) -> None:
+    if files:
+        log.warning("Skipped %d files: %s%s", len(files), ", ".join(files[:5]), ", ..." * (len(files) > 5))
 
 
 def list_files(path: Path) -> tuple[list[File], list[str]]:

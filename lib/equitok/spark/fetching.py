@@ -56,7 +56,7 @@ def fetch(session: SparkSession, source: Source, request: Request) -> list[Fetch
     table = source.frame if source.frame is not None else delta_table(session, source)
     if table is not None:
         return [_rows(table, request, source.path)]
-    files = list_remote(session, source.path)
+    files, _ = list_remote(session, source.path)
     total = sum(file.size for file in files)
     parquet: list[File] = []
     whole: list[File] = []
@@ -93,8 +93,8 @@ def delta_table(session: SparkSession, source: Source) -> DataFrame | None:
         ) from error
 
 
-def list_remote(session: SparkSession, path: str) -> list[File]:
-    """A path that exists is not taken for a glob."""
+def list_remote(session: SparkSession, path: str) -> tuple[list[File], list[str]]:
+    """The files to read, and those passed over that Spark shows. A path that exists is not taken for a glob."""
     for pattern in dict.fromkeys([_literal(path), path]):
         try:
             rows = (
@@ -106,7 +106,7 @@ def list_remote(session: SparkSession, path: str) -> list[File]:
             continue
         name = path.rpartition("/")[2]
         if files := sorted(File(*row) for row in rows if is_data(row.path) or row.path.endswith(f"/{name}")):
-            return files
+            return files, sorted({row.path for row in rows} - {file.path for file in files})
         raise EquitokError(
             f"No files to read in {path}. Spark passes over empty files, and names that start with _ or ."
         )

@@ -14,6 +14,7 @@ from pyspark.sql import functions as sql
 
 from equitok.dataset import Batches, Task
 from equitok.reading import Source, Split, splits
+from equitok.reading.listing import warn_of_skipped
 from equitok.reading.records import Request
 from equitok.reading.splitting import SPLIT_BYTES
 from equitok.settings import Settings
@@ -127,6 +128,7 @@ def fingerprint(session: SparkSession, source: Source) -> dict[str, Any]:
             "rows": table.count(),
             "sha256": hashlib.sha256(repr(listing).encode()).hexdigest(),
         }
-    files = fetching.list_remote(session, source.path)
+    files, skipped = fetching.list_remote(session, source.path)
+    warn_of_skipped(skipped)
     digest = hashlib.sha256(repr(files).encode()).hexdigest()
     return {"path": source.path, "files": len(files), "bytes": sum(file.size for file in files), "sha256": digest}

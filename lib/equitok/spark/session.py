@@ -60,6 +60,9 @@ def open_session(master: str | None = None) -> Iterator[SparkSession]:
     with ExitStack() as stack:
         if master and master.startswith("sc://"):
             session = _connect(master)
+            # pyspark.sql.functions goes by this, and not by the session.
+            os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
+            stack.callback(os.environ.pop, "SPARK_CONNECT_MODE_ENABLED", None)
             stack.callback(session.stop)
         elif SparkContext._active_spark_context is not None:
             session = SparkSession.builder.getOrCreate()

@@ -17,6 +17,7 @@ from equitok.errors import EquitokError
 from equitok.formats.documents import locate
 from equitok.pipeline.folder import FORMAT_VERSION, open_folder
 from equitok.progress import Progress, log
+from equitok.reading.listing import warn_of_skipped
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings
 from equitok.settings.languages import check_language_name
@@ -54,8 +55,7 @@ def tokenize(
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, scratch, training=False)
-        if skipped := [file for source in sources for file in source.skipped]:
-            log.warning("Skipped %d files: %s%s", len(skipped), ", ".join(skipped[:5]), ", ..." * (len(skipped) > 5))
+        warn_of_skipped([file for source in sources for file in source.skipped])
         run_path, out_path = local_path(run), local_path(out)
         if session is None and not (run_path and out_path and all(source.is_local for source in sources)):
             raise EquitokError("In process, only local files are read and written. Leave out --in-process.")

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     uint8_t delimiter;
     bool quoted;
+    bool padded; /* a space follows each delimiter */
     size_t columns;
 } eq_dialect;
 
