@@ -121,7 +121,8 @@ class Twin:
                 (across if cut and self.guided else inside)[left, right] += weight * count
         penalty = 0 if self.policy.blocking else self.policy.penalty
         scores = {pair: count - across[pair] * penalty // 16 for pair, count in inside.items()}
-        ranked = sorted((-score, pair) for pair, score in scores.items() if score >= self.policy.min_frequency)
+        least = self.policy.min_frequency * (self.policy.unit if chooser < 0 else 1)
+        ranked = sorted((-score, pair) for pair, score in scores.items() if score >= least)
         return next((pair for _, pair in ranked if self._is_allowed(*pair)), None)
 
     def _claims(self):

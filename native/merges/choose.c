@@ -25,10 +25,11 @@ static void rank_languages(eq_picker *picker) {
 }
 
 static eq_status choose_in(eq_picker *picker, eq_queue *queue, eq_pick *step, eq_outcome *outcome, eq_error *error) {
+    const int64_t least = picker->policy.min_frequency * (picker->counted_apart ? 1 : picker->policy.unit);
     for (;; eq_heap_pop(&queue->heap)) {
         eq_ranked best = eq_tally_best(&picker->tally, queue);
-        if (best.score < queue->floor || best.score < picker->policy.min_frequency) {
-            *outcome = queue->floor > picker->policy.min_frequency ? EQ_UNSURE : EQ_EXHAUSTED;
+        if (best.score < queue->floor || best.score < least) {
+            *outcome = queue->floor > least ? EQ_UNSURE : EQ_EXHAUSTED;
             return EQ_OK;
         }
         *step = (eq_pick){eq_key_left(best.key), eq_key_right(best.key), 0, -1, picker->guided, best.score};

@@ -28,6 +28,7 @@ eq_status eq_picker_new(const eq_policy *policy, const eq_strings *tokens, const
     if (!made) return eq_no_room(error, "the picker");
     *made = (eq_picker){.policy = *policy, .first_new = tokens->count, .guided = true, .forgetful = true, .caution = 1};
     if (made->policy.min_frequency < 1) made->policy.min_frequency = 1;
+    if (made->policy.unit < 1) made->policy.unit = 1;
     eq_status status = eq_spellings_start(&made->spellings, tokens, reserved, error);
     if (status == EQ_OK) status = eq_array_extend(&made->uses, tokens->count * sizeof(int64_t), error);
     if (status == EQ_OK && dev) status = start_parity(made, dev, allowance, error);

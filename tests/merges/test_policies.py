@@ -32,6 +32,7 @@ def turns(chance):
 def re_pair(chance):
     return {
         "min_frequency": chance.choice([1, 3]),
+        "unit": chance.choice([1, 2]),
         "min_uses": chance.choice([0, 1, 3]),
         "max_depth": chance.choice([3, 128]),
         "longest_match": True,

@@ -27,6 +27,7 @@ class Policy:
 
     tokens: int
     min_frequency: int = 1
+    unit: int = 1
     min_uses: int = 0
     guided: int = 0
     penalty: int = 16

@@ -88,13 +88,15 @@ def _lesson(context: Context, table: str, start: Vocabulary, reserved: list[byte
     repair, weights = settings.algorithm == "repair", parity.weights(context)
     guided = round(settings.guided_part * tokens) if settings.guided_merges is None else settings.guided_merges
     seed = Seed(start, context.languages, weights, boundaries.cutter(context) if guided else None)
-    keep_ascii = settings.keep_ascii
+    guided, keep_ascii = guided if seed.cutter else 0, settings.keep_ascii
     policy = Policy(
         tokens=tokens,
-        min_frequency=(settings.min_frequency or (3 if repair else 1)) * (parity.WEIGHT_UNIT if weights else 1),
-        guided=guided if seed.cutter else 0,
+        min_frequency=settings.min_frequency or (3 if repair else 1),
+        unit=parity.WEIGHT_UNIT if weights else 1,
+        guided=guided,
         penalty=round(16 * settings.guide_penalty),
-        summed=settings.parity_start,
+        # A language whose every word has a boundary cannot get cheaper while guided, and would take all the turns.
+        summed=guided if settings.parity_start is None else settings.parity_start,
         window=settings.parity_window,
         window_limit=int(settings.parity_window_factor * settings.parity_window / len(context.languages)),
         max_bytes=settings.max_token_bytes,

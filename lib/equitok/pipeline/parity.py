@@ -55,8 +55,8 @@ def dev_lines(settings: Settings, languages: Sequence[str]) -> dict[str, list[st
 
 
 def weights(context: Context) -> list[int] | None:
-    """Factors that bring each language's characters to its share, where parity is by weights."""
-    if kind(context.settings) != "weights":
+    """Factors that bring each language's characters to its share, for the merges that sum over languages."""
+    if kind(context.settings) == "off":
         return None
     kept = context.facts["sample"]["languages"]
     needs = [

@@ -53,8 +53,8 @@ class MergeSettings(Group):
     """Per language, the text on which parity is measured."""
     parity_ratio: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
     """Per language, the compression to aim for, relative to the others. A language not named has 1."""
-    parity_start: int = Field(default=0, ge=0, le=MAX_VOCAB_SIZE)
-    """How many merges use the counts of all languages together, before languages take turns."""
+    parity_start: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
+    """How many merges use the counts of all languages together, before they take turns. By default the guided ones."""
     parity_window: int = Field(default=100, ge=0, le=MAX_VOCAB_SIZE)
     """Over how many of the latest merges a language's turns are limited. 0 sets no limit."""
     parity_window_factor: float = Field(default=2, ge=1, le=1e6)

@@ -37,6 +37,7 @@ size_t eq_shard_memory(const eq_shard *shard);
 typedef struct {
     size_t tokens;         /* stop at this many new tokens */
     int64_t min_frequency; /* or when no pair scores this much */
+    int64_t unit;          /* the weight that counts as one occurrence, wherever languages are summed */
     int64_t min_uses;      /* a new token that stands in the sequences less often does not count */
     size_t guided;         /* boundaries matter until there are this many new tokens */
     uint32_t penalty;      /* what an occurrence across a boundary takes from a score, in sixteenths */
