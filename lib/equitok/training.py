@@ -1,4 +1,4 @@
-"""From a request to a finished run: checks what can be checked early, picks the backend, and starts the runner."""
+"""From a request to a finished run: opens its folder and its backend, and starts the runner."""
 
 from __future__ import annotations
 
@@ -15,13 +15,12 @@ from equitok import formats, reading
 from equitok.dataset import Backend
 from equitok.errors import EquitokError
 from equitok.local import LocalBackend
-from equitok.pipeline import boundaries, merge
+from equitok.pipeline import preflight
 from equitok.pipeline.folder import MANIFEST, Folder, open_folder
 from equitok.pipeline.runner import Runner
 from equitok.pipeline.tables import ARROW_TABLES
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
-from equitok.settings.languages import check_language_name, check_languages
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -77,11 +76,11 @@ def train_with(
     if not isinstance(corpora, Mapping):
         raise EquitokError('Give the text by language, as in {"en": "corpus.txt"}.')
     inputs = {lang: _as_inputs(corpus) for lang, corpus in corpora.items()}
-    with (
-        TemporaryDirectory(prefix="equitok-") as spare,
-        opened_run(inputs, settings, out or spare, session) as (root, _),
-    ):
-        if out is not None and local_path(out) is not None:
+    until = None if out else "assemble"  # nobody could read the report
+    with ExitStack() as stack:
+        place = out or stack.enter_context(TemporaryDirectory(prefix="equitok-"))
+        root, _ = stack.enter_context(opened_run(inputs, settings, place, session, until))
+        if out and local_path(out) is not None:
             return Tokenizer.load(root)
         return Tokenizer.from_definition(formats.read_definition(root))
 
@@ -109,30 +108,6 @@ def local_path(location: str | os.PathLike[str]) -> Path | None:
     return None if re.match(r"[a-zA-Z][\w+.-]+:/", text) else Path(text)
 
 
-def _check(inputs: Inputs, settings: Settings) -> None:
-    if not inputs:
-        raise EquitokError("No text to train on. Give it by language, as in --lang en=corpus.txt.")
-    languages = [lang for lang in inputs if lang is not None]
-    for lang in languages:
-        check_language_name(lang)
-    if settings.truth:
-        boundaries.truth_set(settings)
-    if None not in inputs:
-        check_languages(settings, languages)
-        merge.check(settings, sorted(languages))
-
-
-def _check_text(sources: Sequence[reading.Source], settings: Settings) -> None:
-    """Refuses a language with no text, where that takes only a glance. Otherwise the read stage does."""
-    for lang in {source.lang for source in sources if source.lang is not None}:
-        own = [source for source in sources if source.lang == lang]
-        if all(source.files for source in own) and sum(f.size for source in own for f in source.files) < 1 << 16:
-            batches = (batch for split in reading.splits(own, settings) for batch in split.read())
-            if all(text == "" for batch in batches for text in batch["text"].to_pylist()):
-                where = "what was given" if own[0].spooled else own[0].path
-                raise EquitokError(f"No text in {lang}: {where} is empty.")
-
-
 @contextmanager
 def opened_run(
     inputs: Inputs,
@@ -142,11 +117,11 @@ def opened_run(
     until: str | None = None,
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Runs the pipeline, then gives the run's files as a local folder, still locked, and its manifest."""
-    _check(inputs, settings)
+    preflight.check_request(list(inputs), settings)
     with ExitStack() as stack:
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, spool)
-        _check_text(sources, settings)
+        preflight.check_sources(sources, settings)
         path = local_path(out)
         if session is None and (path is None or not all(source.is_local for source in sources)):
             raise EquitokError("Training in process reads and writes local files only. Leave out --in-process.")

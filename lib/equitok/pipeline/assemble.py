@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from equitok import formats
+from equitok import formats, new_tokens
 from equitok.definition import Definition
 from equitok.pipeline import merge
 from equitok.pipeline.scheme import scheme
@@ -28,6 +28,7 @@ def run(context: Context) -> Facts:
     if settings.base is not None:
         base = formats.read_definition(settings.base)
         definition = replace(base, vocabulary=vocabulary, specials=base.specials | specials)
+        new_tokens.write(base.vocabulary, vocabulary, context.output(new_tokens.FILE))
     else:
         definition = Definition(
             scheme(settings, context.run),

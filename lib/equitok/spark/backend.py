@@ -72,7 +72,9 @@ class SparkDataset:
         return SparkDataset(self.backend, summed.select(*self.schema.names), self.schema)
 
     def top(self, lang: str, limit: int) -> pa.Table:
-        rows = self.frame.where(sql.col("lang") == lang).orderBy(sql.desc("count"), "word").limit(limit)
+        rows = self.frame.where(sql.col("lang") == lang)
+        if rows.count() > limit:
+            rows = rows.orderBy(sql.desc("count"), "word").limit(limit)
         return SparkDataset(self.backend, rows, self.schema).collect()
 
     def collect(self) -> pa.Table:
