@@ -72,8 +72,16 @@ def _amharic(bench: Bench) -> None:
 
 def _armenian(bench: Bench) -> None:
     lines, prefix = bench.lines("test", "hy"), bench.work / "hy-sentencepiece"
-    options = {"model_type": "bpe", "vocab_size": 16_000, "character_coverage": 0.9999, "pad_id": 3, "minloglevel": 2}
-    SentencePieceTrainer.train(input=bench.text("hy"), model_prefix=prefix, input_sentence_size=1_000_000, **options)
+    SentencePieceTrainer.train(
+        input=bench.text("hy"),
+        model_prefix=prefix,
+        model_type="bpe",
+        vocab_size=16_000,
+        character_coverage=0.9999,
+        input_sentence_size=1_000_000,
+        pad_id=3,
+        minloglevel=2,
+    )
     peer = SentencePieceProcessor(model_file=f"{prefix}.model")
     theirs = _tokens(peer.encode, lines)
     bench.report("hy: SentencePiece", theirs, "tokens")

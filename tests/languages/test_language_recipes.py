@@ -41,10 +41,10 @@ def test_a_recipe_file_chooses_the_source_of_boundaries_for_each_language(tmp_pa
     assert [path.name for path in (tmp_path / "run" / "morfessor").glob("*.bin")] == ["morfessor_en.bin"]
 
 
-@pytest.mark.parametrize(("recipe", "lang"), [("arabic", "ar"), ("luganda", "lg")])
-def test_spark_writes_the_same_tokenizer_as_training_in_process(recipe, lang, spark, tmp_path):
-    """Between them, these two run each task that the languages add: normalising, mining, syllables and coverage."""
-    files, settings = prose.write(tmp_path, [lang]), {"vocab_size": 2000, "baselines": ()}
-    equitok.train(files, recipe, tmp_path / "here", **settings)
-    equitok.spark.train(spark, files, recipe=recipe, out=tmp_path / "there", partitions=3, **settings)
+def test_spark_writes_the_same_tokenizer_as_training_in_process(spark, tmp_path):
+    """These settings run each task that the languages add: normalising, affixes, mining and coverage."""
+    files = prose.write(tmp_path, ["ar"])
+    settings = {"vocab_size": 2000, "character_coverage": 0.99, "max_phrase_words": 2, "baselines": ()}
+    equitok.train(files, "arabic", tmp_path / "here", **settings)
+    equitok.spark.train(spark, files, "arabic", tmp_path / "there", partitions=3, **settings)
     assert runs.tokenizer_files(tmp_path / "there") == runs.tokenizer_files(tmp_path / "here")

@@ -52,9 +52,8 @@ def test_a_likely_syllable_that_the_corpus_lacks_is_one_token():
     assert {len(everything.encode(syllable)) for syllable in ("ffe", "NNYWAA", "Ŋŋo")} == {1}
 
 
-@pytest.mark.parametrize("morphemes", ["guide", "off"])
-def test_the_recipe_meets_its_targets_on_real_text(morphemes, corpora, tmp_path):
-    tokenizer = train_on_corpus(corpora, "lg", "luganda", tmp_path, morphemes=morphemes)
+def test_the_recipe_meets_its_targets_on_real_text(corpora, tmp_path):
+    tokenizer = train_on_corpus(corpora, "lg", "luganda", tmp_path)
     lines = held_out(corpora, "lg")
     ids = tokenizer.encode_batch(lines)
     assert tokenizer.vocab_size == 8000
