@@ -19,7 +19,9 @@ static inline lane both(lane a, lane b) { return _mm512_and_si512(a, b); }
 static inline lane either(lane a, lane b) { return _mm512_or_si512(a, b); }
 static inline lane plus(lane a, lane b) { return _mm512_add_epi8(a, b); }
 static inline lane minus_or_zero(lane a, lane b) { return _mm512_subs_epu8(a, b); }
-static inline lane shift_down(lane a, int bits) { return both(_mm512_srli_epi16(a, bits), splat(0xFF >> bits)); }
+static inline lane shift_down(lane a, int bits) {
+    return both(_mm512_srl_epi16(a, _mm_cvtsi32_si128(bits)), splat(0xFF >> bits));
+}
 static inline lane look_up(const uint8_t table[16], lane index) {
     return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)), index);
 }
