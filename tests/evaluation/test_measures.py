@@ -77,8 +77,8 @@ def test_the_curve_equals_encoding_with_the_smaller_vocabularies(run, texts):
     assert curve["tokens"]["ar"] == [sum(map(len, each.encode_batch(text.lines))) for each in smaller]
 
 
-def test_a_gold_file_may_have_a_bom_crlf_blank_lines_and_more_columns(tmp_path):
-    (tmp_path / "gold.tsv").write_bytes("\ufeffcats\tcat s\r\n\r\ndog\tdog\tNOUN".encode())
+def test_a_gold_file_may_have_a_bom_crlf_blank_lines_quotes_and_more_columns(tmp_path):
+    (tmp_path / "gold.tsv").write_bytes('\ufeff"cats"\t"cat s"\r\n\r\ndog\tdog\tNOUN'.encode())
     assert read_gold(tmp_path / "gold.tsv") == [["cat", "s"], ["dog"]]
 
 

@@ -58,15 +58,21 @@ def are_parallel(texts: Iterable[Text]) -> bool:
     return all(text.aligned and len(text.lines) == len(texts[0].lines) for text in texts)
 
 
+def _unquoted(field: str) -> str:
+    """Spreadsheets may put every field in quotes, and double the quotes inside."""
+    field = field.strip()
+    return field[1:-1].replace('""', '"') if len(field) > 1 and field[0] == field[-1] == '"' else field
+
+
 def read_gold(path: str | Path) -> list[list[str]]:
     """Each word's morphemes, from lines of a word, a tab, and its morphemes with spaces between them."""
     gold = []
     for number, line in enumerate(reading.read_lines(path), 1):
         if not line.strip():
             continue
-        word, _, analysis = line.strip().partition("\t")
-        morphemes = analysis.partition("\t")[0].split()
-        if "".join(morphemes) != word.strip():
+        word, analysis, *_ = map(_unquoted, f"{line.strip()}\t".split("\t"))
+        morphemes = analysis.split()
+        if not word or "".join(morphemes) != word:
             raise EquitokError(
                 f"{path}, line {number}: expected a word, a tab, and morphemes that spell the word, "
                 f"as in 'cats<TAB>cat s'. Found {line[:60]!r}."
