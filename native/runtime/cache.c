@@ -1,21 +1,11 @@
-#define _DEFAULT_SOURCE /* for madvise */
 #include "runtime/cache.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
+
+#include "runtime/pages.h"
 
 /* From 32 KB, so that a short text does not pay for a table, to 32 MB. The arena adds at most as much again. */
-enum { FIRST_BITS = 10, LAST_BITS = 20, ARENA_BYTES = 32 << 20, HUGE_PAGE = 2 << 20 };
-
-void eq_prefer_huge_pages(void *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= skipped + HUGE_PAGE)
-        madvise((uint8_t *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-    (void)memory, (void)size;
-#endif
-}
+enum { FIRST_BITS = 10, LAST_BITS = 20, ARENA_BYTES = 32 << 20 };
 
 void eq_cache_free(eq_cache *cache) {
     free(cache->entries);
@@ -24,7 +14,7 @@ void eq_cache_free(eq_cache *cache) {
 
 static eq_status resize(eq_cache *cache, unsigned bits, eq_error *error) {
     size_t size = sizeof(eq_entry) << bits, before = cache->entries ? (size_t)1 << cache->bits : 0;
-    eq_entry *old = cache->entries, *entries = aligned_alloc(size < HUGE_PAGE ? 64 : HUGE_PAGE, size);
+    eq_entry *old = cache->entries, *entries = aligned_alloc(size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, size);
     if (!entries) return eq_fail(error, EQ_NO_MEMORY, "no room for a word cache of %zu bytes", size);
     eq_prefer_huge_pages(entries, size);
     cache->entries = memset(entries, 0, size);

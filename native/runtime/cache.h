@@ -33,9 +33,6 @@ eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error);
 eq_status eq_cache_store(eq_cache *cache, eq_key key, const uint8_t *word, const uint32_t *ids, size_t count,
                          eq_error *error);
 
-/* Asks for huge pages, where the system has them: they spare a large array most page faults and TLB misses. */
-void eq_prefer_huge_pages(void *memory, size_t size);
-
 /* The key of a word of up to 15 bytes, if 16 may be read. For a longer word it is harmless nonsense. */
 static inline eq_key eq_key_masked(const uint8_t *word, size_t size) {
     static const uint8_t MASKS[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "runtime/automaton.h"
+#include "runtime/pages.h"
 #include "runtime/words.h"
 
 /* Small enough that a rewritten block is still in the processor's cache when it is split. */

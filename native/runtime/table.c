@@ -1,15 +1,23 @@
 /* Leftmost-longest replacement. Rewriting and restoring are this one machine with two tables. */
 #include "runtime/table.h"
 
+#include "runtime/pages.h"
+#include "runtime/scout.h"
+
 eq_status eq_table_build(const eq_strings *sources, const eq_strings *targets, eq_buffer *image, eq_error *error) {
     if (sources->count != targets->count) return eq_fail(error, EQ_INVALID, "Each source needs one target.");
+    size_t start = image->size;
+    eq_trie trie;
     EQ_TRY(eq_trie_build(sources, image, error));
-    return eq_pool_build(targets, image, error);
+    EQ_TRY(eq_pool_build(targets, image, error));
+    EQ_TRY(eq_trie_open(&trie, image->data + start, image->size - start, error));
+    return eq_scouting_build(&trie, targets, image, error);
 }
 
 void eq_table_read(eq_table *table, eq_cursor *cursor) {
     eq_trie_read(&table->sources, cursor);
     eq_pool_read(&table->targets, cursor);
+    eq_scouting_read(&table->scouting, cursor);
     cursor->failed |= table->sources.keys != table->targets.count;
 }
 
@@ -23,7 +31,8 @@ typedef struct {
     const eq_table *table;
     const eq_trie *keep;
     const uint8_t *text;
-    size_t at;
+    size_t size, at, scouted_end;
+    uint32_t *findings;
     eq_buffer *output, *origins;
     eq_error *error;
 } rewriting;
@@ -36,25 +45,50 @@ static eq_status note_origin(rewriting *run, size_t start, size_t written) {
     return EQ_OK;
 }
 
+/* Follows the scouts' findings as far as they go before `end`. */
+static eq_status replace_scouted(rewriting *run, size_t end) {
+    enum { USABLE = EQ_SCOUT_BLOCK - EQ_SCOUT_REACH };
+    if (run->at >= run->scouted_end) {
+        if (run->size - run->at < EQ_SCOUT_BLOCK) return EQ_OK;
+        eq_scout(&run->table->scouting, run->text + run->at, run->findings);
+        run->scouted_end = run->at + USABLE;
+    }
+    EQ_TRY(eq_buffer_reserve(run->output, (run->scouted_end - run->at) * EQ_SLACK, run->error));
+    const uint8_t *bytes = run->table->scouting.bytes;
+    uint8_t *output = run->output->data + run->output->size;
+    size_t block = run->scouted_end - USABLE, at = run->at - block, room = end - block;
+    const uint32_t *findings = run->findings;
+    while (at < USABLE) {
+        uint32_t finding = findings[at];
+        if (!eq_finding_size(finding) || at + eq_finding_matched(finding) > room) break;
+        memcpy(output, bytes + eq_finding_offset(finding), EQ_SLACK);
+        output += eq_finding_size(finding);
+        at += eq_finding_matched(finding);
+    }
+    run->at = block + at;
+    run->output->size = (size_t)(output - run->output->data);
+    return EQ_OK;
+}
+
 static eq_status replace(rewriting *run, size_t end, bool last) {
-    const eq_table table = *run->table; /* a copy, which writes to the output cannot alias */
-    const uint8_t *text = run->text;
+    const eq_table *table = run->table;
     eq_buffer *output = run->output;
-    size_t at = run->at;
-    while (at < end) {
-        eq_match match = eq_trie_longest(&table.sources, text + at, end - at);
+    while (run->at < end) {
+        if (!run->origins) EQ_TRY(replace_scouted(run, end));
+        if (run->at == end) break;
+        eq_match match = eq_trie_longest(&table->sources, run->text + run->at, end - run->at);
         if (match.open && !last) break;
-        size_t size = match.size ? table.targets.offsets[match.value + 1] - table.targets.offsets[match.value] : 1;
+        const uint32_t *offsets = table->targets.offsets;
+        size_t size = match.size ? offsets[match.value + 1] - offsets[match.value] : 1;
         EQ_TRY(eq_buffer_reserve(output, size + EQ_SLACK, run->error));
         if (match.size)
-            eq_pool_copy(&table.targets, (uint32_t)match.value, output->data + output->size);
+            eq_pool_copy(&table->targets, (uint32_t)match.value, output->data + output->size);
         else
-            output->data[output->size] = text[at];
+            output->data[output->size] = run->text[run->at];
         output->size += size;
-        if (run->origins) EQ_TRY(note_origin(run, at, size));
-        at += match.size ? match.size : 1;
+        if (run->origins) EQ_TRY(note_origin(run, run->at, size));
+        run->at += match.size ? match.size : 1;
     }
-    run->at = at;
     return EQ_OK;
 }
 
@@ -75,8 +109,11 @@ static eq_status replace_unkept(rewriting *run, size_t end, bool last) {
 eq_status eq_table_apply(const eq_table *table, const eq_trie *keep, const eq_strings *texts, eq_buffer *output,
                          int64_t *offsets, eq_buffer *origins, eq_error *error) {
     int64_t base = texts->offsets[0];
-    rewriting run = {table, keep, texts->data + base, 0, output, origins, error};
-    EQ_TRY(eq_buffer_reserve(output, (size_t)(texts->offsets[texts->count] - base), error));
+    size_t size = (size_t)(texts->offsets[texts->count] - base);
+    uint32_t findings[EQ_SCOUT_BLOCK];
+    rewriting run = {table, keep, texts->data + base, size, 0, 0, findings, output, origins, error};
+    EQ_TRY(eq_buffer_reserve(output, size + size / 4, error));
+    eq_prefer_huge_pages(output->data, output->capacity);
     offsets[0] = (int64_t)output->size;
     for (size_t index = 1; index <= texts->count; index++) {
         EQ_TRY(replace_unkept(&run, (size_t)(texts->offsets[index] - base), true));
@@ -87,7 +124,8 @@ eq_status eq_table_apply(const eq_table *table, const eq_trie *keep, const eq_st
 
 eq_status eq_table_feed(const eq_table *table, const eq_trie *keep, const uint8_t *text, size_t size, bool last,
                         eq_buffer *output, size_t *consumed, eq_error *error) {
-    rewriting run = {table, keep, text, 0, output, NULL, error};
+    uint32_t findings[EQ_SCOUT_BLOCK];
+    rewriting run = {table, keep, text, size, 0, 0, findings, output, NULL, error};
     EQ_TRY(replace_unkept(&run, size, last));
     *consumed = run.at;
     return EQ_OK;

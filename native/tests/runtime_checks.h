@@ -139,6 +139,13 @@ static inline bool check_image(const uint8_t *data, size_t size) {
         OK(eq_encoder_new(&model, NULL, eq_simd_best(), &encoder, NULL));
         OK(eq_encode(encoder, EQ_FROM_REWRITE, (const uint8_t *)TEXT, sizeof TEXT - 1, &ids, NULL));
         eq_buffer text = decoded(&model, &ids);
+        if (model.rewrites) {
+            uint8_t block[5000]; /* long enough for the scouts */
+            size_t consumed;
+            for (size_t at = 0; at < sizeof block; at++) block[at] = (uint8_t)TEXT[at % sizeof TEXT];
+            OK(eq_table_feed(&model.forward, NULL, block, sizeof block, false, &text, &consumed, NULL));
+            OK(eq_table_feed(&model.backward, NULL, block, sizeof block, true, &text, &consumed, NULL));
+        }
         eq_encoder_free(encoder);
         eq_buffer_free(&ids);
         eq_buffer_free(&text);

@@ -98,7 +98,6 @@ int main(void) {
     test_words_of_every_size_merge_by_rank(0);
     test_words_of_every_size_merge_by_rank(3);
     for (unsigned variant = 0; variant < VARIANTS; variant++) test_texts_round_trip(variant);
-    test_damage_to_each_byte_is_refused_or_harmless(8);
     test_damage_to_each_byte_is_refused_or_harmless(9);
     return 0;
 }

@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 import shutil
 
 import pyarrow as pa
@@ -103,3 +104,16 @@ def test_a_map_in_a_run_leaves_that_tokenizers_special_tokens_alone(tmp_path):
 def test_a_special_token_that_holds_a_code_is_refused():
     with pytest.raises(EquitokError, match="Respell"):
         ByteRewriter(specimens.CODES, ["<\ue000>"])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_long_arrays_are_rewritten_like_short_texts_whatever_the_rules_sizes(seed):
+    chance, letters = random.Random(seed), "abكተ"[: 2 + seed % 3]
+    sizes = [chance.choice([1, 2, 3, 3, 4, 5, 6, 8, 15, 16, 31, 62, 63, 64, 65]) for _ in range(60)]
+    sources = sorted({"".join(chance.choices(letters, k=size)) for size in sizes})
+    rewriter = ByteRewriter(RewriteTable({source: chr(0xE000 + rank) for rank, source in enumerate(sources)}), ["<a>"])
+    parts = [*sources, *(source[:-1] for source in sources), *letters, " ", "<a>", "\ue000"]
+    texts = ["".join(chance.choices(parts, k=chance.randrange(15))) for _ in range(600)]
+    rewritten = rewriter.rewrite(pa.array(texts))
+    assert rewritten.to_pylist() == [*map(rewriter.rewrite_text, texts)]
+    assert rewriter.restore(rewritten).to_pylist() == texts

@@ -39,9 +39,16 @@ typedef struct {
     uint32_t count;
 } eq_pool;
 
+/* The same rules once more, laid out for long texts. */
+typedef struct {
+    const uint32_t *cells;
+    const uint8_t *bytes;
+} eq_scouting;
+
 typedef struct {
     eq_trie sources;
     eq_pool targets;
+    eq_scouting scouting;
 } eq_table;
 
 eq_status eq_table_build(const eq_strings *sources, const eq_strings *targets, eq_buffer *image, eq_error *error);
