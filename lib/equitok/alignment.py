@@ -19,7 +19,7 @@ Positions = NDArray[np.int64]
 
 
 def _starts_character(data: bytes) -> NDArray[np.bool_]:
-    return np.not_equal(np.frombuffer(data, np.uint8) & 0xC0, 0x80)
+    return np.asarray(np.frombuffer(data, np.uint8) & 0xC0 != 0x80)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Markers:
         """A row of (start, end, id) for each."""
         found = self.trie.find(texts)
         found[:, 2] = self.ids[found[:, 2]]
-        return found[found[:, 2] != PLAIN]
+        return np.compress(found[:, 2] != PLAIN, found, axis=0)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def _definition(documents: Documents) -> Definition:
     added = tokenizer.get("added_tokens") or []
     ids = _added_ids(added, model["vocab"])
     specials = {token["content"]: token["id"] for token in added if token["special"]}
-    named = {role: config.get(f"{role}_token") for role in ROLES}
+    named: dict[str, Any] = {role: config.get(f"{role}_token") for role in ROLES}
     roles = {role: token["content"] if isinstance(token, dict) else token for role, token in named.items()}
     inherited = Inherited(
         added={token: index for token, index in ids.items() if token not in specials},

@@ -45,7 +45,7 @@ def to_documents(definition: Definition) -> Documents:
         **({"chat_template": definition.chat_template} if definition.chat_template else {}),
         MARK: ours,
     }
-    return Documents(tokenizer, config, scheme.rewrite and dict(scheme.rewrite.rules))
+    return Documents(tokenizer, config, dict(scheme.rewrite.rules) if scheme.rewrite else None)
 
 
 def special_tokens_map(definition: Definition) -> dict[str, Any]:

@@ -106,7 +106,7 @@ class Tokenizer:
     def rewriter(self) -> ByteRewriter | None:
         """What text must go through before tokenizer.json sees it, if anything."""
         table, outline = self._trie.rewrite, self._trie.outline
-        return table and ByteRewriter(table, outline.added, normalizer=outline.scheme.normalizer)
+        return ByteRewriter(table, outline.added, normalizer=outline.scheme.normalizer) if table else None
 
     def special_id(self, role: str) -> int:
         """The id of the token that is `bos`, `eos`, `pad` or `unk`."""
