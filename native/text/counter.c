@@ -1,4 +1,4 @@
-/* Counts words in an open hash table. Words are hashed and prefetched a batch ahead, since cache misses set the pace. */
+/* Counts words in an open hash table. Cache misses set the pace, so words are prefetched a batch ahead. */
 #define _DEFAULT_SOURCE /* for madvise */
 #include <stdlib.h>
 #include <sys/mman.h>
