@@ -168,8 +168,8 @@ def _start(master: str | None) -> SparkSession:
         master = given.get("spark.master", master)
     master = master or given.get("spark.master", "local[*]")
     settings = dict(_DEFAULTS)
-    if not os.environ.get("EQUITOK_TRACEBACK") and _is_local(master):
-        settings["spark.log.level"] = "OFF"
+    if not os.environ.get("EQUITOK_TRACEBACK"):
+        settings["spark.log.level"] = "OFF"  # of the driver only
     if _is_local(master):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         threads = re.match(r"local\[(\d+)", master)
@@ -178,8 +178,6 @@ def _start(master: str | None) -> SparkSession:
         # Workers must find this very package, also when it was found through sys.path alone.
         paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
         settings["spark.executorEnv.PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    else:
-        settings["spark.log.level"] = "WARN"
     if given.get("spark.app.name") == "pyspark-shell":
         del given["spark.app.name"]
     settings |= given | {"spark.master": master} | _delta_settings(given)
