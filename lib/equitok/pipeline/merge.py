@@ -124,9 +124,9 @@ def _whole_phrases(context: Context) -> tuple[list[str], int]:
 
 def _bpe(context: Context, start: Vocabulary, reserved: list[bytes]) -> tuple[Vocabulary, Facts]:
     room = _room(context.settings, start.tokens)
-    lesson = _lesson(context, "words", start, reserved, room)
     words = max(room - context.settings.phrases, 0)
-    learned, found = learn(context, replace(lesson, policy=replace(lesson.policy, tokens=words)))
+    lesson = _lesson(context, "words", start, reserved, words)
+    learned, found = learn(context, lesson)
     facts: Facts = {"requested": room, "learned": len(learned.tokens) - len(start.tokens), "words": found}
     if not context.settings.phrases:
         return learned, facts

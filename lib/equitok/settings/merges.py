@@ -43,7 +43,7 @@ class MergeSettings(Group):
     guided_merges: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """For how many merges morpheme boundaries count. By default `guided_part` of them."""
     guided_part: float = Field(default=0.55, ge=0, le=1)
-    """The part of all merges that is guided, unless `guided_merges` is given."""
+    """The part of the merges before phrases that is guided, unless `guided_merges` is given."""
     guide_penalty: float = Field(default=1, ge=0, le=16)
     """What an occurrence across a boundary takes from a pair's score, to the nearest sixteenth."""
 
