@@ -1,0 +1,27 @@
+"""Language names, and the settings that refer to them."""
+
+import difflib
+import re
+from collections.abc import Collection
+
+from equitok.errors import EquitokError
+from equitok.settings.model import Settings
+
+_NAME = re.compile(r"\w[\w.+-]{0,63}")
+
+
+def check_language_name(lang: object) -> None:
+    """Names become parts of file names, so they are kept plain."""
+    if not (isinstance(lang, str) and _NAME.fullmatch(lang)):
+        raise EquitokError(f"{lang!r} cannot name a language. Use up to 64 letters, digits, '_', '-' and '.'.")
+
+
+def check_languages(settings: Settings, languages: Collection[str]) -> None:
+    """Refuses a setting for a language that the run does not have, which is most likely a slip."""
+    # An extension's report also covers the languages that its base already had.
+    for name in ("share", "dev") if settings.base else ("share", "dev", "test", "gold"):
+        for lang in getattr(settings, name):
+            if lang not in languages:
+                close = difflib.get_close_matches(lang, languages, 1)
+                hint = f"Did you mean {close[0]}?" if close else f"The run has {', '.join(sorted(languages))}."
+                raise EquitokError(f"The setting {name} names {lang}, which has no training text. {hint}")
