@@ -25,9 +25,10 @@ def _with_specials(learned: Vocabulary, settings: Settings) -> tuple[Vocabulary,
 def run(context: Context) -> Facts:
     settings = context.settings
     vocabulary, specials = _with_specials(merge.vocabulary(context.run), settings)
+    roles: dict[str, str] = dict(settings.roles.items())
     if settings.base is not None:
         base = formats.read_definition(settings.base)
-        definition = replace(base, vocabulary=vocabulary, specials=base.specials | specials)
+        definition = replace(base, vocabulary=vocabulary, specials=base.specials | specials, roles=base.roles | roles)
         new_tokens.write(base.vocabulary, vocabulary, context.output(new_tokens.FILE))
     else:
         definition = Definition(
@@ -35,7 +36,7 @@ def run(context: Context) -> Facts:
             vocabulary,
             "longest" if settings.algorithm == "repair" else "merges",
             specials,
-            dict(settings.roles.items()),
+            roles,
             settings.chat_template,
             add_bos=settings.add_bos,
             add_eos=settings.add_eos,

@@ -102,7 +102,8 @@ class SparkBackend:
         return reduce(SparkDataset.union, (SparkDataset(self, feed.frame, RECORDS, (feed.task,)) for feed in feeds))
 
     def scatter(self, table: pa.Table, partitions: int = 1) -> SparkDataset:
-        frame = self.session.createDataFrame(table.cast(_narrowed(table.schema)))
+        narrow = _narrowed(table.schema)
+        frame = self.session.createDataFrame(table.cast(narrow), from_arrow_schema(narrow))
         if partitions > 1:
             numbered = frame.coalesce(1).withColumn("_row", sql.monotonically_increasing_id() % partitions)
             frame = numbered.repartitionById(partitions, sql.col("_row").cast("int")).drop("_row")
