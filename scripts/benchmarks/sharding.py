@@ -10,7 +10,7 @@ from equitok import training
 from equitok.settings import recipes
 from equitok.spark.session import open_session
 
-_CASES = (("words", {}, 5), ("phrases", {"phrases": 16_000}, 1.2))
+_CASES: list[tuple[str, dict[str, Any], float]] = [("words", {}, 5), ("phrases", {"phrases": 16_000}, 1.2)]
 _REPEATS = 2
 
 
@@ -33,7 +33,7 @@ def run(bench: Bench) -> None:
 
         for name, overrides, limit in _CASES:
             train(counted, "count", overrides)
-            engines = [{"engine": "driver"}, {"engine": "sharded", "shards": 2}]
+            engines: list[dict[str, Any]] = [{"engine": "driver"}, {"engine": "sharded", "shards": 2}]
             rounds = [[merge(overrides | engine) for engine in engines] for _ in range(_REPEATS)]
             driver, two = (min(runs, key=lambda facts: facts["seconds"]) for runs in zip(*rounds, strict=True))
             bench.report(f"{name}: driver engine", driver["seconds"], "s")
