@@ -50,8 +50,7 @@ def examine(master: str | None, out: str | None) -> Iterator[Finding]:
             return
     with ExitStack() as stack:
         try:
-            with explained():
-                session = stack.enter_context(open_session(master))
+            session = stack.enter_context(open_session(master))
         except EquitokError as error:
             yield Finding("Spark", False, str(error))
             return

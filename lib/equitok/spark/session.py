@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from equitok.errors import EquitokError
+from equitok.spark.failures import explained
 from equitok.spark.jars import COORDINATES, delta_jars, spark_home
 from equitok.spark.java import java_version
 
@@ -69,8 +71,7 @@ def open_session(master: str | None = None) -> Iterator[SparkSession]:
         else:
             stack.enter_context(_jvm(master))
             session = _start(master)
-            stack.callback(session.stop)
-            stack.callback(session.sparkContext.cancelAllJobs)
+            stack.callback(_stop, session)
         require_delta(session)
         yield session
 
@@ -152,6 +153,12 @@ def _launch_settings(master: str | None) -> list[tuple[str, str]]:
     return [*settings.items(), *([("spark.master", master)] if master else [])]
 
 
+def _stop(session: SparkSession) -> None:
+    with suppress(Py4JError, OSError):  # a JVM that has died must not hide the error that says why
+        session.sparkContext.cancelAllJobs()
+        session.stop()
+
+
 def _end(gateway: Any) -> None:
     SparkContext._gateway = SparkContext._jvm = None
     gateway.shutdown()
@@ -181,7 +188,7 @@ def _start(master: str | None) -> SparkSession:
     if given.get("spark.app.name") == "pyspark-shell":
         del given["spark.app.name"]
     settings |= given | {"spark.master": master} | _delta_settings(given)
-    with _own_interrupts():
+    with _own_interrupts(), explained():
         return SparkSession.builder.config(map=dict(settings)).getOrCreate()
 
 
