@@ -1,13 +1,17 @@
 """One small tokenizer of each kind that the runtime takes. `tokenizers` learns their merges, and is their oracle."""
 
 import json
+import os
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
+import tiktoken
 import tokenizers
 from hypothesis import strategies as st
+from tiktoken.load import load_tiktoken_bpe
 
 import prose
 from equitok import ByteRewriter, Tokenizer, formats
@@ -124,3 +128,11 @@ class Oracle:
 @cache
 def oracle(kind):
     return Oracle(folder(kind))
+
+
+def exported_to_tiktoken(definition, path):
+    formats.export(definition, "tiktoken", path)
+    arguments = json.loads(path.with_name(f"{path.name}.json").read_bytes())
+    with mock.patch.dict(os.environ, TIKTOKEN_CACHE_DIR=""):  # it caches files by their path
+        ranks, specials = load_tiktoken_bpe(str(path)), arguments["special_tokens"]
+    return tiktoken.Encoding("exported", pat_str=arguments["pat_str"], mergeable_ranks=ranks, special_tokens=specials)

@@ -64,6 +64,9 @@ class Trie:
         call(lib.eq_trie_find, self.c, texts, matches)
         return matches.numpy(np.int64).reshape(-1, 3)
 
+    def occurs_in(self, data: bytes) -> bool:
+        return bool(lib.eq_trie_occurs(self.c, data, len(data)))
+
     def settled(self, data: bytes) -> int:
         """How many bytes have the same matches whatever follows them."""
         return int(lib.eq_trie_settled(self.c, pointer(data), len(data)))

@@ -57,6 +57,11 @@ eq_status eq_trie_find(const eq_trie *trie, const eq_strings *texts, eq_buffer *
     return EQ_OK;
 }
 
+bool eq_trie_occurs(const eq_trie *trie, const uint8_t *text, size_t size) {
+    eq_match match;
+    return eq_trie_next(trie, text, 0, size, true, &match) < size;
+}
+
 size_t eq_trie_settled(const eq_trie *trie, const uint8_t *text, size_t size) {
     size_t at = 0;
     eq_match match;

@@ -68,6 +68,12 @@ def test_files_that_equitok_did_not_write_stay(tmp_path):
     assert contents(tmp_path) == {"vocab.json": b"{}"}
 
 
+def test_saving_beside_a_qwen2_model_warns_that_the_split_rule_would_be_replaced(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
+    with pytest.warns(UserWarning, match="PreTrainedTokenizerFast"):
+        specimens.tokenizer("plain").save(tmp_path)
+
+
 def test_an_edited_tokenizer_json_wins_over_the_trie(folder):
     stock = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     stock.add_special_tokens(["<|new|>"])

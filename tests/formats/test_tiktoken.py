@@ -1,27 +1,12 @@
-import json
 import random
 
 import pytest
-import tiktoken
-from tiktoken.load import load_tiktoken_bpe
 
 import specimens
 from equitok import EquitokError, Tokenizer, formats
 from equitok.definition import Definition, Scheme
 from equitok.splitter import SplitRule
 from equitok.vocabulary import Vocabulary
-
-
-@pytest.fixture(autouse=True)
-def no_cache(monkeypatch):
-    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
-
-
-def exported(definition, path):
-    formats.export(definition, "tiktoken", path)
-    arguments = json.loads(path.with_name(f"{path.name}.json").read_bytes())
-    ranks, specials = load_tiktoken_bpe(str(path)), arguments["special_tokens"]
-    return tiktoken.Encoding("exported", pat_str=arguments["pat_str"], mergeable_ranks=ranks, special_tokens=specials)
 
 
 def with_one_special(kind):
@@ -33,7 +18,7 @@ def with_one_special(kind):
 @pytest.mark.parametrize("kind", ["plain", "phrases", "gpt2"])
 def test_tiktoken_gives_the_same_ids(kind, tmp_path):
     definition = with_one_special(kind)
-    theirs, ours = exported(definition, tmp_path / "ranks"), Tokenizer.from_definition(definition)
+    theirs, ours = specimens.exported_to_tiktoken(definition, tmp_path / "ranks"), Tokenizer.from_definition(definition)
     for text in [*specimens.LINES, specimens.HARD]:
         assert theirs.encode(text, allowed_special="all") == ours.encode(text, allow_special=True)
 
@@ -47,7 +32,7 @@ def test_random_merges_are_either_refused_or_encoded_alike(tmp_path):
             known.append(vocabulary.merge(*chance.choices(known, k=2)))
         definition = Definition(Scheme(SplitRule()), vocabulary)
         try:
-            theirs = exported(definition, tmp_path / "ranks")
+            theirs = specimens.exported_to_tiktoken(definition, tmp_path / "ranks")
         except EquitokError:
             refused += 1
             continue

@@ -14,10 +14,15 @@ TRANSFORMERS_4 = Path(os.environ.get("EQUITOK_TRANSFORMERS4", HERE.parents[1] / 
 
 
 @pytest.mark.parametrize("major", [4, 5])
-def test_folders_work_in_transformers(major):
+def test_folders_work_in_transformers(major, recipe_runs):
     path = [str(TRANSFORMERS_4)] * (major == 4) + os.environ.get("PYTHONPATH", "").split(os.pathsep)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, path))}
-    command = [sys.executable, HERE / "with_transformers.py", *map(specimens.folder, specimens.KINDS)]
+    command = [
+        sys.executable,
+        HERE / "with_transformers.py",
+        *map(specimens.folder, specimens.KINDS),
+        *recipe_runs.values(),
+    ]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(f"{major}."), f"scripts/test installs transformers 4 in {TRANSFORMERS_4}"

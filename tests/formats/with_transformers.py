@@ -18,13 +18,17 @@ def check_stock(folder, ours):
     stock = transformers.AutoTokenizer.from_pretrained(folder)
     rewrite = ours.rewriter.rewrite_text if ours.rewriter else str
     assert len(stock) == ours.vocab_size
-    assert stock.eos_token_id == ours.special_id("eos")
+    assert stock.eos_token == ours.definition.roles.get("eos")
     assert set(stock.all_special_tokens) == set(ours.special_tokens)
     for text in TEXTS:
         assert dict(stock(rewrite(text))).keys() == {"input_ids", "attention_mask"}
         assert stock(rewrite(text))["input_ids"] == ours.encode(text, allow_special=True)
-    chat = stock.apply_chat_template(CHAT, tokenize=False)
-    assert stock(rewrite(chat))["input_ids"] == ours.encode(chat, allow_special=True)
+    if ours.definition.chat_template:
+        chat = stock.apply_chat_template(CHAT, tokenize=False)
+        assert stock(rewrite(chat))["input_ids"] == ours.encode(chat, allow_special=True)
+    if not ours.rewriter and not ours.definition.scheme.normalizer:
+        assert [stock.decode(stock.encode(text)) for text in TEXTS] == TEXTS
+    assert ours.to_transformers()(TEXTS)["input_ids"] == ours.encode_batch(TEXTS, allow_special=True)
 
 
 def check_raw_text(theirs, ours):
@@ -60,6 +64,9 @@ def check_offsets(theirs, ours):
 for folder in map(Path, sys.argv[1:]):
     print(folder, file=sys.stderr)
     ours = Tokenizer.load(folder)
+    if (folder / "tokenizer").exists():  # a trained run, which may lack the special tokens that the rest needs
+        check_stock(folder / "tokenizer", ours)
+        continue
     check_stock(folder, ours)
     theirs = ours.to_transformers()
     for each in (theirs, pickle.loads(pickle.dumps(theirs)), copy.deepcopy(theirs)):

@@ -69,9 +69,11 @@ def locate(source: str | PathLike[str]) -> Path:
         raise MissingFileError(f"{path} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
     if path.exists():
         return path
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", fspath(source)) and not path.parent.exists():
-        return _download(fspath(source))
-    raise MissingFileError(f"There is no tokenizer at {path}.")
+    # Bare names but this famous one are more likely mistyped runs than hub models, and are not sent anywhere.
+    named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", fspath(source)) and path.suffix not in (".json", ".trie")
+    if source == "gpt2" or (named and not path.parent.exists()):
+        return _download("openai-community/gpt2" if source == "gpt2" else fspath(source))
+    raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
 
 
 def _download(name: str) -> Path:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import warnings
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from equitok.formats.documents import CONFIG, MORF_MAP, TOKENIZER, TRIE, is_ours
 from equitok.formats.parsing import parse
 from equitok.formats.triefile import TrieFile, checksum
 from equitok.formats.writing import special_tokens_map, to_documents
+from equitok.jsonfile import read_object
+from equitok.splitter import SplitRule
 
 _SPECIALS, _VOCAB = "special_tokens_map.json", "vocab.json"
 
@@ -43,6 +47,17 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
     for name, content in files.items():
         with replacing(folder / name) as partial:
             partial.write_bytes(content)
+    _warn_of_qwen2(folder / "config.json", definition)
+
+
+def _warn_of_qwen2(model_config: Path, definition: Definition) -> None:
+    with suppress(EquitokError):
+        if read_object(model_config).get("model_type") == "qwen2" and definition.scheme.split != SplitRule("qwen2"):
+            warnings.warn(
+                f"{model_config} says qwen2, so AutoTokenizer in transformers 5 will swap in Qwen2's split rule and "
+                "give other ids. Load this folder with PreTrainedTokenizerFast, or save the tokenizer apart.",
+                stacklevel=2,
+            )
 
 
 def read_definition(source: str | PathLike[str]) -> Definition:

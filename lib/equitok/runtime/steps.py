@@ -51,6 +51,13 @@ class Steps:
     def __bool__(self) -> bool:
         return bool(self.before or self.normalizer or self.after)
 
+    def skip(self, data: bytes) -> bool:
+        """A quick test that they have nothing to do to this text."""
+        if self.normalizer:
+            return False
+        early, late = self.before, self.after
+        return not ((early and early.trie.occurs_in(data)) or (late and late.trie.occurs_in(data)))
+
     def apply(self, texts: Strings) -> Pieces:
         if self.normalizer:
             check_utf8(texts.data[texts.offsets[0] : texts.offsets[-1]])

@@ -125,10 +125,10 @@ class Tokenizer:
 
     def encode(self, text: Text, allow_special: bool = False, *, bos: bool = False, eos: bool = False) -> list[int]:
         data = as_bytes(text)
-        if self._steps[allow_special] or not isinstance(data, bytes):
-            ids: list[int] = self.encode_to_numpy(data, allow_special).tolist()
-        else:
+        if isinstance(data, bytes) and self._steps[allow_special].skip(data):
             ids = self._encoder.encode_list(data)
+        else:
+            ids = self.encode_to_numpy(data, allow_special).tolist()
         if bos:
             ids.insert(0, self.special_id("bos"))
         if eos:

@@ -28,6 +28,8 @@ int32_t eq_trie_get(const eq_trie *trie, const uint8_t *key, size_t size);
 /* Appends (start, end, value) as int64 for each leftmost-longest match. Positions count from `texts->data`. */
 eq_status eq_trie_find(const eq_trie *trie, const eq_strings *texts, eq_buffer *matches, eq_error *error);
 
+bool eq_trie_occurs(const eq_trie *trie, const uint8_t *text, size_t size);
+
 /* How much of `text` has the same leftmost-longest matches whatever follows it. */
 size_t eq_trie_settled(const eq_trie *trie, const uint8_t *text, size_t size);
 
