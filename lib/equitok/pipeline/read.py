@@ -16,7 +16,7 @@ from equitok.local import read_table, write_table
 from equitok.native import Strings
 from equitok.pipeline.buckets import BUCKETS, buckets
 from equitok.pipeline.stage import Context, Facts, Stage
-from equitok.progress import log
+from equitok.reading.listing import warn_of_skipped
 from equitok.settings.languages import check_language_name
 from equitok.settings.reading import ReadingSettings
 from equitok.splitter import scan
@@ -153,8 +153,7 @@ def run(context: Context) -> Facts:
         if total["documents"]:
             check_language_name(lang)
     facts["skipped_files"] = sorted(str(file) for source in context.sources for file in source.skipped)
-    if skipped := facts["skipped_files"]:
-        log.warning("Skipped %d files: %s%s", len(skipped), ", ".join(skipped[:5]), ", ..." * (len(skipped) > 5))
+    warn_of_skipped(facts["skipped_files"])
     return facts
 
 
