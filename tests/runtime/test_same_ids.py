@@ -89,7 +89,7 @@ def test_real_text_has_the_same_ids(corpora, lang, every_kernel_set):
 
 def test_gpt2_loads_from_the_hub_by_name():
     ours, stock = Tokenizer.load("openai-community/gpt2"), tokenizers.Tokenizer.from_pretrained("openai-community/gpt2")
-    assert ours.vocab_size == 50_257
+    assert (ours.vocab_size, ours.special_id("eos")) == (50_257, 50_256)
     for text in [*specimens.LINES, specimens.HARD, "Hello world<|endoftext|> it's"]:
         assert ours.encode(text, allow_special=True) == stock.encode(text).ids
     assert 50_256 not in ours.encode("<|endoftext|>")

@@ -42,8 +42,6 @@ def _definition(documents: Documents) -> Definition:
     added = tokenizer.get("added_tokens") or []
     ids = _added_ids(added, model["vocab"])
     specials = {token["content"]: token["id"] for token in added if token["special"]}
-    named: dict[str, Any] = {role: config.get(f"{role}_token") for role in ROLES}
-    roles = {role: token["content"] if isinstance(token, dict) else token for role, token in named.items()}
     inherited = Inherited(
         added={token: index for token, index in ids.items() if token not in specials},
         normalized=tuple(token["content"] for token in added if token["normalized"]),
@@ -58,10 +56,17 @@ def _definition(documents: Documents) -> Definition:
         _vocabulary(model, ids, scheme.split),
         "longest" if longest else "merges",
         specials,
-        {role: token for role, token in roles.items() if token in specials},
+        {role: token for role, token in _roles(config, scheme.split).items() if token in specials},
         config.get("chat_template"),
         inherited=inherited,
     )
+
+
+def _roles(config: dict[str, Any], rule: SplitRule) -> dict[str, Any]:
+    # GPT-2 and its kin leave these out of their files, because their classes in transformers supply them.
+    implied = () if MARK in config else ("bos", "eos", "unk") if rule.family == "gpt2" else ("eos",)
+    named = {role: config.get(f"{role}_token", "<|endoftext|>" if role in implied else None) for role in ROLES}
+    return {role: token["content"] if isinstance(token, dict) else token for role, token in named.items()}
 
 
 def _check_model(model: dict[str, Any]) -> bool:
