@@ -1,0 +1,136 @@
+"""Training on real servers, all on loopback: Spark Connect, and a standalone cluster with the packed environment."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+import equitok
+import prose
+import runs
+from equitok.spark.jars import delta_jars, spark_home
+from token_shards import read_delta
+
+pytestmark = pytest.mark.spark
+
+ROOT = Path(__file__).resolve().parents[2]
+HOST = "127.0.0.1"
+# These JVMs live for seconds, in which the optimising compiler only takes cores from the work.
+SURROUNDINGS = {"SPARK_HOME": str(spark_home()), "SPARK_LOCAL_IP": HOST, "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
+SMALL = {"spark.driver.host": HOST, "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
+
+
+def conf_flags(settings):
+    return [flag for key, value in settings.items() for flag in ("--conf", f"{key}={value}")]
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts one of Spark's servers, waits for its port, and ends it and its children after the test."""
+
+    def end(process):
+        with suppress(psutil.NoSuchProcess):
+            for member in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+
+    def serve(program, *arguments, port, environment):
+        log = tmp_path / f"{port}.log"
+        with log.open("w") as output:
+            command = [spark_home() / "bin" / program, *map(str, arguments)]
+            scratch = {"SPARK_LOCAL_DIRS": str(tmp_path)}
+            process = psutil.Popen(command, cwd=tmp_path, env=environment | scratch, stdout=output, stderr=output)
+        stack.callback(end, process)
+        deadline = time.monotonic() + 300
+        while True:
+            with suppress(OSError), socket.create_connection((HOST, port)):
+                return
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-3000:]
+            time.sleep(0.2)
+
+    with ExitStack() as stack:
+        yield serve
+
+
+@pytest.fixture
+def files(tmp_path):
+    return prose.write(tmp_path / "text")
+
+
+def test_training_and_tokenizing_work_over_spark_connect(tmp_path, serve, files):
+    port = free_port()
+    settings = SMALL | {
+        "spark.connect.grpc.binding.address": HOST,
+        "spark.connect.grpc.binding.port": port,
+        "spark.jars": ",".join(map(str, delta_jars({}))),
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    }
+    server = ["--master", "local[2]", "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    environment = os.environ | SURROUNDINGS | {"PYSPARK_PYTHON": sys.executable}
+    serve("spark-submit", *server, *conf_flags(settings), port=port, environment=environment)
+    flags = [*runs.lang_flags(files), f"--master=sc://{HOST}:{port}"]
+
+    done = runs.equitok("train", *flags, *runs.SMALL_SARF_FLAGS, "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    tokenizer = equitok.train(files, out=tmp_path / "here", **runs.SMALL_SARF)
+    assert runs.tokenizer_files(tmp_path / "run") == runs.tokenizer_files(tmp_path / "here")
+
+    done = runs.equitok("tokenize", tmp_path / "run", *flags, "--out", tmp_path / "ids", "--no-eos")
+    assert done.returncode == 0, done.stderr
+    assert read_delta(tmp_path / "ids")["ar"] == tokenizer.encode_batch(files["ar"].read_text().splitlines())
+
+    done = runs.equitok("doctor", flags[-1])
+    assert (done.returncode, "ok     executor" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_spark_submit_trains_on_two_workers_with_the_packed_environment(tmp_path, serve, files):
+    archive = tmp_path / "environment.tar.gz"
+    subprocess.run([sys.executable, ROOT / "scripts" / "pack", "--out", archive], check=True)
+    # The workers get a Python without packages, so all that they import must come from the archive.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "PYSPARK_"))}
+    clean |= SURROUNDINGS
+
+    def daemon(name, *arguments, port):
+        places = ["--host", HOST, "--port", port, "--webui-port", free_port()]
+        environment = clean | {"EQUITOK_PYTHON": str(tmp_path / "bare" / "bin" / "python")}
+        environment["SPARK_MASTER_OPTS"] = "-Dspark.master.rest.enabled=false"
+        serve("spark-class", f"org.apache.spark.deploy.{name}", *places, *arguments, port=port, environment=environment)
+
+    port = free_port()
+    master = f"spark://{HOST}:{port}"
+    daemon("master.Master", port=port)
+    for name in ("first", "second"):
+        daemon("worker.Worker", "--cores", 1, "--memory", "1g", "--work-dir", tmp_path / name, master, port=free_port())
+
+    settings = SMALL | {"spark.executor.memory": "1g", "spark.pyspark.driver.python": sys.executable}
+    submit = [spark_home() / "bin" / "spark-submit", "--properties-file", ROOT / "conf" / "spark" / "standalone.conf"]
+    submit += ["--master", master, "--archives", f"{archive}#environment", *conf_flags(settings)]
+    job = [
+        ROOT / "jobs" / "train.py",
+        *runs.lang_flags(files),
+        "--recipe=plain",
+        "--vocab-size=500",
+        "--engine=sharded",
+    ]
+    done = subprocess.run(
+        [*submit, *job, "--out", tmp_path / "run"], env=os.environ | SURROUNDINGS, capture_output=True, text=True
+    )
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
+    equitok.train(files, "plain", tmp_path / "here", vocab_size=500)
+    assert runs.tokenizer_files(tmp_path / "run") == runs.tokenizer_files(tmp_path / "here")
+    for name in ("first", "second"):
+        assert list((tmp_path / name).glob("app-*/*/environment/site-packages/equitok/_core*.so"))
