@@ -6,9 +6,11 @@ void eq_scouting_read(eq_scouting *scouting, eq_cursor *cursor) {
     scouting->bytes = eq_cursor_bytes(cursor, size);
     if (cursor->failed) return;
     unsigned wrong = count < 256;
-    for (const uint32_t *end = words + 2 * (size_t)count; words < end; words += 2)
-        wrong |= (unsigned)((eq_finding_offset(words[0]) > size) | ((words[1] >> EQ_CELL_BASE_SHIFT) + 256 > count) |
-                            ((eq_finding_matched(words[0]) == 0) & ((words[0] | words[1]) != 0)));
+    for (const uint32_t *end = words + 2 * (size_t)count; words < end; words += 2) {
+        wrong |= eq_finding_offset(words[0]) > size;
+        wrong |= (words[1] >> EQ_CELL_BASE_SHIFT) + 256 > count;
+        wrong |= eq_finding_matched(words[0]) == 0 && (words[0] | words[1]) != 0;
+    }
     cursor->failed = wrong != 0;
 }
 
