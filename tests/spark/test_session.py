@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import signal
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
@@ -11,6 +13,7 @@ import pytest
 import runs
 from equitok import EquitokError
 from equitok.spark import jars
+from equitok.spark.interrupts import interruptible
 from equitok.spark.java import java_version
 from equitok.spark.session import open_session
 
@@ -114,3 +117,25 @@ def test_local_mode_listens_on_loopback_only(spark):
     listening = {c.laddr.ip.removeprefix("::ffff:") for c in connections if c.status == psutil.CONN_LISTEN}
     assert "127.0.0.1" in listening
     assert listening <= {"127.0.0.1", "::1"}
+
+
+def test_ctrl_c_cancels_a_running_job_and_stays_an_interrupt(spark, tmp_path):
+    def endless(batches):
+        (tmp_path / "started").touch()
+        time.sleep(3600)
+        yield from batches
+
+    def press():
+        while not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=press, daemon=True).start()
+    try:
+        with pytest.raises(KeyboardInterrupt), interruptible() as take_interrupts:
+            take_interrupts(spark)
+            spark.range(1, numPartitions=1).mapInArrow(endless, "id long").toArrow()
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert spark.range(3).count() == 3

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from pyspark.sql import SparkSession
 
 from equitok.errors import EquitokError
 from equitok.spark.failures import explained
+from equitok.spark.interrupts import interruptible
 from equitok.spark.jars import COORDINATES, delta_jars, spark_home
 from equitok.spark.java import java_version
 
@@ -70,7 +70,9 @@ def open_session(master: str | None = None) -> Iterator[SparkSession]:
             session = SparkSession.builder.getOrCreate()
         else:
             stack.enter_context(_jvm(master))
+            take_interrupts = stack.enter_context(interruptible())
             session = _start(master)
+            take_interrupts(session)
             stack.callback(_stop, session)
         require_delta(session)
         yield session
@@ -188,19 +190,8 @@ def _start(master: str | None) -> SparkSession:
     if given.get("spark.app.name") == "pyspark-shell":
         del given["spark.app.name"]
     settings |= given | {"spark.master": master} | _delta_settings(given)
-    with _own_interrupts(), explained():
+    with explained():
         return SparkSession.builder.config(map=dict(settings)).getOrCreate()
-
-
-@contextmanager
-def _own_interrupts() -> Iterator[None]:
-    """PySpark's handler for Ctrl-C calls the JVM, on a connection that may be in the middle of another call."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    finally:
-        with suppress(ValueError, TypeError):  # only the main thread has handlers
-            signal.signal(signal.SIGINT, handler)
 
 
 def _delta_settings(given: Mapping[str, str]) -> dict[str, str]:
