@@ -114,7 +114,7 @@ def _eos_id(tokenizer: Tokenizer, eos: str | bool) -> int | None:
     try:
         return tokenizer.special_id("eos") if eos else None
     except EquitokError:
-        # A bare tokenizer.json gives no roles, and GPT-2 and its kin all use this name.
+        # A run may list this customary token without giving it the role.
         if "<|endoftext|>" not in specials:
             log.warning("The tokenizer has no EOS token, so only rows or the index separate documents. See --eos.")
         return specials.get("<|endoftext|>")
