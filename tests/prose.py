@@ -3,12 +3,28 @@
 import random
 
 _PARTS = {
-    "ar": ("- - ال و وال ب بال لل", "كتاب مدرس طالب بيت قلم علم عمل سوق بحر جبل نهر شجر طريق باب لعب سفر", "- - ها هم ون ات ي نا"),
-    "en": ("- - - un re over pre", "work play load read teach help build paint walk count mark light water fold turn lock", "- - s ed ing er ers able"),
+    "ar": (
+        "- - ال و وال ب بال لل",
+        "كتاب مدرس طالب بيت قلم علم عمل سوق بحر جبل نهر شجر طريق باب لعب سفر",
+        "- - ها هم ون ات ي نا",
+    ),
+    "en": (
+        "- - - un re over pre",
+        "work play load read teach help build paint walk count mark light water fold turn lock",
+        "- - s ed ing er ers able",
+    ),
     "am": ("- - የ በ ለ ከ", "ቤት ልጅ ሰው ከተማ መንገድ ተማሪ መጽሐፍ ውሃ ሀገር ቋንቋ ሥራ ገበያ ወንዝ ተራራ", "- - ን ም ች ው ችን"),
-    "hy": ("- - - ան վեր", "տուն գիրք քաղաք լեզու դպրոց ծառ գետ սար ճամփա աշխատ մարդ երկիր ջուր արև", "- - ը ի ներ ների ում ով ից"),
-    "lg": ("omu aba eki ebi oku ama olu", "ntu somi limi kozi tabo zannya genda yimba lwadde wala fumba gwanga nywa kyalo", "- - - ko mu yo nga"),
-}  # fmt: skip
+    "hy": (
+        "- - - ան վեր",
+        "տուն գիրք քաղաք լեզու դպրոց ծառ գետ սար ճամփա աշխատ մարդ երկիր ջուր արև",
+        "- - ը ի ներ ների ում ով ից",
+    ),
+    "lg": (
+        "omu aba eki ebi oku ama olu",
+        "ntu somi limi kozi tabo zannya genda yimba lwadde wala fumba gwanga nywa kyalo",
+        "- - - ko mu yo nga",
+    ),
+}
 LANGUAGES = tuple(_PARTS)
 
 

@@ -3,9 +3,9 @@ import re
 import shlex
 from pathlib import Path
 
-import prose
 import pytest
 
+import prose
 from equitok import cli
 from equitok.settings import recipes
 

@@ -5,11 +5,11 @@ import shutil
 import tarfile
 from pathlib import Path
 
-import prose
 import pytest
 import tokenizers
 
 import equitok
+import prose
 from equitok.pipeline import tables
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format-1"

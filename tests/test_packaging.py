@@ -5,10 +5,9 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import equitok
 import prose
 import runs
-
-import equitok
 
 ROOT = Path(__file__).parents[1]
 

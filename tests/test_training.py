@@ -4,13 +4,13 @@ import pickle
 import subprocess
 import sys
 
-import prose
 import pytest
-import runs
 import tokenizers
 from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
 
 import equitok
+import prose
+import runs
 from equitok.splitter import SplitRule
 
 

@@ -4,10 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-from equitok.splitter import SplitRule
-
 from benchmarks.harness import Bench, Measured
 from benchmarks.peers import PEERS
+from equitok.splitter import SplitRule
 
 _MERGES = 65_536
 _REPEATS = 3

@@ -2,8 +2,9 @@ import os
 import pty
 import subprocess
 
-import prose
 import pytest
+
+import prose
 import runs
 
 

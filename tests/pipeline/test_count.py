@@ -1,11 +1,11 @@
 import resource
 
 import numpy as np
-import prose
 import pytest
-import runs
 
 import equitok
+import prose
+import runs
 
 _MEMORY_CAP = 4 << 30
 

@@ -4,11 +4,11 @@ import shutil
 import subprocess
 import sys
 
-import prose
 import pytest
-import runs
 
 import equitok
+import prose
+import runs
 from equitok.pipeline import tables
 from equitok.pipeline.folder import open_folder
 

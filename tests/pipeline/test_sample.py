@@ -2,13 +2,13 @@ import logging
 import tempfile
 from pathlib import Path
 
-import prose
 import pytest
-import runs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import equitok
+import prose
+import runs
 from equitok import training
 from equitok.pipeline import tables
 from equitok.settings import recipes

@@ -6,13 +6,13 @@ import sys
 import time
 from pathlib import Path
 
-import prose
 import psutil
 import pytest
-import runs
 from deltalake import DeltaTable
 
 import equitok
+import prose
+import runs
 from equitok.pipeline import tables
 from equitok.spark.failures import explain
 

@@ -74,8 +74,9 @@ class Runner:
 
     def _keys(self, stages: Sequence[Stage], inputs: list[Any]) -> dict[str, str]:
         keys: dict[str, str] = {}
+        origin: list[Any] = [inputs, self._backend.name, __version__]
         for stage in stages:
-            earlier: list[object] = [keys.get(name) for name in stage.after] or [inputs, self._backend.name, __version__]
+            earlier = [keys.get(name) for name in stage.after] or origin
             parts = json.dumps(
                 [stage.name, earlier, stage.depends_on(self._settings)], sort_keys=True, default=_content
             )
