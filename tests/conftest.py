@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
+# The tests' JVMs live for seconds, in which the optimising compiler only takes cores from the work.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
 CORPORA = Path(os.environ.get("EQUITOK_CORPORA", Path(__file__).resolve().parents[2] / "shared" / "corpora"))
 
 

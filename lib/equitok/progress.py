@@ -28,7 +28,7 @@ class Progress:
         if self._bar is not None:
             self._bar.total = self._total
             self._bar.update(done - self._bar.n)
-        elif done and now - self._logged >= _SECONDS_BETWEEN_LINES:
+        elif 0 < done < self._total and now - self._logged >= _SECONDS_BETWEEN_LINES:
             self._logged = now
             left = tqdm.format_interval((now - self._started) * max(self._total - done, 0) / done)
             log.info("%s: %s of %s %s, about %s left", self._label, f"{done:,}", f"{self._total:,}", self._unit, left)

@@ -149,6 +149,16 @@ def test_a_file_that_others_wrote_is_never_overwritten(name, files, tmp_path):
     assert runs.published(tmp_path) == {tmp_path / name: b"{}"}
 
 
+def test_training_into_a_folder_of_token_shards_is_refused(files, finished, tmp_path):
+    assert (
+        runs.equitok("tokenize", finished, "--in-process", *runs.lang_flags(files), "--out", tmp_path).returncode == 0
+    )
+    before = runs.published(tmp_path)
+    with pytest.raises(equitok.EquitokError, match="holds token shards"):
+        equitok.train(files, "plain", tmp_path, vocab_size=300)
+    assert runs.published(tmp_path) == before
+
+
 def test_a_run_copied_without_its_hidden_folder_can_be_trained_again(redone, run, finished):
     shutil.rmtree(run / ".equitok")
     assert "read" in redone()

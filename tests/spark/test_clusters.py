@@ -21,8 +21,7 @@ pytestmark = pytest.mark.spark
 
 ROOT = Path(__file__).resolve().parents[2]
 HOST = "127.0.0.1"
-# These JVMs live for seconds, in which the optimising compiler only takes cores from the work.
-SURROUNDINGS = {"SPARK_HOME": str(spark_home()), "SPARK_LOCAL_IP": HOST, "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
+SURROUNDINGS = {"SPARK_HOME": str(spark_home()), "SPARK_LOCAL_IP": HOST}
 SMALL = {"spark.driver.host": HOST, "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
 
 

@@ -32,6 +32,12 @@ class Folder:
         self.private = root / PRIVATE
         self.state: dict[str, Any] = _read_state(root)
 
+    def kind(self) -> str | None:
+        """What the folder holds: a `run`, the `tokens` of a corpus, or nothing of ours yet."""
+        if "units" in self.state or read_manifest(self.root).get("kind") == "tokens":
+            return "tokens"
+        return "run" if self.state["owned"] else None
+
     def save_state(self) -> None:
         write_json(self.root / STATE, self.state)
 
@@ -120,7 +126,9 @@ def _same(first: Path, second: Path) -> bool:
 
 def _read_state(root: Path) -> dict[str, Any]:
     if not (root / STATE).exists():
-        return {"format_version": FORMAT_VERSION, "owned": _listed_in_manifest(root)}
+        manifest = read_manifest(root)  # a run that was copied without its hidden folder is still ours
+        listed = [MANIFEST, *filter(is_inside, manifest["files"])] if manifest else []
+        return {"format_version": FORMAT_VERSION, "owned": listed}
     try:
         state: dict[str, Any] = json.loads((root / STATE).read_bytes())
         version, owned = state["format_version"], state["owned"]
@@ -131,13 +139,13 @@ def _read_state(root: Path) -> dict[str, Any]:
     return state | {"owned": list(filter(is_inside, owned))}
 
 
-def _listed_in_manifest(root: Path) -> list[str]:
-    """A run that was copied without its hidden folder is still ours."""
+def read_manifest(root: Path) -> dict[str, Any]:
+    """The folder's manifest if Equitok wrote it, and else nothing."""
     try:
-        manifest = json.loads((root / MANIFEST).read_bytes())
-        return [MANIFEST, *filter(is_inside, manifest["files"])] if "equitok" in manifest["versions"] else []
+        manifest: dict[str, Any] = json.loads((root / MANIFEST).read_bytes())
+        return manifest if "equitok" in manifest["versions"] and "files" in manifest else {}
     except (OSError, ValueError, KeyError, TypeError):
-        return []
+        return {}
 
 
 def is_inside(name: str) -> bool:

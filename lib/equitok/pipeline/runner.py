@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from equitok.dataset import Backend
-from equitok.errors import MissingFileError
+from equitok.errors import EquitokError, MissingFileError
 from equitok.files import files_below, write_json
 from equitok.pipeline import assemble, count, evaluate, lexicon, merge, morphology, phrases, read, rewrite, sample
 from equitok.pipeline import map as morpheme_map
@@ -51,6 +51,8 @@ class Runner:
     """
 
     def __init__(self, folder: Folder, backend: Backend, settings: Settings, sources: Sequence[Source]) -> None:
+        if folder.kind() == "tokens":
+            raise EquitokError(f"{folder.location} holds token shards, which would be lost. Choose another --out.")
         self._folder, self._backend, self._settings, self._sources = folder, backend, settings, sources
         self._draft = folder.private / "draft"
         self._records: dict[str, dict[str, Any]] = folder.state.setdefault("stages", {})

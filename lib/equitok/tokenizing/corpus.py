@@ -16,6 +16,7 @@ from equitok import reading
 from equitok.errors import EquitokError
 from equitok.formats.documents import locate
 from equitok.pipeline.folder import FORMAT_VERSION, open_folder
+from equitok.pipeline.manifest import aligned
 from equitok.progress import Progress, log
 from equitok.reading.listing import warn_of_skipped
 from equitok.runtime import Tokenizer
@@ -183,5 +184,4 @@ def summary(manifest: dict[str, Any]) -> str:
     rows = [["language", *_MEASURES]]
     for lang, counts in [*manifest["languages"].items(), ("all", manifest)]:
         rows.append([lang or "(none)", *(f"{counts[name]:,}" for name in _MEASURES)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+    return aligned(rows)

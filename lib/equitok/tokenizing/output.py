@@ -10,7 +10,7 @@ from typing import Any
 
 from equitok.errors import EquitokError
 from equitok.files import write_json
-from equitok.pipeline.folder import MANIFEST, Folder, emptied, is_inside
+from equitok.pipeline.folder import MANIFEST, Folder, emptied, is_inside, read_manifest
 from equitok.tokenizing.encoding import Receipt, Unit
 from equitok.tokenizing.shards import DELTA_LOG
 
@@ -24,7 +24,7 @@ class Output:
         """With `upload`, the folder is only the mirror of a remote one."""
         self.folder, self.upload = folder, upload
         self.staging = folder.private / "out"
-        if folder.state["owned"] and "units" not in folder.state and _manifest(folder).get("kind") != "tokens":
+        if folder.kind() == "run":
             raise EquitokError(f"{folder.location} holds a training run. Choose another --out.")
         folder.check_free([MANIFEST, DELTA_LOG])
         self._delivered: dict[str, Receipt] = folder.state.setdefault("units", {})
@@ -75,7 +75,9 @@ class Output:
         """Commits the table, writes the manifest, and removes what is left of earlier output."""
         draft, names = emptied(self.staging), [MANIFEST]
         write_json(draft / MANIFEST, manifest)
-        committed = (self.folder.root / DELTA_LOG).exists() and _manifest(self.folder).get("key") == manifest["key"]
+        committed = (self.folder.root / DELTA_LOG).exists() and read_manifest(self.folder.root).get("key") == manifest[
+            "key"
+        ]
         if log is not None and not committed:
             (draft / DELTA_LOG).parent.mkdir()
             (draft / DELTA_LOG).write_text(log, encoding="utf-8")
@@ -106,10 +108,3 @@ def _holds(folder: Path, receipt: Receipt, *, sized: bool) -> bool:
         is_inside(name) and (folder / name).is_file() and (not sized or (folder / name).stat().st_size == file["bytes"])
         for name, file in receipt["files"].items()
     )
-
-
-def _manifest(folder: Folder) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder.root / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
