@@ -105,7 +105,9 @@ def assert_all_end(processes):
 @pytest.mark.spark
 def test_ctrl_c_stops_spark_and_spark_submit_then_finishes_the_run(files, expected, tmp_path):
     flags = [*runs.SMALL_SARF_FLAGS, *runs.lang_flags(files), f"--out={tmp_path}"]
-    with subprocess.Popen(runs.command("train", *flags), stderr=subprocess.PIPE, text=True, process_group=0) as process:
+    # A test runner in the background ignores SIGINT, and its children would too.
+    foreground = {"process_group": 0, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(runs.command("train", *flags), stderr=subprocess.PIPE, text=True, **foreground) as process:
         wait_for("lexicon: started", process)
         family = psutil.Process(process.pid).children(recursive=True)
         listening = [c.laddr.ip for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
@@ -114,8 +116,8 @@ def test_ctrl_c_stops_spark_and_spark_submit_then_finishes_the_run(files, expect
     assert listening
     assert set(listening) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert process.returncode == 130
-    assert "Traceback" not in rest
-    assert "\tat " not in rest
+    assert "Traceback" not in rest, rest
+    assert "\tat " not in rest, rest
     assert_all_end(family)
 
     programs = Path(sys.executable).parent

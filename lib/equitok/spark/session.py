@@ -191,7 +191,11 @@ def _start(master: str | None) -> SparkSession:
         del given["spark.app.name"]
     settings |= given | {"spark.master": master} | _delta_settings(given)
     with explained():
-        return SparkSession.builder.config(map=dict(settings)).getOrCreate()
+        session = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+    # Equitok has no accumulators, and their server prints a trace when the JVM hangs up on a cancelled job.
+    server: Any = session.sparkContext._accumulatorServer
+    server.handle_error = lambda *_: None
+    return session
 
 
 def _delta_settings(given: Mapping[str, str]) -> dict[str, str]:
