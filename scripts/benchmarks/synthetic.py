@@ -1,6 +1,6 @@
 """Grows the real Arabic and English text to any size, with a vocabulary that keeps growing.
 
-Each file is the real text in a new order, with one letter in 400 replaced by another drawn from the same text. Slips in
+Each file is the real text in a new order, with one letter in 200 replaced by another drawn from the same text. Slips in
 common words recur and those in rare words do not, so distinct words grow a little slower than the text does.
 """
 
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from benchmarks.harness import Bench
 
-_LETTERS_PER_SLIP = 400
+_LETTERS_PER_SLIP = 200
 _LETTERS = {"ar": (0x0621, 0x064A), "en": (ord("a"), ord("z"))}
 
 
