@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 eq_status eq_fail(eq_error *error, eq_status status, const char *format, ...) {
     if (error) {
         va_list arguments;
@@ -20,6 +22,7 @@ eq_status eq_buffer_grow(eq_buffer *buffer, size_t extra, eq_error *error) {
     if (capacity < buffer->size + extra) capacity = buffer->size + extra;
     uint8_t *data = realloc(buffer->data, capacity);
     if (!data) return eq_fail(error, EQ_NO_MEMORY, "no room for %zu bytes", capacity);
+    eq_prefer_huge_pages(data, capacity);
     buffer->data = data;
     buffer->capacity = capacity;
     return EQ_OK;

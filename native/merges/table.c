@@ -1,5 +1,7 @@
 #include "merges/table.h"
 
+#include "base/pages.h"
+
 eq_status eq_table_reset(eq_table *table, size_t expected, eq_error *error) {
     unsigned bits = 3;
     while (((size_t)1 << bits) < 2 * expected) bits++;
@@ -7,6 +9,7 @@ eq_status eq_table_reset(eq_table *table, size_t expected, eq_error *error) {
     if (slots > table->allocated) {
         eq_entry *entries = malloc(slots * sizeof *entries);
         if (!entries) return eq_no_room(error, "a table of pairs");
+        eq_prefer_huge_pages(entries, slots * sizeof *entries);
         free(table->entries);
         table->entries = entries;
         table->allocated = slots;

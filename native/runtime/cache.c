@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/pages.h"
+#include "base/pages.h"
 
 /* From 32 KB, so that a short text does not pay for a table, to 32 MB. The arena adds at most as much again. */
 enum { FIRST_BITS = 10, LAST_BITS = 20, ARENA_BYTES = 32 << 20 };

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "runtime/automaton.h"
-#include "runtime/pages.h"
 #include "runtime/words.h"
 
 /* Small enough that a rewritten block is still in the processor's cache when it is split. */
@@ -89,9 +88,7 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
 
 /* Tokens average over three bytes, so this is nearly always enough; pages that stay untouched cost nothing. */
 static eq_status expect(eq_buffer *ids, size_t text_size, eq_error *error) {
-    EQ_TRY(eq_buffer_reserve(ids, text_size + text_size / 2, error));
-    eq_prefer_huge_pages(ids->data, ids->capacity);
-    return EQ_OK;
+    return eq_buffer_reserve(ids, text_size + text_size / 2, error);
 }
 
 eq_status eq_encode(eq_encoder *encoder, eq_step step, const uint8_t *text, size_t size, eq_buffer *ids,

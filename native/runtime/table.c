@@ -1,7 +1,6 @@
 /* Leftmost-longest replacement. Rewriting and restoring are this one machine with two tables. */
 #include "runtime/table.h"
 
-#include "runtime/pages.h"
 #include "runtime/scout.h"
 
 eq_status eq_table_build(const eq_strings *sources, const eq_strings *targets, eq_buffer *image, eq_error *error) {
@@ -113,7 +112,6 @@ eq_status eq_table_apply(const eq_table *table, const eq_trie *keep, const eq_st
     uint32_t findings[EQ_SCOUT_BLOCK];
     rewriting run = {table, keep, texts->data + base, size, 0, 0, findings, output, origins, error};
     EQ_TRY(eq_buffer_reserve(output, size + size / 4, error));
-    eq_prefer_huge_pages(output->data, output->capacity);
     offsets[0] = (int64_t)output->size;
     for (size_t index = 1; index <= texts->count; index++) {
         EQ_TRY(replace_unkept(&run, (size_t)(texts->offsets[index] - base), true));

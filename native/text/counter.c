@@ -1,13 +1,12 @@
 /* Counts words in an open hash table. Cache misses set the pace, so words are prefetched a batch ahead. */
-#define _DEFAULT_SOURCE /* for madvise */
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "base/base.h"
+#include "base/pages.h"
 #include "text/hash.h"
 #include "text/unicode.h"
 
-enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 256, FIRST_BITS = 10, HUGE_PAGE = 2 << 20, DRAIN_RUN = 16 };
+enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 256, FIRST_BITS = 10, DRAIN_RUN = 16 };
 
 /* A short word is its own key, with its size in the last byte. A long one's key is its hash, its offset in
  * `long_words`, and its size under LONG_WORD. A count of 0 marks a free slot. */
@@ -46,11 +45,9 @@ static inline uint64_t hash_of(const entry *word) {
 
 static entry *new_slots(unsigned bits) {
     size_t bytes = sizeof(entry) << bits;
-    entry *slots = aligned_alloc(bytes < HUGE_PAGE ? 64 : HUGE_PAGE, bytes);
+    entry *slots = aligned_alloc(bytes < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, bytes);
     if (!slots) return NULL;
-#ifdef MADV_HUGEPAGE
-    if (bytes >= HUGE_PAGE) madvise(slots, bytes, MADV_HUGEPAGE); /* only a hint, so failure is fine */
-#endif
+    eq_prefer_huge_pages(slots, bytes);
     return memset(slots, 0, bytes);
 }
 

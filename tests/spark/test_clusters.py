@@ -95,6 +95,44 @@ def test_training_and_tokenizing_work_over_spark_connect(tmp_path, serve, files)
     assert (done.returncode, "ok     executor" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
+_KILLS_AN_EXECUTOR = """
+import sys, psutil
+from contextlib import suppress
+from equitok.cli import main
+from equitok.merges.sharded import ShardedEngine
+
+advance = ShardedEngine.advance
+def fatal(engine, picker):
+    advance(engine, picker)
+    ShardedEngine.advance = advance
+    worker = psutil.Process(engine.facts()["shards"][1]["pid"])
+    executor = next(p for p in worker.parents() if "CoarseGrainedExecutorBackend" in " ".join(p.cmdline()))
+    for process in [executor, *executor.children(recursive=True)]:  # as when its machine is lost
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+ShardedEngine.advance = fatal
+main(sys.argv[1:])
+"""
+
+
+def test_an_executor_killed_in_mid_merge_changes_no_file(tmp_path, files):
+    flags = [
+        "--recipe=plain",
+        "--vocab-size=900",
+        "--engine=sharded",
+        "--set=shards=2",
+        "--set=keep_preprocessed=false",
+    ]
+    flags += [*runs.lang_flags(files), "--master=local-cluster[2,1,1024]", f"--out={tmp_path / 'run'}"]
+    environment = os.environ | SURROUNDINGS | {"SPARK_SCALA_VERSION": "2.13"}
+    program = [sys.executable, "-c", _KILLS_AN_EXECUTOR, "train", *flags]
+    done = subprocess.run(program, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert runs.manifest(tmp_path / "run")["stages"]["merge"]["words"]["lost_shards"] >= 1
+    equitok.train(files, "plain", tmp_path / "here", vocab_size=900)
+    assert runs.tokenizer_files(tmp_path / "run") == runs.tokenizer_files(tmp_path / "here")
+
+
 def test_spark_submit_trains_on_two_workers_with_the_packed_environment(tmp_path, serve, files):
     archive = tmp_path / "environment.tar.gz"
     subprocess.run([sys.executable, ROOT / "scripts" / "pack", "--out", archive], check=True)

@@ -1,6 +1,8 @@
 """The `equitok` command. Each subcommand is a module here, imported only when it is called."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import signal
@@ -65,6 +67,10 @@ def main(arguments: Sequence[str] | None = None, command: click.Command = equito
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())  # or Py4J logs a trace for every broken call
+    # Vocabularies are many small objects and no cycles, which the collector would walk again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin, and nothing here uses them
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = command.main(arguments, "equitok", standalone_mode=False)

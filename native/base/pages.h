@@ -1,5 +1,5 @@
-#ifndef EQ_RUNTIME_PAGES_H
-#define EQ_RUNTIME_PAGES_H
+#ifndef EQ_BASE_PAGES_H
+#define EQ_BASE_PAGES_H
 
 #include <stddef.h>
 
