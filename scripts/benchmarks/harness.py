@@ -2,7 +2,6 @@
 
 import gzip
 import importlib.util
-import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+# A process inherits its parent's peak memory as its own, so a small one stands between it and the benchmark.
+_LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[2:])
+open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -47,20 +54,19 @@ class Bench:
 
     def process(self, *arguments: object) -> Measured:
         """Runs this Python with `arguments`, and measures the whole process."""
-        log = self.work / "process.log"
+        log, high_water = self.work / "process.log", self.work / "process.peak"
+        command = [sys.executable, "-c", _LAUNCHER, high_water, sys.executable, *arguments]
         with log.open("w") as output:
-            started = time.perf_counter()
-            child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, stderr=subprocess.STDOUT)
-            peak = sampled = 0.0
-            while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-                time.sleep(0.005)
-                if time.perf_counter() - sampled > 0.5:
-                    peak, sampled = max(peak, _resident(child.pid)), time.perf_counter()
+            started, peak = time.perf_counter(), 0.0
+            child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
+            while child.poll() is None:
+                peak = max(peak, _resident(child.pid))
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.5)
             seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(ended[1])
         if child.returncode:
             raise RuntimeError(f"{arguments} failed:\n{log.read_text()[-4000:]}")
-        own = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        own = int(high_water.read_text()) * (1 if sys.platform == "darwin" else 1024)
         return Measured(seconds, max(peak, own) / 1e6, log.read_text())
 
     def equitok(self, *arguments: object) -> Measured:
@@ -110,7 +116,7 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
 def _resident(pid: int) -> float:
     total = 0
     with suppress(psutil.Error):
-        for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+        for process in psutil.Process(pid).children(recursive=True):
             with suppress(psutil.Error):
                 total += process.memory_info().rss
     return total
