@@ -69,6 +69,7 @@ def build(package: Path) -> Path:
         include_dirs=[str(INCLUDE)],
         extra_objects=[str(path) for path in objects],
         extra_compile_args=["-O1", "-g0"],
+        extra_link_args=["-pthread"],
     )
     for stale in BUILD.glob("equitok/_core*.so"):
         stale.unlink()

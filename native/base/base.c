@@ -20,6 +20,7 @@ eq_status eq_buffer_grow(eq_buffer *buffer, size_t extra, eq_error *error) {
     if (extra > SIZE_MAX / 4 - buffer->size) return eq_fail(error, EQ_NO_MEMORY, "no room for %zu bytes", extra);
     size_t capacity = buffer->capacity + buffer->capacity / 2 + 64;
     if (capacity < buffer->size + extra) capacity = buffer->size + extra;
+    capacity = eq_fill_huge_pages(capacity);
     uint8_t *data = realloc(buffer->data, capacity);
     if (!data) return eq_fail(error, EQ_NO_MEMORY, "no room for %zu bytes", capacity);
     eq_prefer_huge_pages(data, capacity);

@@ -8,7 +8,8 @@ static eq_queue *queue_of(const eq_picker *picker, int chooser) {
 static eq_status choose_in(eq_picker *picker, int chooser, eq_pick *step, eq_outcome *outcome, eq_error *error) {
     const int64_t least = picker->policy.min_frequency * (chooser < 0 ? picker->policy.unit : 1);
     for (eq_queue *queue = queue_of(picker, chooser);; eq_heap_pop(&queue->heap)) {
-        eq_ranked best = eq_counts_best(&picker->counts, queue);
+        eq_ranked best;
+        EQ_TRY(eq_counts_best(&picker->counts, queue, &best, error));
         if (best.score < queue->floor || best.score < least) {
             *outcome = queue->floor > least ? EQ_UNSURE : EQ_EXHAUSTED;
             return EQ_OK;

@@ -10,11 +10,11 @@
 #include "merges/map.h"
 #include "merges/wire.h"
 
-#define EQ_NO_SYMBOL UINT32_MAX
-
 typedef struct {
-    eq_buffer heap; /* for each pair that scores, an eq_ranked with at least its score */
-    int64_t floor;
+    /* For each pair that scores, an eq_ranked with at least its score. Those below `bar` wait in no order, so that
+     * the heap stays in the processor's cache. */
+    eq_buffer heap, waiting;
+    int64_t bar, floor;
 } eq_queue;
 
 typedef struct {
@@ -42,6 +42,9 @@ eq_status eq_counts_add(eq_counts *counts, eq_report_reader *reports, size_t cou
 eq_status eq_counts_trim(eq_counts *counts, size_t keep, eq_error *error);
 
 /* Brings the best tracked pair to the top of the queue's heap. Its score is 0 if there is none. */
-eq_ranked eq_counts_best(const eq_counts *counts, eq_queue *queue);
+eq_status eq_counts_best(const eq_counts *counts, eq_queue *queue, eq_ranked *best, eq_error *error);
+
+/* No queue tracks a new pair that weighs less than this. */
+int64_t eq_counts_lowest_floor(const eq_counts *counts);
 
 #endif

@@ -16,48 +16,33 @@ typedef struct {
     uint32_t tag, size;
     uint32_t *cursor;
     uint32_t queue;    /* of the weights below, which the shard has yet to report */
+    bool reported;     /* whether it had weights in another queue */
     int64_t weight[2]; /* inside morphemes, and across boundaries */
 } eq_group;
 
 typedef struct {
-    uint32_t group, position;
-} eq_occurrence;
-
-typedef struct {
-    struct eq_page *pages; /* newest first */
-    uint32_t neighbour_limit;      /* no neighbour listed here is this large */
+    struct eq_page *pages;    /* newest first */
+    uint32_t neighbour_limit; /* no neighbour listed here is this large */
 } eq_page_list;
 
+/* Makes room for the positions of each group that is not empty, and points its cursor there. */
+eq_status eq_page_list_add(eq_page_list *list, eq_group *groups, size_t count, eq_error *error);
+
 typedef struct {
-    eq_buffer lists;    /* eq_page_list by symbol */
-    eq_buffer group_of; /* uint32 by tag: 1 + its place in `groups`, or 0 */
-    eq_group *groups;
-    eq_occurrence *occurrences;
-    size_t group_count, occurrence_count;
-    eq_buffer group_memory, occurrence_memory;
+    eq_buffer lists; /* eq_page_list by symbol */
 } eq_index;
 
 static inline size_t eq_index_symbols(const eq_index *index) { return EQ_LENGTH(eq_page_list, index->lists); }
 
+static inline eq_page_list *eq_index_list(const eq_index *index, uint32_t symbol) {
+    return &EQ_ITEMS(eq_page_list, index->lists)[symbol];
+}
+
 /* Makes room for ids below `symbols`. */
 eq_status eq_index_admit(eq_index *index, size_t symbols, eq_error *error);
 
-/* Indexing a symbol is `begin`, up to `occurrences` calls of `note` in order of position, and `end`. */
-eq_status eq_index_begin(eq_index *index, size_t occurrences, eq_error *error);
-eq_status eq_index_end(eq_index *index, uint32_t symbol, eq_error *error);
-
-/* `position` is that of the pair's left symbol. */
-static inline eq_group *eq_index_note(eq_index *index, uint32_t tag, uint32_t position) {
-    uint32_t *place = &EQ_ITEMS(uint32_t, index->group_of)[tag];
-    if (!*place) {
-        index->groups[index->group_count++] = (eq_group){.tag = tag};
-        *place = (uint32_t)index->group_count;
-    }
-    index->occurrences[index->occurrence_count++] = (eq_occurrence){*place - 1, position};
-    eq_group *group = &index->groups[*place - 1];
-    group->size++;
-    return group;
-}
+/* Moves the pages of `list` before those of `symbol`. */
+void eq_index_take(eq_index *index, uint32_t symbol, eq_page_list *list);
 
 /* Replaces the content of `positions` with every uint32 position where the pair may be, in order. */
 eq_status eq_index_find(const eq_index *index, uint32_t left, uint32_t right, eq_buffer *positions, eq_error *error);

@@ -235,6 +235,7 @@ eq_status eq_picker_add_reports(eq_picker *picker, const eq_strings *reports, eq
 eq_status eq_picker_run(eq_picker *picker, eq_shard *shard, size_t rounds, eq_error *error) {
     for (; rounds && !picker->done; rounds--) {
         EQ_TRY(eq_picker_next_batch(picker, 1, &picker->message, error));
+        shard->floor = eq_counts_lowest_floor(&picker->counts);
         EQ_TRY(eq_shard_apply_merges(shard, picker->message.data, picker->message.size, &picker->report, error));
         if (picker->done) break;
         int64_t offsets[] = {0, (int64_t)picker->report.size};

@@ -1,9 +1,9 @@
-/* Counting a shard's pairs, replacing one of them, and taking that back. */
+/* Replacing one of a shard's pairs, and taking that back. */
 #include "merges/shard.h"
 
-enum { LOOK_AHEAD = 12 };
+enum { LOOK_AHEAD = 16, LONGEST_SEARCH = 1 << 14 };
 
-#define NONE UINT32_MAX
+#define FLAGS (EQ_CELL_FIRST | EQ_CELL_CUT)
 
 typedef struct {
     eq_merge_rule merge;
@@ -15,155 +15,65 @@ typedef struct {
     uint32_t left_at, right_at, right_cell;
 } replacement;
 
-/* One symbol whose neighbours are being counted: the result of a merge or, with no left and right, of a recount. */
 typedef struct {
     eq_shard *shard;
     eq_merge_rule merge;
-    eq_buffer *report;
-    eq_error *error;
-} neighbour_count;
+    bool guess;
+    int64_t floor;
+} replacing;
 
-static eq_status report_pair(const neighbour_count *c, const eq_group *group, uint32_t left, uint32_t right, int sign) {
-    EQ_TRY(eq_buffer_reserve(c->report, 2 * sizeof(eq_change), c->error));
-    for (int across = 0; across < 2; across++) {
-        eq_change change = {eq_count_key(group->queue, left, right) | (across ? EQ_ACROSS : 0),
-                            sign * group->weight[across]};
-        memcpy(c->report->data + c->report->size, &change, sizeof change);
-        c->report->size += change.amount ? sizeof change : 0;
-    }
-    return EQ_OK;
-}
-
-/* A neighbour gains a pair with the result, and loses the one that it had with a half of it. */
-static eq_status report_group(const neighbour_count *c, eq_group *group) {
-    uint32_t neighbour = group->tag / 2;
-    bool after = group->tag & 1;
-    eq_merge_rule m = c->merge;
-    EQ_TRY(report_pair(c, group, after ? m.result : neighbour, after ? neighbour : m.result, 1));
-    if (m.left != NONE) {
-        if (after && neighbour == m.result) neighbour = m.left; /* the pair twice in a row: see `replace_all` */
-        EQ_TRY(report_pair(c, group, after ? m.right : neighbour, after ? neighbour : m.left, -1));
-    }
-    group->weight[0] = group->weight[1] = 0;
-    return EQ_OK;
-}
-
-/* `right_cell` is the pair's second, which knows whether a boundary runs through it. */
-static inline eq_status note(const neighbour_count *c, uint32_t tag, uint32_t at, uint32_t right_cell,
-                             const eq_run *run) {
-    eq_group *group = eq_index_note(&c->shard->index, tag, at);
-    if (group->queue != run->queue) {
-        if (c->report) EQ_TRY(report_group(c, group));
-        group->queue = run->queue;
-    }
-    group->weight[(right_cell & EQ_CELL_CUT) != 0] += run->weight;
-    return EQ_OK;
-}
-
-static eq_status finish_neighbours(const neighbour_count *c) {
-    eq_index *index = &c->shard->index;
-    for (size_t i = 0; c->report && i < index->group_count; i++) EQ_TRY(report_group(c, &index->groups[i]));
-    return eq_index_end(index, c->merge.result, c->error);
-}
-
+/* The replacements in one language that are not yet accounted for. */
 typedef struct {
-    uint32_t *positions;
-    size_t count;
-} occurrences;
-
-static eq_status count_followers(const neighbour_count *c, const occurrences *of) {
-    const uint32_t *cells = EQ_ITEMS(uint32_t, c->shard->cells);
-    EQ_TRY(eq_index_begin(&c->shard->index, of->count, c->error));
-    for (size_t i = 0; i < of->count; i++) {
-        if (i + 2 * LOOK_AHEAD < of->count) __builtin_prefetch(cells + of->positions[i + 2 * LOOK_AHEAD]);
-        uint32_t at = of->positions[i], next = cells[eq_cell_next(cells, at)];
-        EQ_TRY(note(c, eq_tag_after(eq_cell_symbol(next)), at, next, eq_shard_run(c->shard, at)));
-    }
-    return finish_neighbours(c);
-}
-
-/* Counts, or with room for them lists, where each symbol begins a pair. */
-static void sort_by_symbol(const eq_shard *shard, occurrences *by_symbol, bool list) {
-    const uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells);
-    size_t size = EQ_LENGTH(uint32_t, shard->cells);
-    if (!size) return;
-    for (uint32_t previous = 0, at = 1; at < size; at++) {
-        if (cells[at] & EQ_CELL_HOLE) continue;
-        occurrences *of = &by_symbol[eq_cell_symbol(cells[previous])];
-        if (list) of->positions[of->count] = previous;
-        of->count += !(cells[at] & EQ_CELL_FIRST);
-        previous = at;
-    }
-}
-
-static eq_status index_all(eq_shard *shard, occurrences *by_symbol, eq_buffer *report, eq_error *error) {
-    size_t symbols = eq_index_symbols(&shard->index);
-    sort_by_symbol(shard, by_symbol, false);
-    for (size_t symbol = 0; symbol < symbols; symbol++) {
-        by_symbol[symbol] = (occurrences){malloc((by_symbol[symbol].count + 1) * sizeof(uint32_t)), 0};
-        if (!by_symbol[symbol].positions) return eq_no_room(error, "the positions of pairs");
-    }
-    sort_by_symbol(shard, by_symbol, true);
-    for (uint32_t symbol = 0; symbol < symbols; symbol++) {
-        neighbour_count c = {shard, {NONE, NONE, symbol}, report, error};
-        if (by_symbol[symbol].count) EQ_TRY(count_followers(&c, &by_symbol[symbol]));
-        free(by_symbol[symbol].positions);
-        by_symbol[symbol].positions = NULL;
-    }
-    return EQ_OK;
-}
-
-eq_status eq_shard_recount(eq_shard *shard, uint32_t flags, eq_buffer *report, eq_error *error) {
-    eq_index_clear(&shard->index);
-    shard->indexed = true;
-    shard->blocking = flags & EQ_BATCH_BLOCKING;
-    bool apart = flags & EQ_BATCH_PER_LANGUAGE;
-    for (size_t i = 0; i < EQ_LENGTH(eq_run, shard->runs); i++) {
-        eq_run *run = EQ_ITEMS(eq_run, shard->runs) + i;
-        int64_t factor = apart ? 0 : shard->weights[run->language];
-        run->queue = apart ? run->language : (uint32_t)eq_own_queue(factor ? -1 : (int)run->language);
-        run->weight = factor ? run->count * factor : run->count;
-    }
-    size_t symbols = eq_index_symbols(&shard->index);
-    occurrences *by_symbol = calloc(symbols, sizeof *by_symbol);
-    if (!by_symbol) return eq_no_room(error, "the positions of pairs");
-    eq_status status = index_all(shard, by_symbol, report, error);
-    for (size_t symbol = 0; symbol < symbols; symbol++) free(by_symbol[symbol].positions);
-    free(by_symbol);
-    return status;
-}
+    uint32_t language;
+    int64_t count;
+    eq_group lost;
+} tally;
 
 static inline void cover(uint32_t *cells, uint32_t start, uint32_t end) {
     cells[start + 1] = cells[end - 1] = EQ_CELL_HOLE | (end - start);
 }
 
-/* Reports one occurrence on its own. */
-static eq_status report_one(const neighbour_count *c, uint32_t left, uint32_t right, uint32_t right_cell,
-                            const eq_run *run, int sign) {
-    eq_group one = {.queue = run->queue};
-    one.weight[(right_cell & EQ_CELL_CUT) != 0] = run->weight;
-    return c->report ? report_pair(c, &one, left, right, sign) : EQ_OK;
+/* What a replacement reads: a few cells to either side, and their run. */
+static inline void prefetch(const eq_shard *shard, uint32_t at) {
+    const uintptr_t cell = (uintptr_t)(EQ_ITEMS(uint32_t, shard->cells) + at);
+    __builtin_prefetch((const void *)(cell - 4 * sizeof(uint32_t)), 1);
+    __builtin_prefetch((const void *)(cell + 6 * sizeof(uint32_t)), 1);
+    __builtin_prefetch(EQ_ITEMS(uint32_t, shard->blocks) + at / EQ_CELLS_PER_BLOCK);
 }
 
-static eq_status replace_all(const neighbour_count *c, bool guess, int64_t *replaced) {
-    eq_shard *shard = c->shard;
-    const eq_merge_rule m = c->merge;
+/* `right_cell` is the pair's second, which knows whether a boundary runs through it. */
+static inline eq_status note(eq_part *part, uint32_t tag, uint32_t at, uint32_t right_cell, const eq_run *run) {
+    return eq_neighbours_note(&part->neighbours, tag, at, right_cell & EQ_CELL_CUT, run->queue, run->weight);
+}
+
+/* The neighbour after is the result, as an earlier merge wrote it. Corrects what its group will be taken for. */
+static eq_status report_earlier_result(const eq_part *part, eq_merge_rule m, uint32_t next, const eq_run *run) {
+    eq_group one = {.queue = run->queue};
+    one.weight[(next & EQ_CELL_CUT) != 0] = run->weight;
+    EQ_TRY(eq_report_pair(&part->neighbours, &one, m.right, m.left, 1));
+    return eq_report_pair(&part->neighbours, &one, m.right, m.result, -1);
+}
+
+static eq_status settle(const replacing *r, eq_part *part, const tally *done) {
+    if (!done->count) return EQ_OK;
+    __atomic_fetch_sub(&r->shard->tokens[done->language], done->count, __ATOMIC_RELAXED);
+    part->replaced += done->count;
+    return eq_report_pair(&part->neighbours, &done->lost, r->merge.left, r->merge.right, -1);
+}
+
+static eq_status replace_all(const replacing *r, eq_part *part) {
+    eq_shard *shard = r->shard;
+    const eq_merge_rule m = r->merge;
     uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells);
     const uint32_t *positions = EQ_ITEMS(uint32_t, shard->positions);
-    const size_t count = EQ_LENGTH(uint32_t, shard->positions);
-    const uint32_t left_mask = ~(EQ_CELL_FIRST | EQ_CELL_CUT), right_mask = shard->blocking ? ~0u : ~EQ_CELL_CUT;
-    eq_group merged = {0};
-    uint32_t chained = NONE;
-    for (size_t i = 0; i < count && i < LOOK_AHEAD; i++) __builtin_prefetch(cells + positions[i], 1);
-    for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD < count) {
-            const uint32_t ahead = positions[i + LOOK_AHEAD];
-            __builtin_prefetch(cells + (ahead > 4 ? ahead - 4 : 0), 1);
-            __builtin_prefetch(cells + (ahead + 6 < EQ_LENGTH(uint32_t, shard->cells) ? ahead + 6 : ahead), 1);
-            __builtin_prefetch(EQ_ITEMS(uint32_t, shard->blocks) + ahead / EQ_CELLS_PER_BLOCK);
-        }
+    const uint32_t right_mask = shard->blocking ? ~0u : ~EQ_CELL_CUT;
+    uint32_t chained = UINT32_MAX;
+    tally done = {.language = UINT32_MAX};
+    for (size_t i = part->start; i < part->end && i < part->start + LOOK_AHEAD; i++) prefetch(shard, positions[i]);
+    for (size_t i = part->start; i < part->end; i++) {
+        if (i + LOOK_AHEAD < part->end) prefetch(shard, positions[i + LOOK_AHEAD]);
         const uint32_t at = positions[i], cell = cells[at];
-        if ((cell & left_mask) != m.left) continue;
+        if ((cell & ~FLAGS) != m.left) continue;
         const uint32_t right_at = eq_cell_next(cells, at), right_cell = cells[right_at];
         if ((right_cell & right_mask) != m.right) continue;
         const uint32_t end = eq_cell_next(cells, right_at), next = cells[end];
@@ -171,38 +81,72 @@ static eq_status replace_all(const neighbour_count *c, bool guess, int64_t *repl
 
         if (!(cell & EQ_CELL_FIRST) && at != chained) {
             uint32_t before = eq_cell_previous(cells, at);
-            EQ_TRY(note(c, eq_tag_before(eq_cell_symbol(cells[before])), before, cell, run));
+            EQ_TRY(note(part, eq_tag_before(eq_cell_symbol(cells[before])), before, cell, run));
         }
         if (!(next & EQ_CELL_FIRST)) {
             uint32_t neighbour = eq_cell_symbol(next);
             if (neighbour == m.result) {
-                /* An earlier merge wrote the same symbol. Correct what `report_group` will take it for. */
-                EQ_TRY(report_one(c, m.right, m.left, next, run, 1));
-                EQ_TRY(report_one(c, m.right, m.result, next, run, -1));
+                EQ_TRY(report_earlier_result(part, m, next, run));
             } else if (neighbour == m.left && (cells[eq_cell_next(cells, end)] & right_mask) == m.right) {
                 /* The pair comes again at once, so the neighbour is about to be the result too. */
                 neighbour = m.result;
                 chained = end;
             }
-            EQ_TRY(note(c, eq_tag_after(neighbour), at, next, run));
+            EQ_TRY(note(part, eq_tag_after(neighbour), at, next, run));
         }
-        if (merged.queue != run->queue) {
-            if (c->report) EQ_TRY(report_pair(c, &merged, m.left, m.right, -1));
-            merged = (eq_group){.queue = run->queue};
+        if (done.language != run->language) {
+            EQ_TRY(settle(r, part, &done));
+            done = (tally){.language = run->language, .lost.queue = run->queue};
         }
-        merged.weight[(right_cell & EQ_CELL_CUT) != 0] += run->weight;
-        shard->tokens[run->language] -= run->count;
-        *replaced += run->count;
+        done.lost.weight[(right_cell & EQ_CELL_CUT) != 0] += run->weight;
+        done.count += run->count;
 
-        if (guess) {
+        if (r->guess) {
             replacement undo = {at, right_at, right_cell};
-            EQ_TRY(eq_buffer_append(&shard->overwritten, &undo, sizeof undo, c->error));
+            EQ_TRY(eq_buffer_append(&shard->overwritten, &undo, sizeof undo, &part->error));
         }
-        cells[at] = (cell & ~left_mask) | m.result;
+        cells[at] = (cell & FLAGS) | m.result;
         cells[right_at] = EQ_CELL_HOLE;
         cover(cells, at, end);
     }
-    return c->report ? report_pair(c, &merged, m.left, m.right, -1) : EQ_OK;
+    return settle(r, part, &done);
+}
+
+static void replace_part(void *context, size_t number) {
+    const replacing *r = context;
+    eq_part *part = &r->shard->parts[number];
+    part->replaced = 0;
+    part->neighbours.merge = r->merge;
+    const size_t symbols = eq_index_symbols(&r->shard->index);
+    part->status = eq_neighbours_begin(&part->neighbours, symbols, 2 * (part->end - part->start));
+    if (part->status == EQ_OK) part->status = replace_all(r, part);
+    if (part->status == EQ_OK) part->status = eq_neighbours_end(&part->neighbours, r->floor, &part->pages);
+}
+
+/* The first place in `positions`, from `from` on, where a sequence starts between two of them, so that no cell is
+ * written on one side and read on the other. Returns 0 if there is none nearby. */
+static size_t next_gap(const eq_shard *shard, size_t from) {
+    const uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells), *positions = EQ_ITEMS(uint32_t, shard->positions);
+    const size_t last = (size_t)positions[from - 1] + LONGEST_SEARCH;
+    for (size_t i = from; i < EQ_LENGTH(uint32_t, shard->positions) && positions[i - 1] < last; i++)
+        for (size_t at = (size_t)positions[i - 1] + 1; at < positions[i] && at < last; at++)
+            if (eq_cell_starts_sequence(cells[at])) return i;
+    return 0;
+}
+
+/* Divides the positions into at most `most` parts, and returns how many. */
+static size_t divide(eq_shard *shard, size_t most) {
+    const size_t size = EQ_LENGTH(uint32_t, shard->positions);
+    eq_part *part = shard->parts;
+    part->start = 0;
+    for (size_t i = 1; i < most; i++) {
+        const size_t gap = next_gap(shard, size * i / most);
+        if (gap <= part->start) continue;
+        part->end = gap;
+        (++part)->start = gap;
+    }
+    part->end = size;
+    return (size_t)(part - shard->parts) + 1;
 }
 
 eq_status eq_shard_merge(eq_shard *shard, eq_merge_rule merge, bool guess, eq_buffer *report, int64_t *replaced,
@@ -216,17 +160,21 @@ eq_status eq_shard_merge(eq_shard *shard, eq_merge_rule merge, bool guess, eq_bu
     EQ_TRY(eq_index_admit(index, merge.result + 1, error));
     EQ_TRY(eq_index_find(index, merge.left, merge.right, &shard->positions, error));
     if (guess) {
-        guess_record record = {merge, EQ_ITEMS(eq_page_list, index->lists)[merge.result].pages,
-                               shard->overwritten.size};
+        guess_record record = {merge, eq_index_list(index, merge.result)->pages, shard->overwritten.size};
         EQ_TRY(eq_buffer_append(&shard->guesses, &record, sizeof record, error));
     } else {
         eq_index_release(index, merge.left, merge.right);
     }
-    neighbour_count c = {shard, merge, report, error};
+    const size_t parts = divide(shard, guess ? 1 : eq_shard_parts_for(shard, EQ_LENGTH(uint32_t, shard->positions)));
+    /* A part of several cannot tell that a pair is rare. */
+    replacing r = {shard, merge, guess, parts == 1 ? shard->floor : 0};
+    eq_status status = eq_shard_run_parts(shard, replace_part, &r, parts, report, error);
     *replaced = 0;
-    EQ_TRY(eq_index_begin(index, 2 * EQ_LENGTH(uint32_t, shard->positions), error));
-    EQ_TRY(replace_all(&c, guess, replaced));
-    return finish_neighbours(&c);
+    for (size_t i = parts; i-- > 0;) {
+        eq_index_take(index, merge.result, &shard->parts[i].pages);
+        *replaced += shard->parts[i].replaced;
+    }
+    return status;
 }
 
 static void undo(eq_shard *shard, const guess_record *guess) {
@@ -237,7 +185,7 @@ static void undo(eq_shard *shard, const guess_record *guess) {
         uint32_t end = eq_cell_next(cells, r.left_at);
         if (r.right_at - r.left_at > 1) cover(cells, r.left_at, r.right_at);
         if (end - r.right_at > 1) cover(cells, r.right_at, end);
-        cells[r.left_at] = (cells[r.left_at] & (EQ_CELL_FIRST | EQ_CELL_CUT)) | guess->merge.left;
+        cells[r.left_at] = (cells[r.left_at] & FLAGS) | guess->merge.left;
         cells[r.right_at] = r.right_cell;
         const eq_run *run = eq_shard_run(shard, r.left_at);
         shard->tokens[run->language] += run->count;

@@ -27,6 +27,7 @@ eq_status eq_shard_new(const eq_strings *tokens, const int64_t *weights, size_t 
     made->tokens = calloc(languages, sizeof *made->tokens);
     eq_status status = made->weights && made->tokens ? EQ_OK : eq_no_room(error, "a shard");
     if (status == EQ_OK) status = measure_tokens(made, tokens, error);
+    if (status == EQ_OK) status = eq_shard_set_threads(made, 1, error);
     if (status == EQ_OK) status = eq_index_admit(&made->index, tokens->count, error);
     if (status != EQ_OK) {
         eq_shard_free(made);
@@ -42,6 +43,7 @@ void eq_shard_free(eq_shard *shard) {
     eq_buffer *buffers[] = {&shard->cells,     &shard->runs, &shard->blocks,      &shard->sizes,
                             &shard->positions, &shard->guesses,   &shard->overwritten};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) eq_buffer_free(buffers[i]);
+    eq_shard_free_parts(shard);
     eq_index_free(&shard->index);
     free(shard->weights);
     free(shard->tokens);

@@ -6,6 +6,8 @@
 
 enum { EQ_SYMBOL_BITS = 24, EQ_MAX_SYMBOLS = 1 << EQ_SYMBOL_BITS, EQ_MAX_LANGUAGES = 1 << 14 };
 
+#define EQ_NO_SYMBOL UINT32_MAX
+
 /* A batch is this header and then any number of eq_merge_rule. */
 typedef struct {
     uint32_t keep; /* how many guesses of the previous batch were right; the rest are undone */

@@ -1,4 +1,5 @@
-/* A picker with three shards and long batches of guesses must learn what one with a single shard learns. */
+/* A picker with three shards and long batches of guesses must learn what one with a single shard learns, on any number
+ * of threads. */
 #include "equitok.h"
 #include "merges/array.h"
 #include "tests/check.h"
@@ -97,6 +98,53 @@ static void test_engines_agree(void) {
     }
 }
 
+/* `letters` is the whole alphabet: with few, pairs are frequent and are counted in a table. */
+static eq_buffer learn_on_threads(const eq_policy *policy, size_t threads, uint32_t letters, size_t longest) {
+    const eq_strings tokens = {bytes + 'a', byte_offsets, letters};
+    const int64_t weights[LANGUAGES] = {1, 3};
+    eq_shard *shard;
+    OK(eq_shard_new(&tokens, weights, LANGUAGES, &shard, NULL));
+    OK(eq_shard_set_threads(shard, threads, NULL));
+    uint8_t *text = malloc(longest), *cuts = malloc(longest);
+    for (uint64_t seed = letters; eq_shard_symbols(shard) < 60000;) {
+        size_t size = 1 + next(&seed) % longest;
+        for (size_t at = 0; at < size; at++) {
+            text[at] = (uint8_t)('a' + next(&seed) % 3);
+            cuts[at] = next(&seed) % 5 == 0;
+        }
+        add(shard, text, size, 1 + next(&seed) % 4, next(&seed) % LANGUAGES, cuts);
+    }
+    eq_picker *picker;
+    OK(eq_picker_new(policy, &tokens, &nothing, NULL, NULL, &picker, NULL));
+    if (threads == 1) exchange(picker, &shard, 1);
+    else OK(eq_picker_run(picker, shard, SIZE_MAX, NULL));
+    eq_buffer result = {0}, rows = {0};
+    OK(eq_picker_steps_from(picker, 0, &result, NULL));
+    OK(eq_shard_export(shard, &result, &rows, NULL));
+    CHECK(eq_shard_set_threads(shard, 2, NULL) == EQ_INVALID);
+    eq_buffer_free(&rows);
+    eq_picker_free(picker);
+    eq_shard_free(shard);
+    free(text);
+    free(cuts);
+    return result;
+}
+
+static void test_threads_change_nothing(void) {
+    for (unsigned variant = 0; variant < 16; variant++) {
+        eq_policy policy = {.tokens = 300, .guided = 5, .penalty = 16, .max_bytes = 64, .max_depth = 64};
+        policy.blocking = variant & 1;
+        policy.tracked_pairs = variant & 2 ? 2 : 0;
+        const uint32_t letters = variant & 4 ? 3 : 100;
+        const size_t longest = variant & 8 ? 50000 : 12;
+        eq_buffer one = learn_on_threads(&policy, 1, letters, longest);
+        eq_buffer many = learn_on_threads(&policy, 2 + variant % 5, letters, longest);
+        CHECK(one.size == many.size && !memcmp(one.data, many.data, one.size));
+        eq_buffer_free(&one);
+        eq_buffer_free(&many);
+    }
+}
+
 static void test_a_run_of_one_letter_is_merged_from_the_left(void) {
     eq_shard *shard = empty_shard();
     add(shard, (const uint8_t *)"aaaaa", 5, 1, 0, NULL);
@@ -138,6 +186,7 @@ int main(void) {
     }
     test_a_run_of_one_letter_is_merged_from_the_left();
     test_engines_agree();
+    test_threads_change_nothing();
     test_a_language_chooses_its_share();
     return 0;
 }

@@ -6,9 +6,11 @@ import pyarrow as pa
 
 from equitok.merges.picker import Picker
 from equitok.merges.shard import InitialVocabulary, Shard
+from equitok.runtime.batches import usable_cores
 from equitok.text.batches import Batches
 
 _ROUNDS_PER_CALL = 200  # few enough for progress and Ctrl-C to be prompt
+_MOST_THREADS = 16  # each has a table of all symbols, and repeats most of what the others report
 
 
 class ShardLostError(ConnectionError):
@@ -32,7 +34,7 @@ class DriverEngine:
     """The `Engine` with one shard, in this process."""
 
     def __init__(self, initial: InitialVocabulary, batches: Batches) -> None:
-        self._shard = Shard(initial)
+        self._shard = Shard(initial, min(usable_cores(), _MOST_THREADS))
         self._shard.add(batches)
 
     def advance(self, picker: Picker) -> None:

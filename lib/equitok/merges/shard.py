@@ -86,12 +86,13 @@ def _with_cuts(
 class Shard:
     """A part of the training text, with an index from each pair to its positions."""
 
-    def __init__(self, initial: InitialVocabulary) -> None:
+    def __init__(self, initial: InitialVocabulary, threads: int = 1) -> None:
         self._initial = initial
         self._numbers = {lang: number for number, lang in enumerate(initial.languages)}
         weights = np.array(initial.weights or [1] * len(initial.languages), np.int64)
         weights[np.flatnonzero(initial.shares or ())] = 0
         self.c = create(lib.eq_shard_new, lib.eq_shard_free, initial.tokens(), weights, len(weights))
+        call(lib.eq_shard_set_threads, self.c, threads)
 
     def add(self, batches: Batches) -> None:
         """Takes in WORDS, before the first merge, and encodes them with the initial vocabulary."""

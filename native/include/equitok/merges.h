@@ -17,6 +17,9 @@ eq_status eq_shard_new(const eq_strings *tokens, const int64_t *weights, size_t 
                        eq_error *error);
 void eq_shard_free(eq_shard *shard);
 
+/* Lets the shard divide recounts and frequent pairs among this many threads, in place of 1. It changes no result. */
+eq_status eq_shard_set_threads(eq_shard *shard, size_t threads, eq_error *error);
+
 /* Adds texts of one language, before any batch. Text i starts as symbols[offsets[i] .. offsets[i + 1]) or, if `symbols`
  * is NULL, as its bytes. `cuts` is NULL, or has a byte for each of theirs that is 1 after a morpheme boundary. `rows`
  * lists each text once; a shard is fastest if it puts equal counts side by side. */
@@ -95,7 +98,7 @@ eq_status eq_picker_next_batch(eq_picker *picker, size_t batch, eq_buffer *messa
 /* Takes in every shard's report on the latest batch. */
 eq_status eq_picker_add_reports(eq_picker *picker, const eq_strings *reports, eq_error *error);
 
-/* Exchanges up to `rounds` batches and reports with a single shard in this process. */
+/* Exchanges up to `rounds` batches and reports with a single shard in this process, which forgets rare pairs. */
 eq_status eq_picker_run(eq_picker *picker, eq_shard *shard, size_t rounds, eq_error *error);
 
 /* Appends the eq_pick that are final, from number `start` on. */
