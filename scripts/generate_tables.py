@@ -1,17 +1,21 @@
-"""Writes native/text/tables.c by asking `tokenizers` 0.23, whose Unicode versions are not Python's."""
+"""Writes the Unicode tables in native/text by asking `tokenizers` 0.23, whose Unicode versions are not Python's."""
 
 import textwrap
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import regex
 from tokenizers import Regex
 from tokenizers.normalizers import NFC, NFD, NFKC, NFKD, Normalizer, Replace
 
-TARGET = Path(__file__).resolve().parents[1] / "native" / "text" / "tables.c"
+FOLDER = Path(__file__).resolve().parents[1] / "native" / "text"
+NOTICE = "/* Written by scripts/generate_tables.py. Do not edit. */"
 CLASSES = {"L": r"\p{L}", "M": r"\p{M}", "N": r"\p{N}", "S": r"\s"}
 DETAILS = {"U": r"\p{Lu}\p{Lt}", "l": r"\p{Ll}", "P": r"\p{P}\p{S}"}
 GRAPHEMES = {"e": ("Extend", "SpacingMark", "ZWJ"), "c": ("Control", "CR", "LF"), "p": ("Prepend",)}
 ROW = 64
+HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
 # The blocks of 128 code points that vector kernels look up, in the order of eq_page in unicode.h.
 PAGES = {
     0x0400: "Cyrillic",
@@ -43,18 +47,22 @@ def graphemes() -> str:
     return "".join(table)
 
 
+def each(form: Normalizer, before: str = "", after: str = "") -> list[str]:
+    """What a normal form makes of each character after ASCII."""
+    return list(form.normalize_str(before + f"{after}\n{before}".join(CHARACTERS[128:]) + after).split("\n"))
+
+
+def marks() -> list[str]:
+    """U+0334, of the lowest combining class, moves ahead of U+0345 unless what stands between them is no mark."""
+    probes = zip(CHARACTERS[128:], each(NFD(), "\u0345", "\u0334"), strict=True)
+    return [character for character, probe in probes if probe[0] != "\u0345"]
+
+
 def stabilities() -> str:
     """One eq_stability per code point."""
-    characters = CHARACTERS[128:]
-
-    def each(form: Normalizer, before: str = "", after: str = "") -> list[str]:
-        return list(form.normalize_str(before + f"{after}\n{before}".join(characters) + after).split("\n"))
-
-    table = ["."] * 0x110000
-    # U+0334, of the lowest combining class, moves ahead of U+0345 unless what stands between them is no mark.
-    for character, probe in zip(characters, each(NFD(), "\u0345", "\u0334"), strict=True):
-        if probe[0] != "\u0345":
-            table[ord(character)] = "m"
+    characters, table = CHARACTERS[128:], ["."] * 0x110000
+    for character in marks():
+        table[ord(character)] = "m"
     for character, parts, composed in zip(characters, each(NFD()), each(NFC()), strict=True):
         for part in parts[1:] if composed == character else "":
             table[ord(part)] = "j"
@@ -91,7 +99,7 @@ def bitmap(page: str, wanted: str) -> str:
 def source() -> str:
     table = classes(CLASSES)
     lines = [
-        "/* Written by scripts/generate_tables.py. Do not edit. */",
+        NOTICE,
         '#include "text/unicode.h"\n',
         *two_stage("class", table),
         *two_stage("stability", stabilities()),
@@ -105,5 +113,43 @@ def source() -> str:
     return "\n".join([*lines, "};", ""])
 
 
+def sorted_table(name: str, rows: Iterable[tuple[int, int]]) -> list[str]:
+    """An eq_sorted_table of keys with their values. Those of one key stay in their order."""
+    listed = " ".join(f"0x{key << 24 | value:X}," for key, value in sorted(rows, key=lambda row: row[0]))
+    return [
+        f"static const uint64_t {name.upper()}[] = {{",
+        *textwrap.wrap(listed, 120, initial_indent="    ", subsequent_indent="    "),
+        "};",
+        f"const eq_sorted_table eq_{name} = {{{name.upper()}, sizeof {name.upper()} / sizeof(uint64_t)}};\n",
+    ]
+
+
+def normal_forms_source() -> str:
+    """Python's Unicode gives the classes and pairs: for a character that both versions have, they never change."""
+    canonical, compatible, compositions = [], [], []
+    for character, parts, folded, composed in zip(
+        CHARACTERS[128:], each(NFD()), each(NFKD()), each(NFC()), strict=True
+    ):
+        code = ord(character)
+        if folded != parts:
+            compatible += [(code, ord(part)) for part in folded]
+        if parts != character and code not in HANGUL_SYLLABLES:
+            canonical += [(code, ord(part)) for part in parts]
+            if composed == character:
+                first, second = (int(part, 16) for part in unicodedata.decomposition(character).split())
+                compositions.append((first << 20 | second, code))
+    return "\n".join(
+        [
+            NOTICE,
+            '#include "text/normal_forms.h"\n',
+            *sorted_table("canonical_parts", canonical),
+            *sorted_table("compatible_parts", compatible),
+            *sorted_table("combining_classes", ((ord(mark), unicodedata.combining(mark)) for mark in marks())),
+            *sorted_table("compositions", compositions),
+        ]
+    )
+
+
 if __name__ == "__main__":
-    TARGET.write_text(source(), encoding="ascii")
+    (FOLDER / "tables.c").write_text(source(), encoding="ascii")
+    (FOLDER / "normal_form_tables.c").write_text(normal_forms_source(), encoding="ascii")

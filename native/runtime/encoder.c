@@ -1,9 +1,10 @@
-/* From text to batches of words: validation, rewriting, spacing, splitting and the fused search, a block at a time. */
+/* From text to batches of words: validating, preparing, splitting and the fused search, a block at a time. */
 #include <stdlib.h>
 
 #include "runtime/automaton.h"
 #include "runtime/viterbi.h"
 #include "runtime/words.h"
+#include "text/normalizer.h"
 
 /* Small enough that a rewritten block is still in the processor's cache when it is split. */
 enum { BLOCK = 32 << 10 };
@@ -13,21 +14,24 @@ static const eq_split_rule AT_SPACES = {.family = EQ_SPLIT_SPACES};
 struct eq_encoder {
     eq_matcher matcher;
     const eq_trie *keep;
+    const eq_normalizer *normalizer;
     eq_simd simd;
+    eq_draft draft;
     eq_buffer prepared, ids;
 };
 
-eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, eq_simd simd, eq_encoder **encoder,
-                         eq_error *error) {
+eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer, eq_simd simd,
+                         eq_encoder **encoder, eq_error *error) {
     *encoder = malloc(sizeof **encoder);
     if (!*encoder) return eq_fail(error, EQ_NO_MEMORY, "no room for an encoder");
-    **encoder = (eq_encoder){.matcher.model = model, .keep = keep, .simd = simd};
+    **encoder = (eq_encoder){.matcher.model = model, .keep = keep, .normalizer = normalizer, .simd = simd};
     return EQ_OK;
 }
 
 void eq_encoder_free(eq_encoder *encoder) {
     if (!encoder) return;
     eq_matcher_free(&encoder->matcher);
+    eq_draft_free(&encoder->draft);
     eq_buffer_free(&encoder->prepared);
     eq_buffer_free(&encoder->ids);
     free(encoder);
@@ -92,18 +96,23 @@ static eq_status feed(const encoding *run, eq_stream *stream, const uint8_t *tex
     return split_and_match(run, text, *consumed, readable);
 }
 
-/* A model has a rewriter or spacing, never both. */
+/* A model has only one of a normaliser, a rewriter and spacing. */
 static eq_status prepare_first(const encoding *run, const uint8_t *text, size_t size, bool later) {
     const eq_model *model = run->encoder->matcher.model;
     const encoding unsearched = {run->encoder, run->ids, NULL, run->error};
     eq_buffer *pending = &run->encoder->prepared;
     eq_spacing_state spacing = {.later = later};
+    eq_normalizer_state normalizing = {0};
     eq_stream stream = {0};
     pending->size = 0;
     for (size_t at = 0, block = BLOCK; at < size;) {
         bool last = size - at <= block;
         size_t taken = last ? size - at : block, cut;
-        if (model->rewrites) {
+        if (run->encoder->normalizer) {
+            EQ_TRY(eq_normalizer_feed(run->encoder->normalizer, run->encoder->simd, &normalizing, &run->encoder->draft,
+                                      text + at, size - at, block, pending, &taken, run->error));
+            last = at + taken == size;
+        } else if (model->rewrites) {
             EQ_TRY(eq_replacements_feed(&model->forward, run->encoder->keep, text + at, taken, last, pending, &taken,
                                         run->error));
         } else {
@@ -144,7 +153,8 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
         matcher->any_bytes = false;
         return status;
     }
-    if (step == EQ_FROM_REWRITE && (model->rewrites | spacing->marker | spacing->prefix | spacing->collapse))
+    bool spaces = spacing->marker | spacing->prefix | spacing->collapse;
+    if (step == EQ_FROM_REWRITE && (run->encoder->normalizer || model->rewrites || spaces))
         return prepare_first(run, text, size, later);
     return feed(run, &(eq_stream){0}, text, size, readable, true, &(size_t){0});
 }

@@ -139,7 +139,7 @@ static inline void check_text(const eq_model *model, const uint8_t *text, size_t
     OK(eq_trie_build(list_of(&keys, "<cab>|<cab>ca|b<"), &image, NULL));
     OK(eq_trie_open(&keep, image.data, image.size, NULL));
     OK(eq_automaton_new(&keep, &automaton, NULL));
-    OK(eq_encoder_new(model, &keep, eq_simd_best(), &encoder, NULL));
+    OK(eq_encoder_new(model, &keep, NULL, eq_simd_best(), &encoder, NULL));
 
     size_t valid = eq_utf8_valid(EQ_SCALAR, text, size);
     CHECK(valid == size || eq_encode(encoder, EQ_FROM_REWRITE, text, size, &cold, NULL) == EQ_INVALID);
@@ -175,7 +175,7 @@ static inline bool check_image(const uint8_t *data, size_t size) {
     if (opens) {
         eq_encoder *encoder;
         eq_buffer ids = {0};
-        OK(eq_encoder_new(&model, NULL, eq_simd_best(), &encoder, NULL));
+        OK(eq_encoder_new(&model, NULL, NULL, eq_simd_best(), &encoder, NULL));
         OK(eq_encode(encoder, EQ_FROM_REWRITE, (const uint8_t *)TEXT, sizeof TEXT - 1, &ids, NULL));
         eq_buffer text = decoded(&model, &ids);
         if (model.rewrites) {

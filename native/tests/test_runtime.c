@@ -47,7 +47,7 @@ static void test_words_of_every_size_merge_by_rank(unsigned variant) {
     eq_model model;
     eq_encoder *encoder;
     OK(eq_model_open(&model, image.data, image.size, NULL));
-    OK(eq_encoder_new(&model, NULL, EQ_SCALAR, &encoder, NULL));
+    OK(eq_encoder_new(&model, NULL, NULL, EQ_SCALAR, &encoder, NULL));
     uint64_t state = 1;
     uint32_t expected[6000];
     for (size_t round = 1; round < 3000; round++) {

@@ -81,21 +81,44 @@ static void check_counter(const eq_split_rule *rule, const eq_strings *texts) {
     eq_buffer_free(&counts);
 }
 
+/* Every kernel set gives the same text, and the changes account for its size. */
+static void check_step(const eq_normalizer *normalizer, const uint8_t *text, size_t size) {
+    eq_buffer expected = {0}, changes = {0};
+    CHECK(eq_normalizer_trace(normalizer, EQ_SCALAR, text, size, &expected, &changes, NULL) == EQ_OK);
+    const int64_t *rows = (const void *)changes.data;
+    int64_t left = (int64_t)size;
+    for (size_t at = 0; at < changes.size / sizeof *rows; at += 3) {
+        CHECK(rows[at] < rows[at + 1] && rows[at] >= (at ? rows[at - 2] : 0));
+        left += rows[at + 2] - (rows[at + 1] - rows[at]);
+    }
+    CHECK((size_t)left == expected.size);
+    for (int simd = 0; simd < EQ_SIMD_COUNT; simd++) {
+        if (!eq_simd_supported((eq_simd)simd)) continue;
+        const eq_strings whole = {text, (const int64_t[]){0, (int64_t)size}, 1};
+        eq_buffer found = {0};
+        CHECK(eq_normalizer_apply(normalizer, (eq_simd)simd, &whole, &found, (int64_t[2]){0}, NULL) == EQ_OK);
+        CHECK(found.size == expected.size && !memcmp(found.data, expected.data, found.size));
+        eq_buffer_free(&found);
+    }
+    eq_buffer_free(&expected);
+    eq_buffer_free(&changes);
+}
+
 /* `texts` holds two strings. */
-static void check_edits(eq_finder finder, const eq_strings *texts) {
-    const eq_strings blank = {(const uint8_t *)" ", (const int64_t[]){0, 1}, 1};
-    eq_buffer found = {0}, lines = {0}, output = {0};
-    CHECK(eq_edits_find(finder, texts, &found, NULL) == EQ_OK);
-    const eq_edit *edits = (const void *)found.data;
-    size_t count = found.size / sizeof *edits;
-    for (size_t i = 0; i < count; i++)
-        CHECK(edits[i].start < edits[i].end && edits[i].start >= (i ? edits[i - 1].end : 0));
-    int64_t offsets[3];
-    CHECK(eq_edits_gather(texts, edits, count, &lines, NULL) == EQ_OK);
-    CHECK(eq_edits_apply(texts, edits, count, &blank, &output, offsets, NULL) == EQ_OK);
-    CHECK((size_t)offsets[2] + lines.size == (size_t)texts->offsets[2] + 2 * count);
-    eq_buffer_free(&found);
-    eq_buffer_free(&lines);
+static void check_normalizer(size_t choice, const eq_strings *texts) {
+    static const uint32_t STEPS[] = {EQ_NFC,  EQ_NFKC,           EQ_SHIELDED_NFKC,   EQ_REMOVE_URLS,  EQ_REMOVE_EMAILS,
+                                     EQ_FOLD, EQ_REMOVE_REPEATS, EQ_COLLAPSE_BLANKS, EQ_KEEP_ETHIOPIC};
+    static const uint32_t FOLDS[] = {0x064E, 0, 0x0627, 0x0644, 0x00E9, 0x0627};
+    enum { KINDS = sizeof STEPS / sizeof *STEPS };
+    static eq_normalizer *made[KINDS]; /* kept, since making one takes longer than the check */
+    size_t kind = choice % KINDS, size = (size_t)texts->offsets[2];
+    if (!made[kind]) CHECK(eq_normalizer_new(STEPS + kind, 1, FOLDS, 3, made + kind, NULL) == EQ_OK);
+    size_t valid = eq_utf8_valid(EQ_SCALAR, texts->data, size), cut = (size_t)texts->offsets[1];
+    /* Without collapsing after it, a run of spaces that spans two blocks would keep two. */
+    if (STEPS[kind] != EQ_REMOVE_REPEATS || valid < 16 << 10) check_step(made[kind], texts->data, valid);
+    eq_buffer output = {0};
+    bool sound = valid == size && eq_utf8_valid(EQ_SCALAR, texts->data, cut) == cut;
+    CHECK((eq_normalizer_apply(made[kind], eq_simd_best(), texts, &output, (int64_t[3]){0}, NULL) == EQ_OK) == sound);
     eq_buffer_free(&output);
 }
 
@@ -121,7 +144,7 @@ static void check_text(size_t choice, const uint8_t *text, size_t size) {
     const eq_strings halves = {text, (const int64_t[]){0, (int64_t)size / 2, (int64_t)size}, 2};
     check_kernels(rule, text, size);
     check_counter(rule, &halves);
-    check_edits((eq_finder)(choice / RULE_COUNT % (EQ_FIND_OUTER_SPACES + 1)), &halves);
+    check_normalizer(choice / RULE_COUNT, &halves);
     check_scans(&halves);
 }
 

@@ -31,6 +31,8 @@ static inline lane keep_if_equal(lane a, lane b, lane kept) { return _mm512_mask
 
 #include "text/vector_split.h"
 #include "text/vector_utf8.h"
+/* After the splitter, whose blocks it shares. */
+#include "text/vector_search.h"
 
-const eq_kernels eq_avx512_kernels = {valid, count, split};
+const eq_kernels eq_avx512_kernels = {valid, count, split, find_members, find_triples};
 #endif

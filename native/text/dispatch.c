@@ -43,6 +43,14 @@ size_t eq_utf8_valid(eq_simd simd, const uint8_t *text, size_t size) { return KE
 
 size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size) { return KERNELS[simd]->count(text, size); }
 
+size_t eq_find_members(const eq_char_set *set, eq_simd simd, const uint8_t *text, size_t size, uint16_t *places) {
+    return KERNELS[simd]->find_members(set, text, size, places);
+}
+
+size_t eq_find_triples(eq_simd simd, const uint8_t *text, size_t size, uint16_t *places) {
+    return KERNELS[simd]->find_triples(text, size, places);
+}
+
 size_t eq_split(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, size_t size, size_t start, size_t *ends,
                 size_t capacity) {
     /* Chunks know no character classes, and a family after DeepSeek's has no vector path yet. */

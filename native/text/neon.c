@@ -32,6 +32,8 @@ static inline uint64_t signed_below(lane a, lane b) {
 
 #include "text/vector_split.h"
 #include "text/vector_utf8.h"
+/* After the splitter, whose blocks it shares. */
+#include "text/vector_search.h"
 
-const eq_kernels eq_neon_kernels = {valid, count, split};
+const eq_kernels eq_neon_kernels = {valid, count, split, find_members, find_triples};
 #endif

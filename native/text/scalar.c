@@ -34,4 +34,29 @@ static size_t split(const eq_split_rule *rule, const uint8_t *text, size_t size,
     return found;
 }
 
-const eq_kernels eq_scalar_kernels = {valid, count, split};
+static size_t find_members(const eq_char_set *set, const uint8_t *text, size_t size, uint16_t *places) {
+    size_t found = 0;
+    for (size_t at = 0; at < size; at++) {
+        uint8_t byte = text[at];
+        bool member = eq_has_bit(set->first_bytes, byte);
+        if (member && byte >= 0x80 && byte < 0xF0) member = eq_has_bit(set->codes, eq_decode(text, at + 3, at).code);
+        places[found] = (uint16_t)at;
+        found += member || (eq_has_bit(set->paired, byte) && eq_has_bit(set->paired, text[at + 1]));
+    }
+    return found;
+}
+
+static size_t find_triples(const uint8_t *text, size_t size, uint16_t *places) {
+    size_t found = 0;
+    for (size_t at = 0; at < size; at++) {
+        const uint8_t *last = text + at;
+        bool thrice = false;
+        for (int step = 2; step <= 4; step++) thrice |= (*last == last[step]) & (*last == last[2 * step]);
+        thrice = (thrice & eq_continues(*last)) | ((*last == last[1]) & (*last == last[2]));
+        places[found] = (uint16_t)at;
+        found += thrice & !eq_continues(last[1]);
+    }
+    return found;
+}
+
+const eq_kernels eq_scalar_kernels = {valid, count, split, find_members, find_triples};

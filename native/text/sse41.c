@@ -22,6 +22,8 @@ static inline uint64_t signed_below(lane a, lane b) { return (uint32_t)_mm_movem
 
 #include "text/vector_split.h"
 #include "text/vector_utf8.h"
+/* After the splitter, whose blocks it shares. */
+#include "text/vector_search.h"
 
-const eq_kernels eq_sse41_kernels = {valid, count, split};
+const eq_kernels eq_sse41_kernels = {valid, count, split, find_members, find_triples};
 #endif

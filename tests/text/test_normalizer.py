@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 import random
+import unicodedata
 from functools import cache
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from tokenizers import Tokenizer, models
 from equitok import EquitokError
 from equitok.languages import amharic, arabic, armenian
 from equitok.text.normalizer import Normalizer
+from equitok.text.splitter import kernels
 
 NORMALIZERS = {
     "nfc": Normalizer(("nfc",)),
@@ -50,18 +52,43 @@ def test_random_text_is_normalised_as_tokenizers_does(normalizer):
     assert normalizer.normalize(pa.array(texts)[2:]).to_pylist() == list(map(stock(normalizer), texts[2:]))
 
 
+@pytest.mark.parametrize("kernel_set", kernels.available())
+@pytest.mark.parametrize("name", ["nfc", "armenian", "amharic", "arabic"])
+def test_a_text_of_many_blocks_is_normalised_as_tokenizers_does(name, kernel_set, monkeypatch):
+    monkeypatch.setenv("EQUITOK_SIMD", kernel_set)
+    blank = " \u064e www.a " * 4000  # whole blocks that leave nothing
+    text = blank + "".join(random_texts(6000)) + blank + "ሀ" + blank
+    assert NORMALIZERS[name].normalize_text(text) == stock(NORMALIZERS[name])(text)
+
+
+def test_invalid_utf8_is_refused():
+    with pytest.raises(EquitokError, match="not valid UTF-8 at byte 2"):
+        NORMALIZERS["arabic"].normalize(pa.array([b"fine", b"ab\xd8"]))
+
+
 @pytest.mark.parametrize("name", ["nfc", "armenian", "amharic", "arabic"])
 def test_every_code_point_is_normalised_as_tokenizers_does(name):
     text = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
     assert NORMALIZERS[name].normalize_text(text) == stock(NORMALIZERS[name])(text)
 
 
-def test_every_decomposed_character_and_every_mark_out_of_order_is_put_right():
+@pytest.mark.parametrize("name", ["nfc", "nfkc"])
+def test_every_decomposed_character_and_every_mark_out_of_order_is_put_right(name):
     from tokenizers.normalizers import NFD
 
-    characters = [chr(code) for code in range(0x20000) if not 0xD800 <= code < 0xE000]
+    characters = [chr(code) for code in range(0x30000) if not 0xD800 <= code < 0xE000]
     text = NFD().normalize_str(" ".join(characters)) + "".join(f"x\u0305{c}x{c}\u0316" for c in characters)
-    assert NORMALIZERS["nfkc"].normalize_text(text) == stock(NORMALIZERS["nfkc"])(text)
+    assert NORMALIZERS[name].normalize_text(text) == stock(NORMALIZERS[name])(text)
+
+
+@pytest.mark.parametrize("name", ["nfc", "nfkc"])
+def test_random_marks_are_ordered_and_joined_as_tokenizers_does(name):
+    rng = random.Random(6)
+    changing = [c for c in map(chr, range(0x20000)) if unicodedata.combining(c) or unicodedata.decomposition(c)]
+    marks = [c for c in changing if unicodedata.combining(c)]
+    parts = (rng.choice([c, unicodedata.normalize("NFD", c)]) for c in rng.choices(changing, k=40_000))
+    text = "".join(part + "".join(rng.choices(rng.choice([marks, marks[:40]]), k=rng.randrange(4))) for part in parts)
+    assert NORMALIZERS[name].normalize_text(text) == stock(NORMALIZERS[name])(text)
 
 
 @pytest.mark.parametrize(("language", "name"), [("ar", "arabic"), ("hy", "armenian"), ("am", "amharic")])

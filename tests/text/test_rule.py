@@ -98,7 +98,7 @@ def test_the_class_tables_are_those_of_the_installed_regex_engine():
     # Grapheme classes follow the regex package's Unicode version, which moves with each release.
     tables = (
         re.sub(r"(?s)const \w+ eq_grapheme.*?};", "", text)
-        for text in (script["TARGET"].read_text(), script["source"]())
+        for text in ((script["FOLDER"] / "tables.c").read_text(), script["source"]())
     )
     assert next(tables) == next(tables)
 

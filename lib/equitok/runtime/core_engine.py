@@ -33,8 +33,8 @@ class CoreEngine:
         outline, rewrites = trie.outline, trie.forward is not None
         self._trie, self._scheme = trie, outline.scheme
         self._keep = Trie(list(outline.added)) if rewrites and outline.added else None
-        self._encoder = Encoder(trie, self._keep)
         self._steps = [Steps.of(outline, rewrites=rewrites, allow_special=allow) for allow in (False, True)]
+        self._encoder = Encoder(trie, self._keep, self._scheme.normalizer if self._steps[0].core_normalizes else None)
         self._direct = [not (steps or self._scheme.split.chain) for steps in self._steps]
         """Whether C takes any text as it is."""
         # As in their makers' libraries, a byte-level model's prefix stays when it decodes.

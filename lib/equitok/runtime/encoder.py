@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from equitok.core.native import Buffer, Strings, call, create, ffi, lib, new
 from equitok.formats.triefile import TrieFile
+from equitok.text.normalizer import Normalizer
 from equitok.text.splitter import kernels
 from equitok.text.trie import Trie
 
@@ -22,11 +23,11 @@ _encode_short, _ids_of, _unpack = lib.eq_encode_short, lib.eq_encoder_ids, ffi.u
 
 
 class Encoder:
-    """Encodes texts that have no added tokens left in them, and need no normalising."""
+    """Encodes texts that have no added tokens left in them."""
 
-    def __init__(self, trie: TrieFile, keep: Trie | None = None) -> None:
-        """Rewriting leaves the matches of `keep` alone."""
-        self._trie, self._keep = trie, keep
+    def __init__(self, trie: TrieFile, keep: Trie | None = None, normalizer: Normalizer | None = None) -> None:
+        """Rewriting leaves the matches of `keep` alone. A `normalizer` takes the place of a rewriter or spacing."""
+        self._trie, self._keep, self._normalizer = trie, keep, normalizer and normalizer.c
         self._simd = kernels.simd()
         self._idle: list[Any] = []  # pop and append are atomic
 
@@ -35,7 +36,7 @@ class Encoder:
             return self._idle.pop()
         except IndexError:
             keep = self._keep.c if self._keep else None
-            return create(lib.eq_encoder_new, lib.eq_encoder_free, self._trie.c, keep, self._simd)
+            return create(lib.eq_encoder_new, lib.eq_encoder_free, self._trie.c, keep, self._normalizer, self._simd)
 
     @contextmanager
     def _borrowed(self) -> Iterator[Any]:

@@ -43,6 +43,8 @@ class Steps:
     """Set only if it must come before the next step. Otherwise C does it, a block at a time."""
     after: Markers | None
     """Found in the normalised text."""
+    core_normalizes: bool = False
+    """The C encoder takes the normaliser's steps, a block at a time, so `apply` leaves them out."""
 
     @classmethod
     def of(cls, definition: Definition, *, rewrites: bool, allow_special: bool) -> Steps:
@@ -61,16 +63,21 @@ class Steps:
         late = set(definition.inherited.normalized)
         after = markers({_normalized(definition, token): index for token, index in added.items() if token in late})
         before = markers({token: index for token, index in added.items() if token not in late})
-        return cls(
-            before, scheme.normalizer, False, scheme.spacing if after and scheme.spacing.in_normalizer else None, after
-        )
+        spacing = scheme.spacing if after and scheme.spacing.in_normalizer else None
+        split_next = not (scheme.spacing or scheme.split.chain or late.intersection(added))
+        in_core = bool(split_next and scheme.normalizer and scheme.normalizer.c)
+        return cls(before, scheme.normalizer, False, spacing, after, in_core)
+
+    @property
+    def _own_normalizer(self) -> Normalizer | None:
+        return None if self.core_normalizes else self.normalizer
 
     def __bool__(self) -> bool:
-        return bool(self.before or self.normalizer or self.after)
+        return bool(self.before or self._own_normalizer or self.after)
 
     def skip(self, data: bytes) -> bool:
         """A quick test that they have nothing to do to this text."""
-        if self.normalizer:
+        if self._own_normalizer:
             return False
         early, late = self.before, self.after
         if early and early.trie.occurs_in(data):
@@ -79,7 +86,7 @@ class Steps:
 
     def apply(self, texts: Strings) -> Pieces:
         """Returns the texts normalised, and cut at their added tokens."""
-        if self.normalizer or self.spacing:
+        if self._own_normalizer or self.spacing:
             check_utf8(texts.data[texts.offsets[0] : texts.offsets[-1]])
-        pieces = Pieces.of(texts).cut(self.before).normalize(self.normalizer)
+        pieces = Pieces.of(texts).cut(self.before).normalize(self._own_normalizer)
         return (Pieces.of(pieces.joined()) if self.rejoin else pieces).space(self.spacing).cut(self.after)

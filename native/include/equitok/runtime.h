@@ -170,9 +170,10 @@ eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, 
 
 typedef struct eq_encoder eq_encoder;
 
-/* Rewriting leaves the matches of `keep`, which may be NULL, as they are. It and `model` must outlive the encoder. */
-eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, eq_simd simd, eq_encoder **encoder,
-                         eq_error *error);
+/* Rewriting leaves the matches of `keep` as they are. A model with no rewriter and no spacing may have a `normalizer`,
+ * which then runs where those would. Either may be NULL. They and `model` must outlive the encoder. */
+eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer, eq_simd simd,
+                         eq_encoder **encoder, eq_error *error);
 void eq_encoder_free(eq_encoder *encoder);
 
 /* The first step that a text still needs. */

@@ -89,31 +89,47 @@ void eq_scan_code_points(const eq_strings *strings, const int64_t *weights, int6
  * make up the rest of the word. */
 void eq_scan_letters(const eq_strings *words, size_t max_chars, int64_t *starts);
 
-/* Normalising. A step finds edits, which are then applied. */
+/* Normalising */
 
-/* Replaces the bytes from `start` to `end` of the strings' data, which lie in one string. */
+/* equitok.text.normalizer.steps spells each out as tokenizer.json does. */
+typedef enum {
+    EQ_NFC,
+    EQ_NFKC,
+    EQ_SHIELDED_NFKC, /* leaves U+0587 and U+2024 alone */
+    EQ_REMOVE_URLS,
+    EQ_REMOVE_EMAILS,
+    EQ_FOLD,
+    EQ_REMOVE_REPEATS,
+    EQ_COLLAPSE_BLANKS,
+    EQ_KEEP_ETHIOPIC,
+    EQ_TRIM,
+    EQ_NORMALIZING_COUNT
+} eq_normalizing;
+
+/* It never changes, so threads may share it. */
+typedef struct eq_normalizer eq_normalizer;
+
+/* Each step is an eq_normalizing. Repeats are removed only before, and a text is trimmed only after, a step that
+ * leaves single spaces. `folds` has pairs of a character and what EQ_FOLD makes of it: both of two bytes, or 0 for
+ * nothing. */
+eq_status eq_normalizer_new(const uint32_t *steps, size_t count, const uint32_t *folds, size_t fold_count,
+                            eq_normalizer **normalizer, eq_error *error);
+void eq_normalizer_free(eq_normalizer *normalizer);
+
+/* Writes the normalised texts to an empty `output`, and their texts->count + 1 offsets. Refuses invalid UTF-8. */
+eq_status eq_normalizer_apply(const eq_normalizer *normalizer, eq_simd simd, const eq_strings *texts, eq_buffer *output,
+                              int64_t *offsets, eq_error *error);
+
+/* Takes only the first step, on valid UTF-8, into an empty `output`. Appends (start, end, size of the replacement) as
+ * int64 to `changes` for each span that it replaces. */
+eq_status eq_normalizer_trace(const eq_normalizer *normalizer, eq_simd simd, const uint8_t *text, size_t size,
+                              eq_buffer *output, eq_buffer *changes, eq_error *error);
+
+/* Other people's steps find edits, which are then applied. One replaces the bytes from `start` to `end` of the
+ * strings' data, which lie in one string. */
 typedef struct {
     int64_t start, end, replacement;
 } eq_edit;
-
-/* Each but the first two equals a regular expression in equitok.text.normalizer.steps. */
-typedef enum {
-    EQ_FIND_UNSTABLE,          /* spans that NFC or NFKC may change. None holds a LF. */
-    EQ_FIND_UNSTABLE_SHIELDED, /* the same, but U+0587 and U+2024 are in none */
-    EQ_FIND_URLS,
-    EQ_FIND_EMAILS,
-    EQ_FIND_REPEATS,
-    EQ_FIND_WHITESPACE,   /* runs, except one space alone */
-    EQ_FIND_NON_ETHIOPIC, /* runs, except one space alone */
-    EQ_FIND_OUTER_SPACES  /* a space that is first or last */
-} eq_finder;
-
-/* Appends an eq_edit with replacement 0 for each find, in order. */
-eq_status eq_edits_find(eq_finder finder, const eq_strings *texts, eq_buffer *edits, eq_error *error);
-
-/* Appends the bytes that each edit covers, and a LF after each. */
-eq_status eq_edits_gather(const eq_strings *texts, const eq_edit *edits, size_t count, eq_buffer *lines,
-                          eq_error *error);
 
 /* Writes the edited texts to an empty `output`, and their texts->count + 1 offsets. Edits are in order, none empty. */
 eq_status eq_edits_apply(const eq_strings *texts, const eq_edit *edits, size_t count, const eq_strings *replacements,

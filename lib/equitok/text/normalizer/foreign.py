@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,9 +22,38 @@ Json = dict[str, Any]
 Edits = tuple[NDArray[np.int64], Strings]
 """Rows of (start, end, index of the replacement), and the replacements."""
 
+Changes = NDArray[np.int64]
+"""Rows of (start, end, size of the replacement)."""
+
+
+class ForeignStep(ABC):
+    """A step that finds its edits in whole texts, which C then applies."""
+
+    @abstractmethod
+    def edits(self, texts: Strings) -> Edits:
+        """Returns what the step changes in the texts."""
+
+    def apply(self, texts: Strings) -> Strings:
+        """Returns the texts after the step."""
+        return _edited(texts, *self.edits(texts))
+
+    def trace(self, text: Strings) -> tuple[Strings, Changes]:
+        """Returns one text after the step, and what that changed."""
+        rows, replacements = self.edits(text)
+        sizes = np.diff(replacements.offsets)[rows[:, 2]]
+        return _edited(text, rows, replacements), np.column_stack([rows[:, :2], sizes])
+
+
+def _edited(texts: Strings, rows: NDArray[np.int64], replacements: Strings) -> Strings:
+    if not len(rows):
+        return texts
+    output, offsets = Buffer(), np.empty_like(texts.offsets)
+    call(lib.eq_edits_apply, texts, rows, len(rows), replacements, output, offsets)
+    return Strings(output.numpy(), offsets)
+
 
 @dataclass(frozen=True)
-class Charsmap:
+class Charsmap(ForeignStep):
     """SentencePiece's rules, which that library and `tokenizers` apply a little differently."""
 
     encoded: str
@@ -72,7 +102,7 @@ class Charsmap:
 
 
 @dataclass(frozen=True)
-class Substitution:
+class Substitution(ForeignStep):
     """Puts the same text in place of each match of a pattern that is never empty."""
 
     json: list[Json]

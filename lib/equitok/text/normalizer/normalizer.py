@@ -8,15 +8,16 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
-from equitok.core.native import Buffer, Strings, call, lib
-from equitok.text.normalizer.foreign import Charsmap, Edits, Json, foreign_step
-from equitok.text.normalizer.steps import STEPS, Folds, NormalForm, Step
+from equitok.core.native import Strings
+from equitok.text.normalizer.foreign import Changes, Charsmap, Json, Substitution, foreign_step
+from equitok.text.normalizer.steps import STEPS, CorePass, Step
 from equitok.text.strings import single, utf8
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _LAST_ASCII = re.compile(rb"(?s:.*)([\x00-\x7f])")
 _LAST_WHITESPACE = re.compile(rb"(?s:.*)(\s)")
 _LAST_WORD = re.compile(rb"(?s:.*)(?:\n|[!-~] (?=[!-~]))(.)")
 _NOWHERE = re.compile(rb"(?!)")
+_NORMAL_FORMS = ("nfc", "nfkc", "armenian_nfkc")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,11 @@ class Normalizer:
     def is_foreign(self) -> bool:
         """Whether it has steps that Equitok's own recipes do not."""
         return any(name.startswith("{") for name in self.steps)
+
+    @property
+    def c(self) -> Any:
+        """The `eq_normalizer *` that takes all the steps. One that is foreign has none."""
+        return None if self.is_foreign or not self.steps else _core_pass(self.steps).c
 
     def to_json(self) -> Json:
         """Returns the normaliser as tokenizer.json holds it."""
@@ -93,11 +100,11 @@ class Normalizer:
         text = single(data)
         starts = np.arange(len(text.data))
         ends = starts + 1
-        for step in _passes(self.steps):
-            edits = step.edits(text)
-            if len(edits[0]):
-                first, last = _sources(len(text.data), edits)
-                text, starts, ends = _apply(text, edits), starts[first], ends[last]
+        for (step,) in (_passes((name,)) for name in self.steps):
+            changed, changes = step.trace(text)
+            if len(changes):
+                first, last = _sources(len(text.data), changes)
+                text, starts, ends = changed, starts[first], ends[last]
         return text.data.tobytes(), starts, ends
 
     def stream(self) -> NormalizerStream:
@@ -114,7 +121,7 @@ class NormalizerStream:
     def __init__(self, normalizer: Normalizer) -> None:
         self._steps = tuple(name for name in normalizer.steps if name != "trim")
         self._trims = "trim" in normalizer.steps
-        kinds = {type(_step(name)) for name in self._steps} - {NormalForm}
+        kinds = {type(_step(name)) for name in self._steps if name not in _NORMAL_FORMS}
         self._last_cut = _LAST_WHITESPACE if kinds else _LAST_ASCII
         if normalizer.is_foreign:
             self._last_cut = _LAST_WORD if kinds == {Charsmap} else _NOWHERE
@@ -148,42 +155,39 @@ class NormalizerStream:
 
 
 @cache
-def _step(name: str) -> Step:
-    return STEPS.get(name) or foreign_step(json.loads(name))
+def _foreign_step(name: str) -> Charsmap | Substitution:
+    return foreign_step(json.loads(name))
+
+
+def _step(name: str) -> Step | Charsmap | Substitution:
+    return STEPS.get(name) or _foreign_step(name)
 
 
 @cache
-def _passes(names: tuple[str, ...]) -> list[Step]:
-    passes: list[Step] = []
-    for step in map(_step, names):
-        if isinstance(step, Folds) and passes and isinstance(passes[-1], Folds):
-            passes[-1] = Folds({**passes[-1].table, **step.table})
-        else:
-            passes.append(step)
+def _core_pass(names: tuple[str, ...]) -> CorePass:
+    return CorePass([STEPS[name] for name in names])
+
+
+@cache
+def _passes(names: tuple[str, ...]) -> list[CorePass | Charsmap | Substitution]:
+    passes: list[CorePass | Charsmap | Substitution] = []
+    for ours, group in groupby(names, STEPS.__contains__):
+        run = tuple(group)
+        passes += [_core_pass(run)] if ours else map(_foreign_step, run)
     return passes
 
 
 def _run(names: tuple[str, ...], texts: Strings) -> Strings:
     for step in _passes(names):
-        texts = _apply(texts, step.edits(texts))
+        texts = step.apply(texts)
     return texts
 
 
-def _apply(texts: Strings, edits: Edits) -> Strings:
-    rows, replacements = edits
-    if not len(rows):
-        return texts
-    output, offsets = Buffer(), np.empty_like(texts.offsets)
-    call(lib.eq_edits_apply, texts, rows, len(rows), replacements, output, offsets)
-    return Strings(output.numpy(), offsets)
-
-
-def _sources(size: int, edits: Edits) -> tuple[Positions, Positions]:
-    """For each byte after the edits, the first and last byte that it came from."""
-    rows, replacements = edits
-    bounds = np.concatenate([[0], rows[:, :2].ravel(), [size]])
+def _sources(size: int, changes: Changes) -> tuple[Positions, Positions]:
+    """For each byte after the changes, the first and last byte that it came from."""
+    bounds = np.concatenate([[0], changes[:, :2].ravel(), [size]])
     lengths = np.diff(bounds)  # of the parts kept and the parts replaced, by turns
-    lengths[1::2] = np.diff(replacements.offsets)[rows[:, 2]]
+    lengths[1::2] = changes[:, 2]
     part = np.repeat(np.arange(len(lengths)), lengths)
     kept = np.arange(len(part)) + (bounds[:-1] - np.cumsum(lengths) + lengths)[part]
     return np.where(part % 2, bounds[part], kept), np.where(part % 2, bounds[part + 1] - 1, kept)

@@ -1,149 +1,93 @@
-"""The steps that a normaliser can take. Each says how `tokenizers` writes it, and finds the same edits here."""
+"""The steps that C takes, and how `tokenizers` writes each."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import groupby
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from equitok.core.errors import EquitokError
-from equitok.core.native import Buffer, Strings, call, lib
-from equitok.text.normalizer.foreign import Charsmap, Edits, Json, Substitution
-from equitok.text.strings import pack
-from equitok.text.trie import Trie
+from equitok.core.native import Buffer, Strings, call, create, lib
+from equitok.text.normalizer.foreign import Changes, Json
+from equitok.text.splitter import kernels
+from equitok.text.strings import single
 
-_LONG_SPAN = 4096
+
+@dataclass(frozen=True)
+class Step:
+    """One step, for tokenizer.json and for C."""
+
+    json: list[Json]
+    kind: int
+    """An `eq_normalizing`."""
+    folds: Mapping[str, str] = field(default_factory=dict)
+    """For `EQ_FOLD`, what each character becomes."""
+
+
+class CorePass:
+    """Steps that C takes together, on a block of text at a time."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        kinds = [step.kind for step in steps]
+        # No fold makes a character that another one changes, so they all share one step.
+        kinds = [kind for place, kind in enumerate(kinds) if kind != lib.EQ_FOLD or place == kinds.index(kind)]
+        folds = [(ord(old), ord(new or "\0")) for step in steps for old, new in step.folds.items()]
+        arguments = np.array(kinds, np.uint32), len(kinds), np.array(folds, np.uint32), len(folds)
+        self.c = create(lib.eq_normalizer_new, lib.eq_normalizer_free, *arguments)
+
+    def apply(self, texts: Strings) -> Strings:
+        """Returns the texts after the steps. Raises EquitokError for invalid UTF-8."""
+        output, offsets = Buffer(), np.empty_like(texts.offsets)
+        call(lib.eq_normalizer_apply, self.c, kernels.simd(), texts, output, offsets)
+        return Strings(output.numpy(), offsets)
+
+    def trace(self, text: Strings) -> tuple[Strings, Changes]:
+        """Returns one text after the first step, and what that changed."""
+        output, changes = Buffer(), Buffer()
+        call(lib.eq_normalizer_trace, self.c, kernels.simd(), text.data, len(text.data), output, changes)
+        return single(output.numpy()), changes.numpy(np.int64).reshape(-1, 3)
 
 
 def _replace(kind: str, pattern: str, content: str) -> Json:
     return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
 
 
-def _find(finder: int, texts: Strings) -> NDArray[np.int64]:
-    edits = Buffer()
-    call(lib.eq_edits_find, finder, texts, edits)
-    return edits.numpy(np.int64).reshape(-1, 3)
+def _matching(pattern: str, kind: int, content: str = "") -> Step:
+    return Step([_replace("Regex", pattern, content)], kind)
 
 
-@dataclass(frozen=True)
-class Spans:
-    """Puts the same text in place of each span that a C finder finds."""
-
-    json: list[Json]
-    finder: int
-    content: str
-
-    @classmethod
-    def matching(cls, pattern: str, finder: int, content: str = "") -> Spans:
-        """Returns the step for a pattern, given the `eq_finder` that equals it."""
-        return cls([_replace("Regex", pattern, content)], finder, content)
-
-    @cached_property
-    def _replacements(self) -> Strings:
-        return pack([self.content.encode()])
-
-    def edits(self, texts: Strings) -> Edits:
-        """Returns what the step changes in the texts."""
-        return _find(self.finder, texts), self._replacements
+def _folding(characters: str, content: str) -> Step:
+    return Step([_replace("Regex", f"[{characters}]", content)], lib.EQ_FOLD, dict.fromkeys(characters, content))
 
 
-@dataclass(frozen=True)
-class Folds:
-    """Replaces single characters. Folds that follow each other can share one pass."""
+def _shielded_nfkc() -> Step:
+    # և and ․ hide behind noncharacters. Their shared first half is itself escaped, so that all text survives.
+    disguises = {"\ufdd0": "\ufdd0\ufdd1", "և": "\ufdd0\ufdd2", "․": "\ufdd0\ufdd3"}
+    hide = [_replace("String", plain, hidden) for plain, hidden in disguises.items()]
+    show = [_replace("String", hidden, plain) for plain, hidden in reversed(disguises.items())]
+    return Step([*hide, {"type": "NFKC"}, *show], lib.EQ_SHIELDED_NFKC)
 
-    table: Mapping[str, str]
-
-    @property
-    def json(self) -> list[Json]:
-        """The step as tokenizer.json holds it."""
-        (content,) = set(self.table.values())
-        return [_replace("Regex", f"[{''.join(self.table)}]", content)]
-
-    @cached_property
-    def _search(self) -> tuple[Trie, Strings]:
-        return Trie(list(self.table)), pack([content.encode() for content in self.table.values()])
-
-    def edits(self, texts: Strings) -> Edits:
-        """Returns what the step changes in the texts."""
-        trie, replacements = self._search
-        return trie.find(texts), replacements
-
-
-def _decomposed(text: str, form: str) -> str:
-    """The text in NFD or NFKD. `unicodedata` would order a run of marks by insertion, which takes quadratic time."""
-    characters = "".join(map(partial(unicodedata.normalize, "NFKD" if form == "NFKC" else "NFD"), text))
-    runs = groupby(characters, lambda character: unicodedata.combining(character) > 0)
-    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
-
-
-@dataclass(frozen=True)
-class NormalForm:
-    """C finds the few spans that may change, by the Unicode data of `tokenizers` 0.2x, and Python changes them.
-
-    A span has only characters of that Unicode version, and every later version normalises those in the same way.
-    """
-
-    name: Literal["NFC", "NFKC"]
-    shielded: bool = False
-
-    @property
-    def json(self) -> list[Json]:
-        """The step as tokenizer.json holds it."""
-        # և and ․ hide behind noncharacters. Their shared first half is itself escaped, so that all text survives.
-        disguises = {"\ufdd0": "\ufdd0\ufdd1", "և": "\ufdd0\ufdd2", "․": "\ufdd0\ufdd3"} if self.shielded else {}
-        return [
-            *(_replace("String", plain, hidden) for plain, hidden in disguises.items()),
-            {"type": self.name},
-            *(_replace("String", hidden, plain) for plain, hidden in reversed(disguises.items())),
-        ]
-
-    def edits(self, texts: Strings) -> Edits:
-        """Returns what the step changes in the texts."""
-        edits = _find(lib.EQ_FIND_UNSTABLE_SHIELDED if self.shielded else lib.EQ_FIND_UNSTABLE, texts)
-        if not len(edits):
-            return edits, texts
-        lines = Buffer()
-        call(lib.eq_edits_gather, texts, edits, len(edits), lines)
-        try:
-            spans = lines.numpy().tobytes().decode()
-        except UnicodeDecodeError:
-            raise EquitokError("The text is not valid UTF-8, so it cannot be normalised.") from None
-        if (edits[:, 1] - edits[:, 0]).max() > _LONG_SPAN:
-            spans = _decomposed(spans, self.name)
-        changed = np.frombuffer(unicodedata.normalize(self.name, spans).encode(), np.uint8)
-        line_ends = changed == ord("\n")
-        edits[:, 2] = np.arange(len(edits))
-        return edits, Strings(changed[~line_ends], np.append(0, np.flatnonzero(line_ends) - edits[:, 2]))
-
-
-Step = Spans | Folds | NormalForm | Charsmap | Substitution
 
 _MAILBOX, _DOMAIN = "A-Za-z0-9._%+-", "A-Za-z0-9-"
 _ETHIOPIC = "\u1200-\u139f\u2d80-\u2ddf\uab00-\uab2f\U0001e7e0-\U0001e7ff"
 
 STEPS: dict[str, Step] = {
-    "nfc": NormalForm("NFC"),
-    "nfkc": NormalForm("NFKC"),
-    "armenian_nfkc": NormalForm("NFKC", shielded=True),
-    "remove_urls": Spans.matching(rf"(?:[Hh][Tt][Tt][Pp][Ss]?://|(?<![@{_MAILBOX}])[Ww]{{3}}\.)\S+", lib.EQ_FIND_URLS),
+    "nfc": Step([{"type": "NFC"}], lib.EQ_NFC),
+    "nfkc": Step([{"type": "NFKC"}], lib.EQ_NFKC),
+    "armenian_nfkc": _shielded_nfkc(),
+    "remove_urls": _matching(rf"(?:[Hh][Tt][Tt][Pp][Ss]?://|(?<![@{_MAILBOX}])[Ww]{{3}}\.)\S+", lib.EQ_REMOVE_URLS),
     # Without the look-behind, a long word with no @ would be searched from each of its letters.
-    "remove_emails": Spans.matching(
-        rf"(?<![{_MAILBOX}])[{_MAILBOX}]+@[{_DOMAIN}]+(?:\.[{_DOMAIN}]+)+", lib.EQ_FIND_EMAILS
+    "remove_emails": _matching(
+        rf"(?<![{_MAILBOX}])[{_MAILBOX}]+@[{_DOMAIN}]+(?:\.[{_DOMAIN}]+)+", lib.EQ_REMOVE_EMAILS
     ),
-    "remove_diacritics": Folds(dict.fromkeys(map(chr, range(0x064B, 0x0653)), "")),
-    "remove_tatweel": Folds({"\u0640": ""}),
-    "unify_alef": Folds(dict.fromkeys("أإآ", "ا")),
-    "unify_yeh": Folds({"ى": "ي"}),
-    "unify_teh_marbuta": Folds({"ة": "ه"}),
-    "remove_repeats": Spans.matching(r"(?<=(\P{N}))\1{2,}", lib.EQ_FIND_REPEATS),
-    "collapse_whitespace": Spans.matching(r"\s+", lib.EQ_FIND_WHITESPACE, " "),
-    "keep_ethiopic": Spans.matching(f"[^{_ETHIOPIC}]+", lib.EQ_FIND_NON_ETHIOPIC, " "),
-    "trim": Spans([{"type": "Strip", "strip_left": True, "strip_right": True}], lib.EQ_FIND_OUTER_SPACES, ""),
+    "remove_diacritics": _folding("".join(map(chr, range(0x064B, 0x0653))), ""),
+    "remove_tatweel": _folding("\u0640", ""),
+    "unify_alef": _folding("أإآ", "ا"),
+    "unify_yeh": _folding("ى", "ي"),
+    "unify_teh_marbuta": _folding("ة", "ه"),
+    "remove_repeats": _matching(r"(?<=(\P{N}))\1{2,}", lib.EQ_REMOVE_REPEATS),
+    "collapse_whitespace": _matching(r"\s+", lib.EQ_COLLAPSE_BLANKS, " "),
+    "keep_ethiopic": _matching(f"[^{_ETHIOPIC}]+", lib.EQ_KEEP_ETHIOPIC, " "),
+    "trim": Step([{"type": "Strip", "strip_left": True, "strip_right": True}], lib.EQ_TRIM),
 }
 """In the only order in which they may be taken."""

@@ -1,0 +1,36 @@
+/* NFC and NFKC (UAX 15), by the Unicode data of `tokenizers` 0.2x. */
+#ifndef EQ_TEXT_NORMAL_FORMS_H
+#define EQ_TEXT_NORMAL_FORMS_H
+
+#include "equitok/text.h"
+
+/* A row is a key over a value of 24 bits. Rows are in the order of their keys, and a key may have several. */
+typedef struct {
+    const uint64_t *rows;
+    size_t count;
+} eq_sorted_table;
+
+/* From a character to each part of its full decomposition: in NFD, and in NFKD if that differs. */
+extern const eq_sorted_table eq_canonical_parts, eq_compatible_parts;
+extern const eq_sorted_table eq_combining_classes;
+/* From two characters, the first shifted by 20 bits, to the one that they make. */
+extern const eq_sorted_table eq_compositions;
+
+enum { EQ_KNOWN_SPAN_BITS = 8 };
+
+typedef struct {
+    uint64_t span; /* its bytes, the last of which is never 0 */
+    uint8_t compatible, size, normalized[14];
+} eq_known_span;
+
+/* A text has the same few short spans over and over, so their results are kept. It starts as all zeros. */
+typedef struct {
+    eq_buffer characters;
+    eq_known_span known[1 << EQ_KNOWN_SPAN_BITS];
+} eq_composer;
+
+/* Appends a span in NFC, or if `compatible` in NFKC. Eight bytes may be read from its start, however short it is. */
+eq_status eq_compose(eq_composer *composer, bool compatible, const uint8_t *span, size_t size, eq_buffer *output,
+                     eq_error *error);
+
+#endif

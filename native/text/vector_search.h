@@ -1,0 +1,101 @@
+/* The searches of search.h, written once over the lane operations of the file that includes this. */
+#include <string.h>
+
+#include "text/kernels.h"
+
+/* A mask of the bytes whose bit is set in a map of 128. `rows` says which byte of the map, and `low` which bit. */
+static inline uint64_t in_map(const uint8_t *map, lane rows, lane low) {
+    static const uint8_t BITS[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+    lane bit = look_up(BITS, both(low, splat(7)));
+    return equal(both(look_up(map, rows), bit), bit);
+}
+
+/* Takes the characters of `size` bytes that are in the same page of 128 code points as that at `at` out of `leads`,
+ * and returns those that are members. */
+static inline __attribute__((always_inline)) uint64_t take_page(const eq_char_set *set, const uint8_t *block,
+                                                                unsigned at, unsigned size, uint64_t *leads) {
+    const uint8_t *pair = block + size - 2; /* a character's last two bytes */
+    unsigned page = size == 3 ? (block[at] & 15u) << 5 | (pair[at] & 63u) >> 1 : (block[at] & 31u) >> 1;
+    uint64_t in_page = 0, listed = 0;
+    EACH_LANE(i) {
+        lane first = load(pair + i), second = load(pair + i + 1), odd = either(first, splat(1));
+        lane rows = either(keep_if_equal(first, odd, splat(8)), both(shift_down(second, 3), splat(7)));
+        uint64_t same = equal(odd, splat(pair[at] | 1));
+        in_page |= (size == 3 ? same & equal(load(block + i), splat(block[at])) : same) << i;
+        listed |= in_map(set->codes + 16 * page, rows, second) << i;
+    }
+    listed &= *leads & in_page;
+    *leads &= ~in_page;
+    return listed;
+}
+
+/* Those of `leads` that begin a member. Most scripts have one or two pages. */
+static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block, uint64_t leads) {
+    uint64_t found = 0;
+    while (leads) {
+        unsigned at = (unsigned)__builtin_ctzll(leads);
+        if (block[at] < 0xE0) found |= take_page(set, block, at, 2, &leads);
+        else if (block[at] < 0xF0) found |= take_page(set, block, at, 3, &leads);
+        else found |= leads & -leads, leads &= leads - 1;
+    }
+    return found;
+}
+
+/* The bytes whose low seven bits are in a map. */
+static inline uint64_t block_in_map(const uint8_t *map, const uint8_t *block) {
+    uint64_t found = 0;
+    EACH_LANE(i) found |= in_map(map, both(shift_down(load(block + i), 3), splat(15)), load(block + i)) << i;
+    return found;
+}
+
+static inline bool has_any(const uint8_t *map) { return memcmp(map, (const uint8_t[16]){0}, 16); }
+
+/* Eight are written at a time, wanted or not, since a branch for each would often be wrong. */
+static inline uint16_t *write_places(uint16_t *places, size_t at, size_t size, uint64_t found) {
+    if (size - at < BLOCK) found &= (UINT64_C(1) << (size - at)) - 1;
+    uint16_t *end = places + __builtin_popcountll(found);
+    for (; found; places += 8)
+        for (int i = 0; i < 8; i++, found &= found - 1)
+            places[i] = (uint16_t)(at + (size_t)__builtin_ctzll(found | UINT64_C(1) << 63));
+    return end;
+}
+
+static size_t find_members(const eq_char_set *set, const uint8_t *text, size_t size, uint16_t *places) {
+    bool has_narrow = has_any(set->first_bytes), has_wide = has_any(set->first_bytes + 16);
+    bool pairs = has_any(set->paired);
+    uint16_t *end = places;
+    for (size_t at = 0; at < size; at += BLOCK) {
+        const uint8_t *block = text + at;
+        uint64_t wide = 0, found = 0;
+        EACH_LANE(i) wide |= signed_below(load(block + i), splat(0)) << i;
+        if (pairs) {
+            found = block_in_map(set->paired, block) & ~wide;
+            found &= found >> 1 | (uint64_t)eq_has_bit(set->paired, block[BLOCK]) << 63;
+        }
+        if (has_narrow) found |= block_in_map(set->first_bytes, block) & ~wide;
+        if (has_wide && wide) found |= wide_members(set, block, block_in_map(set->first_bytes + 16, block) & wide);
+        end = write_places(end, at, size, found);
+    }
+    return (size_t)(end - places);
+}
+
+/* `kept` where a byte comes again after `step` bytes, and after as many more. */
+static inline lane if_thrice(const uint8_t *bytes, int step, lane kept) {
+    return keep_if_equal(load(bytes), load(bytes + step), keep_if_equal(load(bytes), load(bytes + 2 * step), kept));
+}
+
+static size_t find_triples(const uint8_t *text, size_t size, uint16_t *places) {
+    uint16_t *end = places;
+    for (size_t at = 0; at < size; at += BLOCK) {
+        uint64_t found = 0;
+        EACH_LANE(i) {
+            const uint8_t *last = text + at + i;
+            lane all = splat(0xFF), tail = keep_if_equal(both(load(last), splat(0xC0)), splat(0x80), all);
+            lane thrice = either(either(if_thrice(last, 1, all), if_thrice(last, 2, tail)),
+                                 either(if_thrice(last, 3, tail), if_thrice(last, 4, tail)));
+            found |= (signed_below(thrice, splat(0)) & ~continuations(load(last + 1))) << i;
+        }
+        end = write_places(end, at, size, found);
+    }
+    return (size_t)(end - places);
+}
