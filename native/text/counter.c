@@ -9,7 +9,7 @@
 enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 256, FIRST_BITS = 10, DRAIN_RUN = 16 };
 
 /* A short word is its own key, with its size in the last byte. A long one's key is its hash, its offset in
- * `long_words`, and its size under LONG_WORD. A count of 0 marks a free slot. */
+ * `long_words`, and its size under LONG_WORD. A size of 0 marks a free slot. */
 typedef struct {
     uint64_t key[3];
     int64_t count;
@@ -17,14 +17,14 @@ typedef struct {
 
 typedef struct {
     entry entry;
-    uint64_t hash;
-    const uint8_t *bytes;
+    entry *home;
+    const uint8_t *bytes; /* of a long word */
 } waiting_word;
 
 struct eq_counter {
     eq_split_rule rule;
     eq_simd simd;
-    size_t max_word_bytes, used, waiting;
+    size_t max_word_bytes, used;
     unsigned bits;
     int64_t pruned;
     entry *slots;
@@ -34,14 +34,21 @@ struct eq_counter {
 
 static inline size_t slot_count(const eq_counter *counter) { return (size_t)1 << counter->bits; }
 
+static inline bool is_free(const entry *slot) { return !slot->key[2]; }
+
 static inline bool is_long(const entry *word) { return word->key[2] >> 56 == LONG_WORD; }
 
 static inline size_t size_of(const entry *word) { return is_long(word) ? word->key[2] << 8 >> 8 : word->key[2] >> 56; }
 
-static inline uint64_t hash_of(const entry *word) {
-    if (is_long(word)) return word->key[0];
-    return (eq_fold(word->key[0] ^ EQ_HASH_A, word->key[1] ^ EQ_HASH_B) ^ eq_fold(word->key[2], EQ_HASH_C)) * EQ_HASH_A;
+static inline uint64_t short_hash(uint64_t first, uint64_t second, uint64_t third) {
+    return (eq_fold(first ^ EQ_HASH_A, second ^ EQ_HASH_B) ^ eq_fold(third, EQ_HASH_C)) * EQ_HASH_A;
 }
+
+static inline uint64_t hash_of(const entry *word) {
+    return is_long(word) ? word->key[0] : short_hash(word->key[0], word->key[1], word->key[2]);
+}
+
+static inline bool has_room(const eq_counter *counter) { return counter->used + BATCH <= slot_count(counter) / 8 * 5; }
 
 static entry *new_slots(unsigned bits) {
     size_t bytes = sizeof(entry) << bits;
@@ -57,9 +64,9 @@ static eq_status grow(eq_counter *counter, eq_error *error) {
     entry *slots = new_slots(bits);
     if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room to count more than %zu words", counter->used);
     for (size_t i = 0, mask = ((size_t)1 << bits) - 1; i < slot_count(counter); i++) {
-        if (!counter->slots[i].count) continue;
+        if (is_free(&counter->slots[i])) continue;
         size_t at = hash_of(&counter->slots[i]) >> (64 - bits);
-        while (slots[at].count) at = (at + 1) & mask;
+        while (!is_free(&slots[at])) at = (at + 1) & mask;
         slots[at] = counter->slots[i];
     }
     free(counter->slots);
@@ -75,107 +82,166 @@ static inline bool holds(const eq_counter *counter, const entry *slot, const wai
     return !memcmp(counter->long_words.data + slot->key[1], word->bytes, size_of(slot));
 }
 
-static eq_status flush(eq_counter *counter, eq_error *error) {
-    size_t waiting = counter->waiting;
-    counter->waiting = 0;
-    if (counter->used + BATCH > slot_count(counter) / 8 * 5) EQ_TRY(grow(counter, error));
-    entry *slots = counter->slots;
-    size_t mask = slot_count(counter) - 1;
-    unsigned shift = 64 - counter->bits;
-    for (waiting_word *word = counter->batch; word < counter->batch + waiting; word++) {
-        size_t at = word->hash >> shift;
-        while (!holds(counter, &slots[at], word) && slots[at].count) at = (at + 1) & mask;
-        if (slots[at].count) {
-            int64_t sum;
-            if (__builtin_add_overflow(slots[at].count, word->entry.count, &sum))
-                return eq_fail(error, EQ_INVALID, "A word's count is past 2^63. Scale the counts down.");
-            slots[at].count = sum;
-            continue;
-        }
+static inline eq_status add_to(entry *slot, int64_t count, eq_error *error) {
+    int64_t sum;
+    if (__builtin_add_overflow(slot->count, count, &sum))
+        return eq_fail(error, EQ_INVALID, "A word's count is past 2^63. Scale the counts down.");
+    slot->count = sum;
+    return EQ_OK;
+}
+
+/* Counts a word that is new, long, or away from its home slot. It takes that slot from a rarer word, so that most of
+ * a text is found at the first try. */
+static eq_status probe(eq_counter *counter, waiting_word *word, eq_error *error) {
+    entry *slot = word->home, *end = counter->slots + slot_count(counter);
+    while (!holds(counter, slot, word) && !is_free(slot)) slot = slot + 1 < end ? slot + 1 : counter->slots;
+    if (is_free(slot)) {
         if (is_long(&word->entry)) {
             word->entry.key[1] = counter->long_words.size;
             EQ_TRY(eq_buffer_append(&counter->long_words, word->bytes, size_of(&word->entry), error));
         }
-        slots[at] = word->entry;
+        *slot = word->entry;
         counter->used++;
+        return EQ_OK;
+    }
+    EQ_TRY(add_to(slot, word->entry.count, error));
+    if (slot->count > word->home->count) {
+        entry rarer = *word->home;
+        *word->home = *slot;
+        *slot = rarer;
     }
     return EQ_OK;
 }
 
-/* Puts a word in the batch, which must have room. Bytes up to `limit` may be read. */
-static inline void enqueue(eq_counter *counter, const uint8_t *bytes, size_t size, const uint8_t *limit,
-                           int64_t count) {
+/* Counts the batch up to `end`, and leaves room in the table for another. */
+static eq_status flush(eq_counter *counter, const waiting_word *end, eq_error *error) {
+    for (waiting_word *word = counter->batch; word < end; word++) {
+        const uint64_t *key = word->entry.key, *held = word->home->key;
+        if ((key[0] ^ held[0]) | (key[1] ^ held[1]) | (key[2] ^ held[2])) EQ_TRY(probe(counter, word, error));
+        else EQ_TRY(add_to(word->home, word->entry.count, error));
+    }
+    return has_room(counter) ? EQ_OK : grow(counter, error);
+}
+
+static inline uint64_t load(const uint8_t *bytes) {
+    uint64_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+/* Makes `word` of a short word, after whose start 24 bytes may be read. */
+static inline void wait_short(waiting_word *word, entry *slots, unsigned shift, const uint8_t *bytes, size_t size,
+                              int64_t count) {
     static const uint64_t KEEP[6] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, 0, 0};
-    entry word = {{0, 0, 0}, count};
+    const uint8_t *keep = (const uint8_t *)KEEP + sizeof word->entry.key - size;
+    uint64_t first = load(bytes) & load(keep), second = load(bytes + 8) & load(keep + 8);
+    uint64_t third = (load(bytes + 16) & load(keep + 16)) | (uint64_t)size << 56;
+    entry *home = slots + (short_hash(first, second, third) >> shift);
+    __builtin_prefetch(home, 1);
+    word->entry = (entry){{first, second, third}, count};
+    word->home = home;
+}
+
+/* Makes `word` of any word, and returns the batch's new end. */
+static waiting_word *wait_any(eq_counter *counter, waiting_word *word, const uint8_t *bytes, size_t size,
+                              int64_t count) {
     if (size > counter->max_word_bytes) {
         if (__builtin_add_overflow(counter->pruned, count, &counter->pruned)) counter->pruned = INT64_MAX;
-        return;
+        return word;
     }
-    if (size > INLINE_BYTES) {
-        word.key[0] = eq_hash(bytes, size, 0);
-        word.key[2] = (uint64_t)LONG_WORD << 56 | size;
-    } else {
-        uint8_t padded[sizeof word.key];
-        const uint8_t *source = bytes, *keep = (const uint8_t *)KEEP + sizeof word.key - size;
-        if ((size_t)(limit - bytes) < sizeof padded) source = memcpy(memset(padded, 0, sizeof padded), bytes, size);
-        for (int i = 0; i < 3; i++) {
-            uint64_t part, mask;
-            memcpy(&part, source + 8 * i, 8);
-            memcpy(&mask, keep + 8 * i, 8);
-            word.key[i] = part & mask;
-        }
-        word.key[2] |= (uint64_t)size << 56;
+    if (size <= INLINE_BYTES) {
+        uint8_t padded[sizeof word->entry.key] = {0};
+        wait_short(word, counter->slots, 64 - counter->bits, memcpy(padded, bytes, size), size, count);
+        return word + 1;
     }
-    uint64_t hash = hash_of(&word);
-    __builtin_prefetch(&counter->slots[hash >> (64 - counter->bits)], 1);
-    counter->batch[counter->waiting++] = (waiting_word){word, hash, bytes};
+    /* No word lies at this offset, so `flush` leaves the comparison to `probe`. */
+    entry key = {{eq_hash(bytes, size, 0), UINT64_MAX, (uint64_t)LONG_WORD << 56 | size}, count};
+    *word = (waiting_word){key, counter->slots + (key.key[0] >> (64 - counter->bits)), bytes};
+    __builtin_prefetch(word->home, 1);
+    return word + 1;
+}
+
+/* The longest word that `wait_short` may take in a text that ends `after` bytes before its buffer does. */
+static inline size_t longest_short(const eq_counter *counter, ptrdiff_t after) {
+    if (after < INLINE_BYTES) return 0;
+    return counter->max_word_bytes < INLINE_BYTES ? counter->max_word_bytes : INLINE_BYTES;
 }
 
 eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int64_t *weights, eq_error *error) {
     const uint8_t *limit = texts->data + texts->offsets[texts->count];
+    waiting_word *next = counter->batch;
     size_t ends[BATCH];
+    EQ_TRY(flush(counter, next, error));
     for (size_t i = 0; i < texts->count; i++) {
         const uint8_t *text = eq_text_of(texts, i);
         size_t size = eq_size_of(texts, i);
         int64_t weight = weights ? weights[i] : 1;
-        for (size_t start = 0; start < size && weight > 0;) {
-            if (counter->waiting > BATCH / 2) EQ_TRY(flush(counter, error));
-            size_t found = eq_split(&counter->rule, counter->simd, text, size, start, ends, BATCH - counter->waiting);
-            for (size_t w = 0; w < found; start = ends[w++])
-                enqueue(counter, text + start, ends[w] - start, limit, weight);
+        for (size_t start = 0; start < size && weight;) {
+            if (next > counter->batch + BATCH / 2) {
+                EQ_TRY(flush(counter, next, error));
+                next = counter->batch;
+            }
+            size_t room = (size_t)(counter->batch + BATCH - next);
+            size_t found = eq_split(&counter->rule, counter->simd, text, size, start, ends, room);
+            size_t longest = longest_short(counter, limit - (text + ends[found - 1]));
+            entry *slots = counter->slots;
+            unsigned shift = 64 - counter->bits;
+            for (size_t w = 0; w < found; start = ends[w++]) {
+                if (ends[w] - start <= longest) wait_short(next++, slots, shift, text + start, ends[w] - start, weight);
+                else next = wait_any(counter, next, text + start, ends[w] - start, weight);
+            }
         }
     }
-    return flush(counter, error);
+    return flush(counter, next, error);
 }
 
 eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, const int64_t *counts, eq_error *error) {
     const uint8_t *limit = words->data + words->offsets[words->count];
+    waiting_word *next = counter->batch;
+    EQ_TRY(flush(counter, next, error));
     for (size_t i = 0; i < words->count; i++) {
+        const uint8_t *word = eq_text_of(words, i);
         size_t size = eq_size_of(words, i);
-        if (size && counts[i] > 0) enqueue(counter, eq_text_of(words, i), size, limit, counts[i]);
-        if (counter->waiting > BATCH / 2) EQ_TRY(flush(counter, error));
+        if (!size || !counts[i]) continue;
+        if (size > longest_short(counter, limit - (word + size))) next = wait_any(counter, next, word, size, counts[i]);
+        else wait_short(next++, counter->slots, 64 - counter->bits, word, size, counts[i]);
+        if (next > counter->batch + BATCH / 2) {
+            EQ_TRY(flush(counter, next, error));
+            next = counter->batch;
+        }
     }
-    return flush(counter, error);
+    return flush(counter, next, error);
 }
 
 eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
                            eq_error *error) {
-    int64_t end = 0;
-    EQ_TRY(eq_buffer_reserve(offsets, (counter->used + 1) * sizeof end, error));
-    EQ_TRY(eq_buffer_reserve(counts, counter->used * sizeof end, error));
-    EQ_TRY(eq_buffer_append(offsets, &end, sizeof end, error));
+    size_t size = 0, taken = 0, mask = slot_count(counter) - 1;
+    for (size_t i = 0; i <= mask; i++) size += size_of(&counter->slots[i]);
+    /* Every slot is copied, to spare a branch, and then kept or not: hence room for one more. */
+    EQ_TRY(eq_buffer_reserve(bytes, size + sizeof counter->slots->key, error));
+    EQ_TRY(eq_buffer_reserve(offsets, (counter->used + 1) * sizeof(int64_t), error));
+    EQ_TRY(eq_buffer_reserve(counts, (counter->used + 1) * sizeof(int64_t), error));
+    int64_t *starts = (void *)offsets->data, *sums = (void *)counts->data;
+    uint8_t *first = bytes->data, *out = first;
     /* Words in the order of their hashes would pile up in the next counter that is given them, so hop about. */
-    size_t mask = slot_count(counter) - 1, hop = (EQ_HASH_A >> (64 - counter->bits) | 1) / DRAIN_RUN | 1;
-    for (size_t i = 0; i <= mask; i++) {
-        const entry *word = &counter->slots[(i / DRAIN_RUN * hop * DRAIN_RUN + i % DRAIN_RUN) & mask];
-        __builtin_prefetch(&counter->slots[((size_t)(word - counter->slots) + 2 * hop * DRAIN_RUN) & mask]);
-        if (!word->count) continue;
-        const void *source = is_long(word) ? counter->long_words.data + word->key[1] : (const void *)word->key;
-        EQ_TRY(eq_buffer_append(bytes, source, size_of(word), error));
-        end = (int64_t)bytes->size;
-        EQ_TRY(eq_buffer_append(offsets, &end, sizeof end, error));
-        EQ_TRY(eq_buffer_append(counts, &word->count, sizeof word->count, error));
+    size_t hop = ((EQ_HASH_A >> (64 - counter->bits) | 1) / DRAIN_RUN | 1) * DRAIN_RUN;
+    for (size_t run = 0; run < slot_count(counter) / DRAIN_RUN; run++) {
+        const entry *words = &counter->slots[run * hop & mask], *later = &counter->slots[(run + 4) * hop & mask];
+        for (size_t i = 0; i < DRAIN_RUN; i++) {
+            entry word = words[i];
+            __builtin_prefetch(&later[i]);
+            if (is_long(&word)) memcpy(out, counter->long_words.data + word.key[1], size_of(&word));
+            else memcpy(out, word.key, sizeof word.key);
+            starts[taken] = out - first;
+            sums[taken] = word.count;
+            out += size_of(&word) * (word.count != 0);
+            taken += word.count != 0;
+        }
     }
+    starts[taken] = out - first;
+    bytes->size = (size_t)(out - first);
+    offsets->size = (taken + 1) * sizeof *starts;
+    counts->size = taken * sizeof *sums;
     entry *slots = new_slots(FIRST_BITS);
     if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for a word counter");
     free(counter->slots);

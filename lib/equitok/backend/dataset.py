@@ -20,11 +20,17 @@ class Dataset(Protocol):
     def map(self, task: Task, schema: pa.Schema) -> Dataset:
         """Runs `task` on each partition. Its strings may arrive with 32-bit or 64-bit offsets."""
 
+    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> Sequence[Dataset]:
+        """Runs `task` now, once, and holds a dataset for each schema: the batches that have its column names.
+
+        WORDS may come back summed. The datasets last until `Backend.discard_forks`.
+        """
+
     def union(self, other: Dataset) -> Dataset:
         """The rows of both, which have one schema."""
 
     def sum_counts(self) -> Dataset:
-        """Adds up the column `count` over rows that agree in every other column."""
+        """Adds up the column `count` over rows that agree in every other column. WORDS that sum to 0 are left out."""
 
     def top(self, lang: str, limit: int) -> pa.Table:
         """`most_frequent` of one language in a table of WORDS."""
@@ -45,6 +51,10 @@ class Backend(Protocol):
     stage: str
     """The label under which progress is shown."""
 
+    @property
+    def saves_forks_in_place(self) -> bool:
+        """Whether saving a dataset that `Dataset.fork` holds takes no pass over it."""
+
     def read(self, sources: Sequence[Source]) -> Dataset:
         """The sources' records, as `equitok.reading.RECORDS`."""
 
@@ -59,6 +69,9 @@ class Backend(Protocol):
 
     def exists(self, name: str) -> bool:
         """Whether a table was saved, and has not been freed since."""
+
+    def discard_forks(self) -> None:
+        """Frees what `Dataset.fork` holds, for this run or for one that crashed."""
 
     def can_collect(self, size: int) -> bool:
         """Whether a dataset of this many bytes may be brought to the driver."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,9 +23,10 @@ from equitok.merges.shard import InitialVocabulary
 from equitok.runtime.batches import usable_cores
 from equitok.settings import Settings
 from equitok.storage.arrowfile import read_table
+from equitok.storage.drivers import PARTIAL
 from equitok.storage.files import replacing
-from equitok.text.batches import WORDS, Batches, Task, by_language, most_frequent, word_batches
-from equitok.text.splitter import SplitRule, WordCounter
+from equitok.text.batches import WORDS, Batches, Task, most_frequent
+from equitok.text.sums import WordSums
 
 Piece = Callable[[], Batches]
 _ROWS_PER_BATCH = 1 << 16
@@ -56,21 +58,36 @@ class _Job:
                 self._progress.reach(self._done, self._total)
 
 
-class _WordSum:
-    """One language's words, added up from several threads."""
+class _Words(WordSums):
+    """Sums WORDS as they arrive, so that memory follows the distinct words and not the flushes."""
 
-    def __init__(self) -> None:
-        self._counter, self._lock = WordCounter(SplitRule()), threading.Lock()
-        self._too_long = 0
+    def __init__(self, backend: LocalBackend) -> None:
+        super().__init__()
+        self._backend = backend
 
-    def add(self, rows: pa.RecordBatch) -> None:
-        counts = rows["count"].to_numpy()
+    def dataset(self) -> LocalDataset:
+        with ThreadPoolExecutor(self._backend.threads) as pool:
+            table = pa.Table.from_batches(chain.from_iterable(pool.map(self.drain, self.languages())), WORDS)
+        return replace(self._backend.scatter(table, self._backend.threads), is_summed=True)
+
+
+class _Spill:
+    """Holds batches in a temporary file, which stays mapped after `stack` has removed it."""
+
+    def __init__(self, backend: LocalBackend, schema: pa.Schema, stack: ExitStack) -> None:
+        self._backend, self._schema, self._lock = backend, schema, threading.Lock()
+        backend.tables.mkdir(parents=True, exist_ok=True)
+        self._file = stack.enter_context(NamedTemporaryFile(prefix=".", suffix=PARTIAL, dir=backend.tables))  # noqa: SIM115
+        self._writer = pa.ipc.new_file(self._file, schema)
+
+    def add(self, batch: pa.RecordBatch) -> None:
         with self._lock:
-            self._counter.add_words(rows["word"], counts)
-            self._too_long += int(counts[pc.binary_length(rows["word"]).to_numpy() == 0].sum())
+            self._writer.write_batch(cast_batch(batch, self._schema))
 
-    def drain(self, lang: str) -> Batches:
-        return word_batches(lang, *self._counter.drain(), self._too_long)
+    def dataset(self) -> LocalDataset:
+        self._writer.close()
+        self._file.flush()
+        return self._backend.scatter(read_table(Path(self._file.name)), self._backend.threads)
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,7 @@ class LocalDataset:
     backend: LocalBackend
     schema: pa.Schema
     partitions: Callable[[_Job], list[Batches]]
+    is_summed: bool = False
 
     def map(self, task: Task, schema: pa.Schema) -> LocalDataset:
         def run(batches: Batches) -> Batches:
@@ -95,27 +113,27 @@ class LocalDataset:
 
         return LocalDataset(self.backend, self.schema, partitions)
 
+    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> list[LocalDataset]:
+        with ExitStack() as stack:
+            holders = {
+                tuple(schema.names): _Words(self.backend) if schema == WORDS else _Spill(self.backend, schema, stack)
+                for schema in schemas
+            }
+            forked = replace(self, partitions=lambda job: [task(part) for part in self.partitions(job)])
+            forked.each(lambda batch: holders[tuple(batch.schema.names)].add(batch))
+            return [holder.dataset() for holder in holders.values()]
+
     def sum_counts(self) -> LocalDataset:
+        if self.is_summed:
+            return self
         if self.schema == WORDS:
-            return self.backend.scatter(self._sum_words(), self.backend.threads)
+            self.each((words := _Words(self.backend)).add)
+            return words.dataset()
         keys = [name for name in self.schema.names if name != "count"]
         summed = self.collect().group_by(keys).aggregate([("count", "sum")]).select([*keys, "count_sum"])
         return self.backend.scatter(
             summed.rename_columns([*keys, "count"]).select(self.schema.names), self.backend.threads
         )
-
-    def _sum_words(self) -> pa.Table:
-        """Words are summed as they arrive, so that memory follows the distinct words and not the flushes."""
-        sums: dict[str, _WordSum] = {}
-
-        def add(batch: pa.RecordBatch) -> None:
-            for lang, rows in by_language(iter([batch])):
-                (sums.get(lang) or sums.setdefault(lang, _WordSum())).add(rows)
-
-        self.each(add)
-        with ThreadPoolExecutor(self.backend.threads) as pool:
-            drained = pool.map(lambda lang: sums.pop(lang).drain(lang), sorted(sums))
-            return pa.Table.from_batches(chain.from_iterable(drained), WORDS)
 
     def top(self, lang: str, limit: int) -> pa.Table:
         table = self.collect()
@@ -158,29 +176,31 @@ class LocalBackend:
 
     name = "in-process"
     publishes_tables = False
+    saves_forks_in_place = False
 
     def __init__(self, tables: Path, settings: Settings) -> None:
         self.settings = settings
         self.threads = usable_cores()
         self.stage = ""
-        self._tables = tables
+        self.tables = tables
 
-    def _of(self, pieces: Sequence[Piece], schema: pa.Schema) -> LocalDataset:
+    def of_pieces(self, pieces: Sequence[Piece], schema: pa.Schema) -> LocalDataset:
+        """Returns the batches of all pieces, which the threads take in turn."""
         return LocalDataset(self, schema, lambda job: job.share_out(pieces))
 
     def read(self, sources: Sequence[reading.Source]) -> LocalDataset:
-        return self._of([split.read for split in reading.splits(sources, self.settings)], reading.RECORDS)
+        return self.of_pieces([split.read for split in reading.splits(sources, self.settings)], reading.RECORDS)
 
     def scatter(self, table: pa.Table, partitions: int = 1) -> LocalDataset:
         rows = max(1, -(-table.num_rows // partitions))
         slices = [table.slice(start, rows).to_batches(_ROWS_PER_BATCH) for start in range(0, table.num_rows, rows)]
-        return self._of([partial(iter, batches) for batches in slices], table.schema)
+        return self.of_pieces([partial(iter, batches) for batches in slices], table.schema)
 
     def save(self, name: str, dataset: object) -> None:
         assert isinstance(dataset, LocalDataset)
         lock = threading.Lock()
         with (
-            replacing(table_file(self._tables, name)) as path,
+            replacing(table_file(self.tables, name)) as path,
             path.open("wb") as sink,
             pa.ipc.new_file(sink, dataset.schema) as writer,
         ):
@@ -192,10 +212,13 @@ class LocalBackend:
             dataset.each(write)
 
     def load(self, name: str) -> LocalDataset:
-        return self.scatter(read_table(table_file(self._tables, name)), self.threads)
+        return self.scatter(read_table(table_file(self.tables, name)), self.threads)
 
     def exists(self, name: str) -> bool:
-        return table_file(self._tables, name).exists()
+        return table_file(self.tables, name).exists()
+
+    def discard_forks(self) -> None:
+        pass  # they go with the datasets that hold them
 
     def can_collect(self, size: int) -> bool:
         return True

@@ -5,14 +5,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from equitok.backend.dataset import Dataset
 from equitok.core.native import Strings
 from equitok.model.definition import Scheme
 from equitok.pipeline.base import base_definition
-from equitok.pipeline.stages.read import WEIGHTED
 from equitok.runtime import ByteRewriter
 from equitok.settings import Settings
-from equitok.text.batches import Batches
+from equitok.text.batches import WEIGHTED, Batches, Task
 from equitok.text.pieces import PLAIN, Markers, Pieces
 from equitok.text.strings import to_arrow
 
@@ -23,14 +21,17 @@ def added_tokens(settings: Settings) -> list[str]:
     return sorted({*settings.added_tokens, *(base.inherited.added if base else ())})
 
 
-def without_added(documents: Dataset, settings: Settings, applied: Scheme | None = None) -> Dataset:
-    """Returns WEIGHTED documents as their parts between added tokens. `applied` is what they have been through."""
+def cutting_added(settings: Settings, applied: Scheme | None = None) -> list[Task]:
+    """The task, if one is needed, that cuts WEIGHTED documents into their parts between added tokens.
+
+    `applied` is what the documents have been through.
+    """
     tokens = added_tokens(settings)
     if applied and applied.normalizer:
         tokens = list(filter(None, map(applied.normalizer.normalize_text, tokens)))
     if applied and applied.rewrite:
         tokens = list(map(ByteRewriter(applied.rewrite).rewrite_text, tokens))
-    return documents.map(partial(_cut, tokens), WEIGHTED) if tokens else documents
+    return [partial(_cut, tokens)] if tokens else []
 
 
 def _cut(tokens: list[str], batches: Batches) -> Batches:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
@@ -10,17 +12,18 @@ import pyarrow.compute as pc
 from equitok.backend.dataset import Dataset
 from equitok.core.native import memory_advice
 from equitok.model.definition import Scheme
-from equitok.pipeline.stages.read import WEIGHTED
+from equitok.pipeline.added import cutting_added
+from equitok.pipeline.scheme import unrewritten
 from equitok.settings import Settings
-from equitok.text.batches import WORDS, Batches, by_language, word_batches
+from equitok.text.batches import WEIGHTED, WORDS, Batches, Task, by_language, word_batches
 from equitok.text.splitter import SplitRule, WordCounter
 
+_ADVICE = "Lower --set count_memory_mb, or give the process more memory."
 
-def prepared(documents: Dataset, scheme: Scheme) -> Dataset:
-    """Returns WEIGHTED documents as the splitter will see them."""
-    if not scheme.changes_text:
-        return documents
-    return documents.map(partial(_prepare, scheme), WEIGHTED)
+
+def preparing(scheme: Scheme) -> list[Task]:
+    """The task, if one is needed, that makes WEIGHTED documents what the splitter will see."""
+    return [partial(_prepare, scheme)] if scheme.changes_text else []
 
 
 def _prepare(scheme: Scheme, batches: Batches) -> Batches:
@@ -28,29 +31,75 @@ def _prepare(scheme: Scheme, batches: Batches) -> Batches:
         yield pa.record_batch([batch["lang"], scheme.prepare(batch["text"]), batch["count"]], names=WEIGHTED.names)
 
 
-def counted(documents: Dataset, rule: SplitRule, settings: Settings) -> Dataset:
-    """Returns the distinct words of WEIGHTED documents."""
-    task = partial(_count, rule, settings.max_word_bytes, settings.count_memory_mb << 20)
-    return documents.map(task, WORDS).sum_counts()
+def through(documents: Dataset, steps: Sequence[Task]) -> Dataset:
+    """Returns WEIGHTED documents after each of the steps."""
+    for step in steps:
+        documents = documents.map(step, WEIGHTED)
+    return documents
 
 
-def _count(rule: SplitRule, max_word_bytes: int, budget: int, batches: Batches) -> Batches:
-    counters: dict[str, WordCounter] = {}
+@dataclass(frozen=True)
+class Counting:
+    """A task from WEIGHTED documents to WORDS, among which a word may recur. The documents first take the `steps`."""
 
-    def flush() -> Batches:
-        for lang in list(counters):
-            counter = counters.pop(lang)
-            yield from word_batches(lang, *counter.drain(), counter.pruned)
+    steps: Sequence[Task]
+    rule: SplitRule
+    max_word_bytes: int
+    budget: int
 
-    with memory_advice("Lower --set count_memory_mb, or give the process more memory."):
-        for lang, batch in by_language(batches):
-            if lang not in counters:
-                counters[lang] = WordCounter(rule, max_word_bytes)
-            weights = batch["count"].to_numpy()
-            counters[lang].add(batch["text"], None if (weights == 1).all() else weights)
-            if sum(counter.memory for counter in counters.values()) > budget:
-                yield from flush()
-        yield from flush()
+    @classmethod
+    def of_lexicon(cls, settings: Settings) -> Counting:
+        """For documents as they are read."""
+        scheme = unrewritten(settings)
+        return cls._of([*cutting_added(settings), *preparing(scheme)], scheme.split, settings)
+
+    @classmethod
+    def of_prepared(cls, settings: Settings, scheme: Scheme, rule: SplitRule) -> Counting:
+        """For documents that `scheme` has prepared."""
+        return cls._of(cutting_added(settings, scheme), rule, settings)
+
+    @classmethod
+    def _of(cls, steps: Sequence[Task], rule: SplitRule, settings: Settings) -> Counting:
+        return cls(steps, rule, settings.max_word_bytes, settings.count_memory_mb << 20)
+
+    def __call__(self, batches: Batches) -> Batches:
+        tally = Tally(self)
+        for batch in batches:
+            yield from tally.add(batch)
+        yield from tally.flush()
+
+
+class Tally:
+    """One partition's `Counting`, fed batch by batch, so that a task can do other work on the same batches."""
+
+    def __init__(self, counting: Counting) -> None:
+        self._counting = counting
+        self._counters: dict[str, WordCounter] = {}
+
+    def add(self, documents: pa.RecordBatch) -> Batches:
+        """Counts WEIGHTED documents. Gives WORDS whenever the counters outgrow the budget."""
+        counting, batches = self._counting, iter([documents])
+        for step in counting.steps:
+            batches = step(batches)
+        with memory_advice(_ADVICE):
+            for lang, batch in by_language(batches):
+                if lang not in self._counters:
+                    self._counters[lang] = WordCounter(counting.rule, counting.max_word_bytes)
+                self._counters[lang].add(batch["text"], batch["count"].to_numpy())
+                if sum(counter.memory for counter in self._counters.values()) > counting.budget:
+                    yield from self.flush()
+
+    def flush(self) -> Batches:
+        """Gives the WORDS that it holds, and forgets them."""
+        with memory_advice(_ADVICE):
+            for lang in list(self._counters):
+                counter = self._counters.pop(lang)
+                yield from word_batches(lang, *counter.drain(), counter.pruned)
+
+
+def of_languages(languages: Collection[str], batches: Batches) -> Batches:
+    """A task that keeps the rows of some languages."""
+    return (batch for lang, batch in by_language(batches) if lang in languages)
 
 
 def frequent(words: Dataset, least: int) -> Dataset:

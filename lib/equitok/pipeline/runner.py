@@ -15,7 +15,7 @@ from equitok.core.errors import MissingFileError
 from equitok.core.progress import log
 from equitok.core.version import __version__
 from equitok.pipeline.manifest import manifest
-from equitok.pipeline.stage import Context, Stage
+from equitok.pipeline.stage import Context, Counted, Stage
 from equitok.pipeline.stages import (
     assemble,
     count,
@@ -71,6 +71,7 @@ class Runner:
         self._folder, self._backend, self._settings, self._sources = folder, backend, settings, sources
         self._draft = folder.private / "draft"
         self._records: dict[str, dict[str, Any]] = folder.state.setdefault("stages", {})
+        self._counted: dict[str, Counted] = {}
 
     def run(self, inputs: list[Any], until: str | None = None) -> dict[str, Any]:
         """Runs up to and including `until`, and returns the manifest. `inputs` are the sources' fingerprints."""
@@ -82,11 +83,17 @@ class Runner:
         stale = [stage for stage in stages if not self._is_finished(stage.name, keys[stage.name])]
         # A table that was freed matters only if there is work after it.
         last_stale = stages.index(stale[-1]) if stale else 0
-        for position, stage in enumerate(stages):
-            if stage in stale or (position < last_stale and not self._has_tables(stage.name)):
-                self._run_stage(stage, keys[stage.name], [earlier.name for earlier in stages[:position]])
-            else:
-                log.info("%s: already done", stage.name)
+        upcoming = {stage.name for stage in stale}
+        upcoming |= {name for name in list(keys)[:last_stale] if name not in upcoming and not self._has_tables(name)}
+        try:
+            for position, stage in enumerate(stages):
+                if stage.name in upcoming:
+                    upcoming.remove(stage.name)
+                    self._run_stage(stage, keys[stage.name], list(keys)[:position], upcoming)
+                else:
+                    log.info("%s: already done", stage.name)
+        finally:
+            self._backend.discard_forks()
         return self._publish(list(keys), inputs, complete=names == list(STAGES))
 
     def _keys(self, stages: Sequence[Stage], inputs: list[Any]) -> dict[str, str]:
@@ -114,7 +121,7 @@ class Runner:
             for file in filter(is_inside, record["files"]):
                 (self._draft / file).unlink(missing_ok=True)
 
-    def _run_stage(self, stage: Stage, key: str, earlier: list[str]) -> None:
+    def _run_stage(self, stage: Stage, key: str, earlier: list[str], upcoming: set[str]) -> None:
         log.info("%s: started", stage.name)
         started = time.monotonic()
         self._forget(stage.name)
@@ -126,7 +133,10 @@ class Runner:
             scratch.mkdir()
         self._backend.stage = stage.name
         facts = {name: self._records[name]["facts"] for name in earlier}
-        found = stage.run(Context(self._settings, self._sources, self._backend, facts, self._draft, out, scratch))
+        folders = self._draft, out, scratch
+        found = stage.run(
+            Context(self._settings, self._sources, self._backend, facts, *folders, upcoming, self._counted)
+        )
 
         files = files_below(out)
         for file in files:

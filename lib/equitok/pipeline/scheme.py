@@ -33,11 +33,22 @@ def base_scheme(settings: Settings) -> Scheme:
     return plain if settings.rewriter == "off" else _rewriting(plain, REWRITERS[settings.rewriter].table())
 
 
+def unrewritten(settings: Settings) -> Scheme:
+    """The scheme under which the lexicon is counted."""
+    known = base_scheme(settings)
+    return replace(known, split=known.split.words(), rewrite=None)
+
+
 def scheme(settings: Settings, run: Path) -> Scheme:
     """The whole scheme, once the map stage has written into `run`."""
     if settings.morphemes == "pua":
         return _rewriting(base_scheme(settings), RewriteTable.load(run / "morfessor" / "morf_map.json"))
     return base_scheme(settings)
+
+
+def keeps_lexicon(settings: Settings, final: Scheme) -> bool:
+    """Whether the words of the final scheme are those of the lexicon, so that they need no counting."""
+    return final.rewrite is None and final.split.words() == unrewritten(settings).split
 
 
 def rule_key(rule: SplitRule) -> str:

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from equitok.backend.dataset import Backend
+from equitok.backend.dataset import Backend, Dataset
 from equitok.reading import Source
 from equitok.settings import Settings
 
 Facts = dict[str, Any]
 """What a stage found, as JSON. It goes into the manifest, where later stages read it."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """All the words of some languages, which one stage counted in passing to spare a later one the text."""
+
+    languages: Collection[str]
+    words: Dataset
+    """WORDS, among which a word may recur."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,10 @@ class Context:
     """An empty folder laid out like `run`. What the stage writes here moves there once it has succeeded."""
     scratch: Path
     """Outlives a crash, for checkpoints. It is emptied when the stage ends or its inputs change."""
+    upcoming: Collection[str]
+    """The stages that this command will run after this one."""
+    counted: dict[str, Counted]
+    """By the upcoming stage that is to take it out. It ends with the command, so that stage must do without it too."""
 
     @property
     def languages(self) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
 from equitok.pipeline.buckets import BUCKETS, buckets, reaching
-from equitok.text.batches import DOCUMENTS, Batches, by_language
+from equitok.text.batches import DOCUMENTS, WEIGHTED, Batches, by_language
 from equitok.text.splitter import scan
 
 EXCERPT_CHARS = 200_000
@@ -26,10 +26,8 @@ NOTE = "note "
 SCRIPT = "script "
 """A measure that starts with this is the number of letters of one script in the counted words."""
 
-_SURVEY = FIGURES.append(DOCUMENTS.field("text"))
+SURVEY = FIGURES.append(DOCUMENTS.field("text"))
 """FIGURES, and rows with text: the start of each document that may belong to its language's excerpt."""
-
-_EXCERPT = DOCUMENTS.append(FIGURES.field("count"))
 
 
 class _Language:
@@ -40,7 +38,7 @@ class _Language:
         self._spread = {measure: np.zeros(BUCKETS, np.int64) for measure in ("documents", "chars")}
         # The whole corpus fills an excerpt no later than this partition does, so buckets from here on are not needed.
         self._reach = BUCKETS
-        self._first = pa.schema([_SURVEY.field(name) for name in ("bucket", "count", "text")]).empty_table()
+        self._first = pa.schema([SURVEY.field(name) for name in ("bucket", "count", "text")]).empty_table()
 
     def add(self, batch: pa.RecordBatch, seed: int) -> None:
         texts = batch["text"]
@@ -71,7 +69,7 @@ class _Language:
 
     def rows(self, lang: str) -> Batches:
         totals = [{"lang": lang, "measure": name, "bucket": 0, "count": count} for name, count in self._totals.items()]
-        yield pa.RecordBatch.from_pylist(totals, _SURVEY)
+        yield pa.RecordBatch.from_pylist(totals, SURVEY)
         for measure, counts in self._spread.items():
             used = np.flatnonzero(counts)
             yield _rows(lang, measure, used, counts[used], pa.nulls(len(used), pa.large_string()))
@@ -81,20 +79,36 @@ class _Language:
 
 def _rows(lang: str, measure: str, places: object, counts: object, texts: pa.Array) -> pa.RecordBatch:
     labels = [pa.repeat(label, len(texts)) for label in (lang, measure)]
-    return pa.record_batch([*labels, places, counts, texts], _SURVEY)
+    return pa.record_batch([*labels, places, counts, texts], SURVEY)
+
+
+class Survey:
+    """One partition's findings."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._languages: dict[str, _Language] = defaultdict(_Language)
+
+    def add(self, lang: str, batch: pa.RecordBatch) -> None:
+        """Takes RECORDS or WEIGHTED of one language."""
+        self._languages[lang].add(batch, self._seed)
+
+    def rows(self) -> Batches:
+        """Gives the findings as SURVEY, to be summed with those of the other partitions."""
+        for lang, found in self._languages.items():
+            yield from found.rows(lang)
 
 
 def _survey(seed: int, batches: Batches) -> Batches:
-    languages: dict[str, _Language] = defaultdict(_Language)
+    found = Survey(seed)
     for lang, batch in by_language(batches):
-        languages[lang].add(batch, seed)
-    for lang, found in languages.items():
-        yield from found.rows(lang)
+        found.add(lang, batch)
+    yield from found.rows()
 
 
 def of(documents: Dataset, seed: int) -> Dataset:
-    """Returns the survey of RECORDS or WEIGHTED."""
-    return documents.map(partial(_survey, seed), _SURVEY).sum_counts()
+    """Returns the SURVEY of each partition of RECORDS or WEIGHTED."""
+    return documents.map(partial(_survey, seed), SURVEY)
 
 
 def _figures(batches: Batches) -> Batches:
@@ -109,7 +123,7 @@ def figures(survey: Dataset) -> pa.Table:
 
 def _before(ends: Mapping[str, int], batches: Batches) -> Batches:
     for lang, batch in by_language(batch.drop_null() for batch in batches):
-        yield batch.filter(pc.less(batch["bucket"], ends[lang])).select(_EXCERPT.names)
+        yield batch.filter(pc.less(batch["bucket"], ends[lang])).select(WEIGHTED.names)
 
 
 def excerpts(survey: Dataset, ends: Mapping[str, int]) -> pa.Table:
@@ -117,4 +131,4 @@ def excerpts(survey: Dataset, ends: Mapping[str, int]) -> pa.Table:
 
     An end may be no later than the bucket that fills EXCERPT_CHARS.
     """
-    return survey.map(partial(_before, ends), _EXCERPT).collect()
+    return survey.map(partial(_before, ends), WEIGHTED).collect()

@@ -16,6 +16,8 @@ from equitok.storage.locations import Location, as_location, delta_arguments
 
 ARROW_TABLES = f"{PRIVATE}/tables"
 DELTA_TABLES = "tables"
+FORKS = f"{DELTA_TABLES}/{PRIVATE}"
+"""Where Spark's tasks write while a command runs: on the tables' file system, so that a rename puts a file in one."""
 
 _KEPT = "rejected"
 # Column mapping puts files into folders of two random characters.
@@ -44,6 +46,8 @@ def free(run: str | os.PathLike[str]) -> int:
         remove_files(folder.target / ARROW_TABLES, names)
         tables = [name for name in folder.state["owned"] if name.startswith(f"{DELTA_TABLES}/")]
         freed = [_drop(folder.target / name) for name in tables if name != f"{DELTA_TABLES}/{_KEPT}"]
+        freed += sizes_below(folder.target / FORKS).values()
+        remove(folder.target / FORKS)
         return sum(sizes[name] for name in names) + sum(freed)
 
 

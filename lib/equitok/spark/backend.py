@@ -1,28 +1,37 @@
-"""The Spark backend: partitions are tasks, and tables are Delta. It keeps to the DataFrame API, for Spark Connect."""
+"""The Spark backend: partitions are tasks, and tables are Delta.
+
+In a folder that is mounted on every machine, workers write and read a table's files themselves. Elsewhere Spark does.
+"""
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
 from functools import partial, reduce
+from pathlib import Path
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
-from equitok.merges import InitialVocabulary
-from equitok.merges.engine import Engine
-from equitok.pipeline.tables import DELTA_TABLES
+from equitok.backend.local import LocalBackend
+from equitok.pipeline.tables import ARROW_TABLES, DELTA_TABLES, FORKS
 from equitok.reading import RECORDS, Source
 from equitok.settings import Settings
-from equitok.spark import reading
-from equitok.spark.exchange import PACKED, as_feed, collect_packed, mapped, pack_batches
+from equitok.spark import commits, reading
+from equitok.spark.datasets import SmallDataset, SparkDataset
+from equitok.spark.exchange import OUTPUTS, as_feed, pack_outputs, unpack_batches
+from equitok.spark.parts import RECEIPTS, Part, write_parts
 from equitok.spark.progress import watching
-from equitok.spark.sharded import obstacle, result_limit, spark_engine
+from equitok.spark.sharded import obstacle, result_limit
+from equitok.storage.deltalog import LOG
+from equitok.storage.files import remove
 from equitok.storage.folder import Folder
-from equitok.storage.locations import spark_name
-from equitok.text.batches import Task, most_frequent
+from equitok.storage.locations import Location, spark_name
+from equitok.text.batches import Task
+
+SMALL_BYTES = 32 << 20
+"""Up to this much Parquet is read on the driver."""
 
 # So that `deltalake`, and any other reader of the first protocol version, can open the tables.
 # These override the defaults that a managed session has for new tables.
@@ -37,65 +46,6 @@ _COLUMNS = {
     **dict.fromkeys(("bucket", "count"), pa.int64()),
     "raw": pa.large_binary(),
 }
-_MOST_COLLECTED = 3
-"""`top` collects at most this many times the words asked for, when many tie for the last place."""
-
-
-@dataclass(frozen=True)
-class SparkDataset:
-    """A `Dataset` on Spark. Consecutive tasks share one `mapInArrow`, so text crosses the JVM only when it must."""
-
-    backend: SparkBackend
-    source: DataFrame
-    schema: pa.Schema
-    tasks: tuple[Task, ...] = ()
-    others: tuple[SparkDataset, ...] = ()
-    """Datasets in a union with this one."""
-    table: str | None = None
-    """The name of the run's table, if `source` is that table as it is stored."""
-
-    @property
-    def frame(self) -> DataFrame:
-        frame = mapped(self.source, self.tasks, self.schema) if self.tasks else self.source
-        for other in self.others:
-            frame = frame.unionByName(other.frame)
-        return frame
-
-    def map(self, task: Task, schema: pa.Schema) -> SparkDataset:
-        others = tuple(other.map(task, schema) for other in self.others)
-        source, tasks = self.source, self.tasks
-        if self.table and self.backend.has_plain_files(self.table) and (feed := reading.table_feed(self.source)):
-            source, tasks = feed.frame, (feed.task,)
-        return SparkDataset(self.backend, source, schema, (*tasks, task), others)
-
-    def union(self, other: object) -> SparkDataset:
-        assert isinstance(other, SparkDataset)
-        return replace(self, others=(*self.others, other))
-
-    def sum_counts(self) -> SparkDataset:
-        keys = [name for name in self.schema.names if name != "count"]
-        summed = self.frame.groupBy(*keys).agg(sql.sum("count").alias("count"))
-        return SparkDataset(self.backend, summed.select(*self.schema.names), self.schema)
-
-    def top(self, lang: str, limit: int) -> pa.Table:
-        rows = self.frame.where(sql.col("lang") == lang)
-        # Spark's own top-k is a heap of rows, which is slow for millions. The counts' histogram tells where to cut.
-        found = 0
-        for count, size in sorted(rows.groupBy("count").agg(sql.count("*")).collect(), reverse=True):
-            if (found := found + size) >= limit:
-                rows = rows.where(sql.col("count") >= count)
-                break
-        if found > _MOST_COLLECTED * limit:
-            rows = rows.orderBy(sql.desc("count"), "word").limit(limit)
-        return most_frequent(SparkDataset(self.backend, rows, self.schema).collect(), limit)
-
-    def collect(self) -> pa.Table:
-        packed = self.map(partial(pack_batches, self.schema), PACKED)
-        with watching(self.backend.session, self.backend.stage):
-            return collect_packed(packed.frame, self.schema)
-
-    def sharded(self, initial: InitialVocabulary) -> AbstractContextManager[Engine]:
-        return spark_engine(initial, self.frame, self.backend.settings)
 
 
 class SparkBackend:
@@ -109,11 +59,14 @@ class SparkBackend:
         self.stage = ""
         self.settings = settings
         self._folder = folder
-        self._loaded: dict[str, DataFrame] = {}
-        self._plain: dict[str, bool] = {}
+        self._loaded: dict[str, SparkDataset | SmallDataset] = {}
 
-    def _path(self, name: str) -> str:
-        return spark_name(self._folder.target / DELTA_TABLES / name)
+    @property
+    def saves_forks_in_place(self) -> bool:
+        return not self._folder.is_remote
+
+    def _table(self, name: str) -> Location:
+        return self._folder.target / DELTA_TABLES / name
 
     def read(self, sources: Sequence[Source]) -> SparkDataset:
         feeds = reading.feeds(self.session, sources, self.settings)
@@ -123,37 +76,78 @@ class SparkBackend:
         feed = as_feed(self.session, table, partitions)
         return SparkDataset(self, feed.frame, table.schema, (feed.task,))
 
-    def save(self, name: str, dataset: object) -> None:
-        assert isinstance(dataset, SparkDataset)
-        self._loaded.pop(name, None)
-        self._plain.pop(name, None)
+    def fork(
+        self, dataset: SparkDataset, task: Task, schemas: Sequence[pa.Schema]
+    ) -> list[SparkDataset | SmallDataset]:
+        """`Dataset.fork`, into files that last until `discard_forks`."""
+        if not self._folder.is_remote:
+            outputs = zip(self._written(dataset, task, schemas), schemas, strict=True)
+            return [self._of_parts(parts, schema, is_fork=True) for parts, schema in outputs]
+        path = spark_name(self._folder.target / FORKS / secrets.token_hex(8))
+        packed = dataset.map(partial(pack_outputs, task, schemas), OUTPUTS).frame
         with watching(self.session, self.stage):
-            dataset.frame.write.format("delta").mode("overwrite").options(**_PLAIN_TABLE).save(self._path(name))
+            packed.write.partitionBy("output").parquet(path, compression="none")
+        held = self.session.read.schema(packed.schema).parquet(path)
+        return [
+            SparkDataset(self, held.where(sql.col("output") == output), schema, (unpack_batches,))
+            for output, schema in enumerate(schemas)
+        ]
 
-    def load(self, name: str) -> SparkDataset:
+    def _written(
+        self, dataset: SparkDataset | SmallDataset, task: Task, schemas: Sequence[pa.Schema]
+    ) -> list[list[Part]]:
+        """Has the workers write the task's batches, and returns the files of each schema."""
+        (folder := self._folder.root / FORKS).mkdir(parents=True, exist_ok=True)
+        outputs: list[list[Part]] = [[] for _ in schemas]
+        for receipt in dataset.map(partial(write_parts, folder, task, schemas), RECEIPTS).collect().to_pylist():
+            outputs[receipt["output"]].append(Part.at(folder / receipt["name"]))
+        return outputs
+
+    def _of_parts(self, parts: list[Part], schema: pa.Schema, *, is_fork: bool = False) -> SparkDataset | SmallDataset:
+        def on_spark() -> SparkDataset:
+            if not parts:
+                return self.scatter(schema.empty_table())
+            feed = reading.parts_feed(self.session, parts)
+            return SparkDataset(self, feed.frame, schema, (feed.task,), forked=parts if is_fork else None)
+
+        if sum(part.size for part in parts) > SMALL_BYTES:
+            return on_spark()
+        driver = LocalBackend(self._folder.root / ARROW_TABLES, self.settings)
+        driver.stage = self.stage
+        return SmallDataset(driver.of_pieces([part.read for part in parts], schema).map(iter, schema), on_spark)
+
+    def discard_forks(self) -> None:
+        remove(self._folder.target / FORKS)
+
+    def save(self, name: str, dataset: object) -> None:
+        assert isinstance(dataset, SparkDataset | SmallDataset)
+        self._loaded.pop(name, None)
+        if isinstance(table := self._table(name), Path) and commits.snapshot(table):
+            forked = dataset.forked if isinstance(dataset, SparkDataset) else None
+            commits.overwrite(table, dataset.schema, forked or self._written(dataset, iter, [dataset.schema])[0])
+            return
+        writer = dataset.on_spark().frame.write.format("delta").mode("overwrite").options(**_PLAIN_TABLE)
+        with watching(self.session, self.stage):
+            writer.save(spark_name(table))
+
+    def load(self, name: str) -> SparkDataset | SmallDataset:
         if name not in self._loaded:
-            self._loaded[name] = self.session.read.format("delta").load(self._path(name))
-        frame = self._loaded[name]
-        schema = pa.schema([(name, _COLUMNS[name]) for name in frame.columns])
-        return SparkDataset(self, frame, schema, table=name)
-
-    def has_plain_files(self, name: str) -> bool:
-        """Whether executors can open the table's Parquet files themselves, and find just its rows and columns there.
-
-        Deletion vectors and column mapping raise a table's reader version. Delta must then read it.
-        """
-        if self._folder.is_remote:
-            return False
-        if name not in self._plain:
-            detail = self.session.sql(f"DESCRIBE DETAIL delta.`{self._path(name).replace('`', '``')}`")
-            self._plain[name] = detail.collect()[0]["minReaderVersion"] == 1
-        return self._plain[name]
+            if isinstance(table := self._table(name), Path) and (found := commits.snapshot(table)) and found.columns:
+                self._loaded[name] = self._of_parts(found.parts, _schema(found.columns))
+            else:
+                frame = self.session.read.format("delta").load(spark_name(table))
+                self._loaded[name] = SparkDataset(self, frame, _schema(frame.columns))
+        return self._loaded[name]
 
     def exists(self, name: str) -> bool:
-        return (self._folder.target / DELTA_TABLES / name / "_delta_log").is_dir()
+        return (self._table(name) / LOG).is_dir()
 
     def can_collect(self, size: int) -> bool:
         return size <= (result_limit(self.session) or size)
 
     def reason_not_to_shard(self) -> str | None:
         return obstacle(self.session, self.settings) and "this session cannot run the sharded engine"
+
+
+def _schema(columns: Sequence[str]) -> pa.Schema:
+    return pa.schema([(name, _COLUMNS[name]) for name in columns])

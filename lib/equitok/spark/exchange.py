@@ -19,6 +19,9 @@ from equitok.text.batches import Batches, Task
 PACKED = pa.schema([("stream", pa.binary())])
 """Each row is a compressed Arrow stream."""
 
+OUTPUTS = PACKED.append(pa.field("output", pa.int64()))
+"""PACKED, and the position of each stream's schema among several."""
+
 _PACKED_ROWS = 1 << 17
 
 
@@ -86,6 +89,22 @@ def pack_batches(schema: pa.Schema, batches: Batches) -> Batches:
         whole = cast_batch(batch, schema)
         for start in range(0, whole.num_rows, _PACKED_ROWS):
             yield pa.record_batch([[_pack(whole.slice(start, _PACKED_ROWS))]], schema=PACKED)
+
+
+def pack_outputs(task: Task, schemas: Sequence[pa.Schema], batches: Batches) -> Batches:
+    """Runs a task whose batches have the column names of any of the schemas, and gives them as OUTPUTS."""
+    outputs = [schema.names for schema in schemas]
+    for batch in task(batches):
+        output = outputs.index(batch.schema.names)
+        for packed in pack_batches(schemas[output], iter([batch])):
+            yield pa.record_batch([packed["stream"], [output]], schema=OUTPUTS)
+
+
+def unpack_batches(batches: Batches) -> Batches:
+    """A task that undoes `pack_batches`."""
+    for batch in batches:
+        for stream in batch["stream"]:
+            yield from pa.ipc.open_stream(stream.as_py())
 
 
 def collect_packed(frame: DataFrame, schema: pa.Schema) -> pa.Table:

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 from equitok.reading import Source, Split, splits
 from equitok.reading.records import Request
 from equitok.reading.splitting import SPLIT_BYTES
-from equitok.reading.tables import parquet_batches
 from equitok.settings import Settings
 from equitok.spark import fetching
 from equitok.spark.capacity import cores, has_jvm, is_on_this_machine
 from equitok.spark.exchange import Feed
 from equitok.spark.listing import column, delta_rows, open_source
 from equitok.storage.hadoop import hadoop_driver
-from equitok.storage.locations import Uri, as_location, local_path
+from equitok.storage.locations import Uri, as_location
 from equitok.text.batches import Batches
 
 # A shuffle costs about as much as this many passes over the text.
@@ -31,15 +28,6 @@ _SHUFFLE_PASSES = 4
 _TASK_BYTES = 2 << 30
 
 _Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True)
-class _TablePart:
-    path: Path
-    size: int
-
-    def read(self) -> Batches:
-        return parquet_batches(self.path)
 
 
 def feeds(session: SparkSession, sources: Sequence[Source], settings: Settings) -> list[Feed]:
@@ -78,15 +66,9 @@ def _task_count(session: SparkSession, size: int) -> int:
     return max(2, -(-size // (_TASK_BYTES * cores(session)))) * cores(session)
 
 
-def table_feed(table: DataFrame) -> Feed | None:
-    """Returns the rows of one of a run's local Delta tables, or None if it has no files.
-
-    Delta says which files those are. Arrow then reads them in the worker, so no row crosses from the JVM.
-    """
-    paths = [cast(Path, local_path(uri)) for uri in table.inputFiles()]
-    parts: list[Split] = [_TablePart(path, path.stat().st_size) for path in paths]
-    session = table.sparkSession
-    return _as_tasks(session, parts, _task_count(session, sum(part.size for part in parts))) if parts else None
+def parts_feed(session: SparkSession, parts: Sequence[Split]) -> Feed:
+    """Returns the rows of one or more files, which the workers read themselves."""
+    return _as_tasks(session, list(parts), _task_count(session, sum(part.size for part in parts)))
 
 
 def deal(items: Sequence[_Item], tasks: int, size: Callable[[_Item], int]) -> list[list[_Item]]:

@@ -1,17 +1,22 @@
 """Lets the deltalake package commit to a table wherever the table is."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from equitok.core.errors import EquitokError
 from equitok.storage.files import replacing, sizes_below
 from equitok.storage.hadoop import hadoop_driver
 from equitok.storage.locations import Location, Uri, delta_arguments
 from equitok.storage.s3 import S3_SCHEMES
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
 
 LOG = "_delta_log"
 
@@ -34,6 +39,17 @@ def reaching_log(table: Location) -> Iterator[dict[str, Any]]:
     except DeltaError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise EquitokError(f"Cannot read or commit to the Delta table {table}: {cause}.") from error
+
+
+def open_table(arguments: dict[str, Any]) -> DeltaTable | None:
+    """Takes what `reaching_log` gives, and returns the table unless it has no commit yet."""
+    from deltalake import DeltaTable
+    from deltalake.exceptions import TableNotFoundError
+
+    try:
+        return DeltaTable(**arguments)
+    except TableNotFoundError:
+        return None
 
 
 def _is_within_reach(table: Location) -> bool:

@@ -13,6 +13,9 @@ Task = Callable[[Batches], Batches]
 """The work on one partition. It is pickled, so it must not hold C memory until it runs."""
 
 DOCUMENTS = pa.schema([("lang", pa.string()), ("text", pa.large_string())])
+WEIGHTED = DOCUMENTS.append(pa.field("count", pa.int64()))
+"""Documents, each standing for `count` copies of itself."""
+
 WORDS = pa.schema([("lang", pa.string()), ("word", pa.large_string()), ("count", pa.int64())])
 """No real word is empty, so the empty word counts those that were too long to keep."""
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
-from equitok.storage.deltalog import LOG, reaching_log
+from equitok.storage.deltalog import LOG, open_table, reaching_log
 from equitok.storage.locations import Location
 from equitok.tokenizing.shards import table_schema
 
@@ -32,18 +32,8 @@ Shards = Mapping[str, Mapping[str, Any]]
 def check_unchanged(location: Location) -> None:
     """Raises EquitokError if others have changed the table's rows since our last commit. Maintenance is no change."""
     with reaching_log(location) as arguments:
-        if table := _open(arguments):
+        if table := open_table(arguments):
             _check_unchanged(table, location)
-
-
-def _open(arguments: dict[str, Any]) -> DeltaTable | None:
-    from deltalake import DeltaTable
-    from deltalake.exceptions import TableNotFoundError
-
-    try:
-        return DeltaTable(**arguments)
-    except TableNotFoundError:
-        return None
 
 
 def _check_unchanged(table: DeltaTable, location: Location) -> None:
@@ -66,7 +56,7 @@ def commit(location: Location, shards: Shards, id_type: str, description: Mappin
     schema = Schema.from_arrow(table_schema(id_type))
     properties = {f"{_PREFIX}{name}": str(value) for name, value in description.items()}
     with reaching_log(location) as arguments:
-        table, live, held = _open(arguments), {}, {}
+        table, live, held = open_table(arguments), {}, {}
         if table:
             _check_unchanged(table, location)
             files = pa.table(table.get_add_actions(flatten=True)).to_pylist()

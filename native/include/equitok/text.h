@@ -187,7 +187,7 @@ eq_status eq_counter_new(const eq_split_rule *rule, eq_simd simd, size_t max_wor
                          eq_error *error);
 void eq_counter_free(eq_counter *counter);
 
-/* Splits each text, and adds its weight (1 if `weights` is NULL) to each word's count. */
+/* Splits each text, and adds its weight (1 if `weights` is NULL) to each word's count. Both may be negative. */
 eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int64_t *weights, eq_error *error);
 eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, const int64_t *counts, eq_error *error);
 
@@ -195,7 +195,8 @@ size_t eq_counter_memory(const eq_counter *counter);
 /* Occurrences of words longer than max_word_bytes, since the counter was made. */
 int64_t eq_counter_pruned(const eq_counter *counter);
 
-/* Moves the words into three empty buffers: their bytes, n + 1 int64 offsets and n int64 counts. */
+/* Moves the words into three empty buffers: their bytes, n + 1 int64 offsets and n int64 counts.
+ * Words whose count is 0 are left out. */
 eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
                            eq_error *error);
 

@@ -8,22 +8,22 @@ import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
 from equitok.core.progress import log
-from equitok.pipeline.added import without_added
-from equitok.pipeline.counting import counted, frequent
-from equitok.pipeline.scheme import scheme, scheme_settings, trainer
+from equitok.pipeline.added import cutting_added
+from equitok.pipeline.counting import Counting, frequent, through
+from equitok.pipeline.scheme import keeps_lexicon, scheme, scheme_settings, trainer
 from equitok.pipeline.stage import Context, Facts, Stage
-from equitok.pipeline.stages import lexicon, rewrite
+from equitok.pipeline.stages import rewrite
 from equitok.settings import Settings
 from equitok.storage.jsonfile import write_json
-from equitok.text.batches import Batches, by_language
-from equitok.text.splitter import scan
+from equitok.text.batches import WORDS, Batches, by_language
+from equitok.text.splitter import SplitRule, scan
 
 _MEASURES = pa.schema([("lang", pa.string()), ("measure", pa.string()), ("count", pa.int64())])
 
 
 def documents(context: Context) -> Dataset:
     """The text that tokens are learned from, as WEIGHTED: the rewritten sample, less its added tokens."""
-    return without_added(rewrite.documents(context), context.settings, scheme(context.settings, context.run))
+    return through(rewrite.documents(context), cutting_added(context.settings, scheme(context.settings, context.run)))
 
 
 def words(context: Context) -> Dataset:
@@ -34,6 +34,11 @@ def words(context: Context) -> Dataset:
 def sequences(context: Context) -> Dataset:
     """What the final split rule cuts the sample into, where that may be longer than a word."""
     return frequent(context.backend.load("sequences"), 1)
+
+
+def _counted(context: Context, rule: SplitRule) -> Dataset:
+    counting = Counting.of_prepared(context.settings, scheme(context.settings, context.run), rule)
+    return rewrite.documents(context).map(counting, WORDS).sum_counts()
 
 
 def _joins_words(settings: Settings) -> bool:
@@ -82,13 +87,15 @@ def run(context: Context) -> Facts:
     """Saves the tables `words` and `sequences`, and returns each language's measures of them."""
     settings, backend = context.settings, context.backend
     final = scheme(settings, context.run)
-    if final.rewrite is None and final.split.words() == lexicon.unrewritten(settings).split:
+    if keeps_lexicon(settings, final):
         backend.save("words", backend.load("lexicon"))
+    elif counted := context.counted.pop("count", None):
+        backend.save("words", counted.words.sum_counts())
     else:
-        backend.save("words", counted(documents(context), final.split.words(), settings))
+        backend.save("words", _counted(context, final.split.words()))
     facts = {"words": _measures(context, "words", settings.min_word_count)}
     if _joins_words(settings):
-        backend.save("sequences", counted(documents(context), final.split, settings))
+        backend.save("sequences", _counted(context, final.split))
         facts["sequences"] = _measures(context, "sequences", 1)
     if final.rewrite is not None:
         _write_statistics(context, facts["words"], len(final.rewrite.rules))

@@ -1,31 +1,26 @@
 """The lexicon stage: counts each language's words before any rewriting, and lists them for Morfessor."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from equitok.backend.dataset import Dataset
 from equitok.core.native import Strings
-from equitok.model.definition import Scheme
-from equitok.pipeline.added import added_tokens, without_added
-from equitok.pipeline.counting import counted, prepared
-from equitok.pipeline.scheme import base_scheme, rule_key
+from equitok.pipeline.added import added_tokens
+from equitok.pipeline.counting import Counting, of_languages
+from equitok.pipeline.scheme import rule_key, unrewritten
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import sample
 from equitok.settings import Settings
 from equitok.storage.arrowfile import read_table, write_table
+from equitok.text.batches import WORDS
 from equitok.text.splitter import letter_words
 
 _MAX_CHARS = 100
 """Longer runs of letters are not words, and are left out of the lexicon."""
-
-
-def unrewritten(settings: Settings) -> Scheme:
-    """The scheme under which the lexicon is counted."""
-    scheme = base_scheme(settings)
-    return replace(scheme, split=scheme.split.words(), rewrite=None)
 
 
 def entries(context: Context, lang: str) -> tuple[pa.Array, NDArray[np.int64]]:
@@ -45,11 +40,20 @@ def _write(context: Context, lang: str) -> int:
     return len(words)
 
 
+def _words(context: Context) -> Dataset:
+    """The sample's WORDS. Where the read stage has counted all of a language, those sampled out are subtracted."""
+    counting, counted = Counting.of_lexicon(context.settings), context.counted.pop("lexicon", None)
+    if counted is None:
+        return sample.documents(context).map(counting, WORDS)
+    whole = [lang for lang in context.languages if lang in counted.languages and sample.mostly_kept(context, lang)]
+    words = counted.words if whole == context.languages else counted.words.map(partial(of_languages, whole), WORDS)
+    difference = sample.difference(context, whole)
+    return words if difference is None else words.union(difference.map(counting, WORDS))
+
+
 def run(context: Context) -> Facts:
     """Saves the table `lexicon` and, if morphemes are wanted, writes each language's word list."""
-    scheme = unrewritten(context.settings)
-    documents = prepared(without_added(sample.documents(context), context.settings), scheme)
-    context.backend.save("lexicon", counted(documents, scheme.split, context.settings))
+    context.backend.save("lexicon", _words(context).sum_counts())
     if context.settings.morphemes == "off":
         return {}
     return {"entries": {lang: _write(context, lang) for lang in context.languages}}

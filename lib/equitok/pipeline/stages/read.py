@@ -1,9 +1,12 @@
-"""The read stage: one pass that accounts for every record, and measures the documents by hash bucket."""
+"""The read stage: one pass that accounts for every record, and measures the documents by hash bucket.
+
+The same pass counts words for the lexicon stage, in the languages that are likely to be kept whole.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 
 import numpy as np
@@ -15,29 +18,30 @@ from equitok.backend.dataset import Dataset
 from equitok.core.errors import EquitokError
 from equitok.pipeline import survey
 from equitok.pipeline.buckets import BUCKETS
-from equitok.pipeline.stage import Context, Facts, Stage
+from equitok.pipeline.counting import Counting, Tally
+from equitok.pipeline.sampling import likely_whole
+from equitok.pipeline.stage import Context, Counted, Facts, Stage
 from equitok.reading.listing import warn_of_skipped
 from equitok.reading.records import BLANK, RECORDS, tell
 from equitok.reading.rejects import check_rejects
 from equitok.settings import Settings
 from equitok.settings.languages import check_language_name
 from equitok.storage.arrowfile import read_table, write_table
-from equitok.text.batches import Batches
+from equitok.text.batches import WEIGHTED, WORDS, Batches, by_language
 
 REJECTED = pa.schema([("source", pa.string()), ("reason", pa.string()), ("raw", pa.large_binary())])
-WEIGHTED = pa.schema([("lang", pa.string()), ("text", pa.large_string()), ("count", pa.int64())])
-"""Documents, each standing for `count` copies of itself."""
 
 _WITH_KIND = WEIGHTED.append(RECORDS.field("is_word"))
 _HISTOGRAM = "work/histogram.arrow"
 _UNNAMED = "(no language)"
 
 
-def documents(context: Context) -> Dataset:
-    """Returns all text that was neither empty nor rejected, as WEIGHTED."""
+def documents(context: Context, languages: Collection[str] | None = None) -> Dataset:
+    """Returns all text that was neither empty nor rejected, as WEIGHTED. Text in other `languages` may be left out."""
     if context.settings.deduplicate:
         return context.backend.load("distinct")
-    return context.backend.read(context.sources).map(partial(_accepted, WEIGHTED), WEIGHTED)
+    sources = [each for each in context.sources if languages is None or each.lang in (None, *languages)]
+    return context.backend.read(sources).map(partial(_accepted, WEIGHTED), WEIGHTED)
 
 
 def histogram(context: Context, lang: str, measure: str) -> NDArray[np.int64]:
@@ -56,9 +60,18 @@ def _accepted(schema: pa.Schema, batches: Batches) -> Batches:
         yield rows if pc.all(has_text).as_py() else rows.filter(has_text)
 
 
-def _rejected(batches: Batches) -> Batches:
-    for batch in batches:
-        yield batch.filter(batch["text"].is_null()).select(REJECTED.names)
+def _examine(seed: int, counting: Counting, counted: Collection[str] | None, batches: Batches) -> Batches:
+    """From RECORDS to SURVEY, REJECTED, and the WORDS of the languages `counted`, where None means all."""
+    found, tally = survey.Survey(seed), Tally(counting)
+    for lang, batch in by_language(batches):
+        found.add(lang, batch)
+        if batch["text"].null_count:
+            yield batch.filter(batch["text"].is_null()).select(REJECTED.names)
+        if counted is None or lang in counted:
+            for accepted in _accepted(WEIGHTED, iter([batch])):
+                yield from tally.add(accepted)
+    yield from tally.flush()
+    yield from found.rows()
 
 
 def _once_each(batches: Batches) -> Batches:
@@ -112,31 +125,33 @@ def no_text(name: str, notes: Iterable[str], otherwise: str) -> EquitokError:
     return EquitokError(f"No text in {name}: {min(blank, default=otherwise)}")
 
 
-def _surveyed(context: Context, documents: Dataset) -> pa.Table:
-    context.backend.save("survey", survey.of(documents, context.settings.seed))
+def _saved_figures(context: Context, surveys: Dataset) -> pa.Table:
+    context.backend.save("survey", surveys.sum_counts())
     return survey.figures(context.backend.load("survey"))
 
 
 def run(context: Context) -> Facts:
     """Returns each language's record counts. Raises EquitokError if one has no text, or too many rejects."""
-    backend = context.backend
+    backend, settings = context.backend, context.settings
     records = backend.read(context.sources)
-    counts = _surveyed(context, records)
+    counted = likely_whole(settings, context.sources) if "lexicon" in context.upcoming else set()
+    task = partial(_examine, settings.seed, Counting.of_lexicon(settings), counted)
+    surveys, rejected, words = records.fork(task, [survey.SURVEY, REJECTED, WORDS])
+    counts = _saved_figures(context, surveys)
     totals = _totals(counts)
     told = {note for source in context.sources for note in source.notes}
     tell(note for total in totals.values() for note in _notes(total) - told)
-    any_rejected = any(total["rejected"] for total in totals.values())
-    backend.save(
-        "rejected", records.map(_rejected, REJECTED) if any_rejected else backend.scatter(REJECTED.empty_table())
-    )
-    check_rejects(totals, context.settings.max_rejected, partial(_commonest_reject, context))
+    backend.save("rejected", rejected)
+    check_rejects(totals, settings.max_rejected, partial(_commonest_reject, context))
     _check_text(context, totals)
+    if languages := (set(totals) if counted is None else counted):
+        context.counted["lexicon"] = Counted(languages, words)
 
     usable = totals
-    if context.settings.deduplicate:
+    if settings.deduplicate:
         summed = records.map(partial(_accepted, _WITH_KIND), _WITH_KIND).sum_counts()
         backend.save("distinct", summed.map(_once_each, WEIGHTED))
-        counts = _surveyed(context, backend.load("distinct"))
+        counts = _saved_figures(context, survey.of(backend.load("distinct"), settings.seed))
         usable = _totals(counts)
     write_table(counts, context.output(_HISTOGRAM))
 

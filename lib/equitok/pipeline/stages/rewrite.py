@@ -1,15 +1,19 @@
-"""The rewrite stage: stores the sample, normalised and rewritten, as the table `preprocessed`."""
+"""The rewrite stage: stores the sample, normalised and rewritten, as the table `preprocessed`.
+
+The same pass counts the rewritten words for the count stage.
+"""
+
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from equitok.backend.dataset import Dataset
-from equitok.pipeline.counting import prepared
-from equitok.pipeline.scheme import scheme, scheme_settings
-from equitok.pipeline.stage import Context, Facts, Stage
+from equitok.pipeline.counting import Counting, Tally, preparing, through
+from equitok.pipeline.scheme import keeps_lexicon, scheme, scheme_settings
+from equitok.pipeline.stage import Context, Counted, Facts, Stage
 from equitok.pipeline.stages import sample
-from equitok.pipeline.stages.read import WEIGHTED
-from equitok.text.batches import DOCUMENTS, Batches
+from equitok.text.batches import DOCUMENTS, WEIGHTED, WORDS, Batches, Task
 
 _BYTES_PER_BATCH = 8 << 20
 
@@ -22,7 +26,7 @@ def documents(context: Context) -> Dataset:
     """Returns the normalised and rewritten sample, as WEIGHTED. Reading it back costs less than rewriting it again."""
     if context.facts.get("rewrite", {}).get("stored") and not _has_counted_words(context):
         return context.backend.load("preprocessed").map(_with_counts, WEIGHTED)
-    return prepared(sample.documents(context), scheme(context.settings, context.run))
+    return through(sample.documents(context), preparing(scheme(context.settings, context.run)))
 
 
 def _with_counts(batches: Batches) -> Batches:
@@ -44,14 +48,30 @@ def _one_row_per_copy(batches: Batches) -> Batches:
                 yield rows.take(np.full(min(left, step), row))
 
 
+def _rows_and_words(rows: Task, counting: Counting, batches: Batches) -> Batches:
+    tally = Tally(counting)
+    for batch in batches:
+        yield from rows(iter([batch]))
+        yield from tally.add(batch)
+    yield from tally.flush()
+
+
 def run(context: Context) -> Facts:
     """Stores the table, on a backend whose tables users read. Returns whether it did."""
-    stored = context.backend.publishes_tables
-    if stored:
-        # Only sampling gives a document a count, and a run with counted words is never sampled.
-        rows = _one_row_each if _has_counted_words(context) else _one_row_per_copy
-        context.backend.save("preprocessed", documents(context).map(rows, DOCUMENTS))
-    return {"stored": stored}
+    settings, backend = context.settings, context.backend
+    if not backend.publishes_tables:
+        return {"stored": False}
+    final = scheme(settings, context.run)
+    # Only sampling gives a document a count, and a run with counted words is never sampled.
+    rows = _one_row_each if _has_counted_words(context) else _one_row_per_copy
+    if "count" in context.upcoming and backend.saves_forks_in_place and not keeps_lexicon(settings, final):
+        task = partial(_rows_and_words, rows, Counting.of_prepared(settings, final, final.split.words()))
+        table, words = documents(context).fork(task, [DOCUMENTS, WORDS])
+        context.counted["count"] = Counted(context.languages, words)
+    else:
+        table = documents(context).map(rows, DOCUMENTS)
+    backend.save("preprocessed", table)
+    return {"stored": True}
 
 
 STAGE = Stage(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +14,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.backend.dataset import Dataset
+from equitok.core.arrow import with_column
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.pipeline import survey
 from equitok.pipeline.buckets import BUCKETS, buckets, reaching
+from equitok.pipeline.sampling import limits_chars
 from equitok.pipeline.scripts import warn_of_script
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import read
-from equitok.pipeline.stages.read import WEIGHTED
 from equitok.settings import Settings
 from equitok.settings.languages import check_languages
 from equitok.storage.arrowfile import read_table, write_table
-from equitok.text.batches import Batches, by_language
+from equitok.text.batches import WEIGHTED, Batches, by_language
 from equitok.text.splitter import scan
 
 _EDGE, _EXCERPT = "work/edge.arrow", "work/excerpt.arrow"
@@ -60,9 +61,61 @@ def documents(context: Context) -> Dataset:
 
 
 def _within(ranges: Mapping[str, list[int]], seed: int, batches: Batches) -> Batches:
+    """Keeps the documents in each language's range of buckets. A language with no range keeps none."""
     for lang, batch in by_language(batches):
-        places = buckets(batch["text"], seed)
-        yield batch.filter((ranges[lang][0] <= places) & (places < ranges[lang][1]))
+        if lang in ranges:
+            places, (start, stop) = buckets(batch["text"], seed), ranges[lang]
+            inside = (start <= places) & (places < stop)
+            yield batch if inside.all() else batch.filter(inside)
+
+
+def mostly_kept(context: Context, lang: str) -> bool:
+    """Whether the sample has at least half of a language's text."""
+    kept, whole = (context.facts[stage]["languages"][lang]["chars"] for stage in ("sample", "read"))
+    return bool(2 * kept >= whole)
+
+
+def difference(context: Context, whole: Collection[str]) -> Dataset | None:
+    """Returns the WEIGHTED documents that turn all text of the languages `whole` into the sample, if it takes any.
+
+    Those that are sampled out have negative counts. A language is read only if it needs more than the stage has stored.
+    """
+    stored, added, removed = [read_table(context.run / _EDGE)], {}, {}
+    for lang, entry in context.facts["sample"]["languages"].items():
+        start, stop = entry["buckets"]
+        if lang not in whole:
+            added[lang] = [start, stop]
+        elif stop == BUCKETS and (held_out := _before(context, lang, start)) is not None:
+            stored.append(held_out.set_column(2, "count", pc.negate(held_out["count"])))
+        else:
+            removed[lang] = [start, stop]
+    known, parts = pa.concat_tables(stored), []
+    if added or removed:
+        text = read.documents(context, added | removed)
+        parts.append(text.map(partial(_changes, added, removed, context.settings.seed), WEIGHTED))
+    if known.num_rows:
+        parts.append(context.backend.scatter(known))
+    return reduce(lambda left, right: left.union(right), parts) if parts else None
+
+
+def _before(context: Context, lang: str, bucket: int) -> pa.Table | None:
+    """The documents before the first bucket that trains, unless the excerpt has only the start of one of them."""
+    if not bucket:
+        return WEIGHTED.empty_table()
+    rows = _of_language(excerpts(context.run), lang).cast(WEIGHTED)
+    chars = scan.count_chars(rows["text"]) @ rows["count"].to_numpy()
+    return rows if chars == read.histogram(context, lang, "chars")[:bucket].sum() else None
+
+
+def _changes(added: Mapping[str, list[int]], removed: Mapping[str, list[int]], seed: int, batches: Batches) -> Batches:
+    """Keeps what lies inside the ranges `added` and, with negative counts, what lies outside the ranges `removed`."""
+    for lang, batch in by_language(batches):
+        if lang in removed:
+            places = buckets(batch["text"], seed)
+            rows = batch.filter((places < removed[lang][0]) | (removed[lang][1] <= places))
+            yield with_column(rows, "count", pc.negate(rows["count"]))
+        else:
+            yield from _within(added, seed, iter([batch]))
 
 
 def excerpt(run: Path, lang: str) -> pa.ChunkedArray:
@@ -94,16 +147,10 @@ def _edge_documents(context: Context, cuts: Mapping[str, _Cut]) -> pa.Table:
     if not any(cut.edge_documents for cut in cuts.values()):
         return WEIGHTED.empty_table()
     seed = context.settings.seed
-    ranges = {lang: [cut.stop, cut.stop + (cut.edge_documents > 0)] for lang, cut in cuts.items()}
-    found = read.documents(context).map(partial(_within, ranges, seed), WEIGHTED).sum_counts().collect()
+    ranges = {lang: [cut.stop, cut.stop + 1] for lang, cut in cuts.items() if cut.edge_documents}
+    found = read.documents(context, ranges).map(partial(_within, ranges, seed), WEIGHTED).sum_counts().collect()
     found = found.append_column("hash", [scan.content_hash(found["text"], seed)])
     return found.sort_by([("hash", "ascending"), ("text", "ascending")]).drop_columns("hash")
-
-
-def _samples(settings: Settings) -> bool:
-    """Whether the sample limits characters. Under parity by weights, `share` scales counts and no text is discarded."""
-    by_weights = settings.parity == "weights" or (settings.parity == "auto" and not settings.dev)
-    return settings.sample == "balanced" or bool(settings.sample_chars) or (bool(settings.share) and not by_weights)
 
 
 def _needs_held_out(settings: Settings) -> bool:
@@ -111,7 +158,7 @@ def _needs_held_out(settings: Settings) -> bool:
 
 
 def _targets(settings: Settings, available: Mapping[str, int]) -> dict[str, int]:
-    if not _samples(settings):
+    if not limits_chars(settings):
         return dict(available)
     shares = {lang: Fraction(str(settings.share.get(lang, 1))) for lang in available}
     scarcest = min(available, key=lambda lang: available[lang] / shares[lang])
@@ -151,7 +198,7 @@ def _plan(
     settings = context.settings
     totals = {lang: int(counts.sum()) for lang, counts in chars.items()}
     ready = [lang for lang in chars if context.facts["read"]["languages"][lang]["ready_counts"]]
-    if ready and (_samples(settings) or settings.sample_documents):
+    if ready and (limits_chars(settings) or settings.sample_documents):
         raise EquitokError(
             f"{ready[0]} is given as word counts, which cannot be sampled. "
             "Use --set sample=all --set sample_documents=none, and --parity weights for balance."
@@ -220,7 +267,7 @@ def run(context: Context) -> Facts:
 
 
 def _depends_on(settings: Settings) -> object:
-    limits = settings.pick("sample_chars", "share") if _samples(settings) else None
+    limits = settings.pick("sample_chars", "share") if limits_chars(settings) else None
     return [limits, settings.sample_documents, _needs_held_out(settings)]
 
 
