@@ -2,6 +2,8 @@
 #include "base/pages.h"
 
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,4 +16,11 @@ void eq_prefer_huge_pages(void *memory, size_t size) {
 #else
     (void)memory, (void)size;
 #endif
+}
+
+void *eq_allocate_table(size_t size) {
+    void *memory;
+    if (posix_memalign(&memory, size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, size)) return NULL;
+    eq_prefer_huge_pages(memory, size);
+    return memset(memory, 0, size);
 }

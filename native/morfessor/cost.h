@@ -7,15 +7,24 @@
 /* A word yields at most EQ_MORFESSOR_MAX_WORD morphs, so below this every total fits an int64. */
 #define EQ_MAX_WORD_TOKENS (INT64_C(1) << 55)
 
-enum { EQ_LOG_SLOTS = 4096 };
+enum { EQ_LOG_SLOTS = 8192, EQ_SMALL_COUNTS = 1 << 15 };
 
-/* Starts as all zeros. The totals change little from word to word, so nearly every logarithm is found here. */
+/* What the cost needs of one count. */
 typedef struct {
-    struct {
-        int64_t count;
-        double log;
-    } slots[EQ_LOG_SLOTS];
+    int64_t count;
+    double n_log_n, log_factorial;
+} eq_terms;
+
+eq_terms eq_terms_of(int64_t count);
+
+/* The totals change little from word to word, so nearly all their terms are found here. */
+typedef struct {
+    eq_terms recent[EQ_LOG_SLOTS];
+    double small[EQ_SMALL_COUNTS]; /* n ln n, for the counts of letters and morphs */
 } eq_logs;
+
+/* `logs` starts as all zeros. */
+void eq_logs_start(eq_logs *logs);
 
 typedef struct {
     int64_t word_tokens, morph_tokens, morph_types;
@@ -23,32 +32,20 @@ typedef struct {
 } eq_morph_totals;
 
 /* `logs` may be NULL. */
-static inline double eq_log(eq_logs *logs, int64_t count) {
-    if (!logs) return eq_morfessor_log(count);
-    size_t slot = (size_t)count % EQ_LOG_SLOTS;
-    if (logs->slots[slot].count != count) {
-        logs->slots[slot].count = count;
-        logs->slots[slot].log = eq_morfessor_log(count);
-    }
-    return logs->slots[slot].log;
+static inline eq_terms eq_total_terms(eq_logs *logs, int64_t count) {
+    if (!logs) return eq_terms_of(count);
+    eq_terms *slot = &logs->recent[(size_t)count % EQ_LOG_SLOTS];
+    if (__builtin_expect(slot->count != count, 0)) *slot = eq_terms_of(count);
+    return *slot;
 }
 
-static inline double eq_n_log_n(eq_logs *logs, int64_t n) { return (double)n * eq_log(logs, n); }
-
-/* Exact below 20 and Stirling's formula above, like the package. */
-static inline double eq_log_factorial(eq_logs *logs, int64_t n) {
-    static const double LOG_TWO_PI = 1.8378770664093453;
-    if (n < 20) {
-        int64_t factorial = 1;
-        for (; n > 1; n--) factorial *= n;
-        return eq_log(logs, factorial);
-    }
-    double log = eq_log(logs, n);
-    return (double)n * log - (double)n + 0.5 * (log + LOG_TWO_PI);
+static inline double eq_n_log_n(eq_logs *logs, int64_t n) {
+    return logs && n < EQ_SMALL_COUNTS ? logs->small[n] : eq_total_terms(logs, n).n_log_n;
 }
 
 static inline double eq_log_choose(eq_logs *logs, int64_t n, int64_t k) {
-    return eq_log_factorial(logs, n) - eq_log_factorial(logs, k) - eq_log_factorial(logs, n - k);
+    return eq_total_terms(logs, n).log_factorial - eq_total_terms(logs, k).log_factorial -
+           eq_total_terms(logs, n - k).log_factorial;
 }
 
 /* `morph_sum` and `letter_sum` add up n ln n over the counts of the morphs and of the lexicon's letters. */
@@ -59,7 +56,7 @@ static inline double eq_morph_cost(eq_logs *logs, const eq_morph_totals *totals,
     int64_t spelt = totals->letters + types;
     double corpus = corpus_weight * (eq_n_log_n(logs, tokens + words) - eq_n_log_n(logs, words) - morph_sum) +
                     eq_log_choose(logs, tokens - 1, types - 1);
-    double lexicon = eq_n_log_n(logs, spelt) - eq_n_log_n(logs, types) - letter_sum - eq_log_factorial(logs, types) +
+    double lexicon = eq_n_log_n(logs, spelt) - eq_n_log_n(logs, types) - letter_sum - eq_total_terms(logs, types).log_factorial +
                      eq_log_choose(logs, spelt - 1, totals->letter_types);
     return corpus + lexicon;
 }

@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
+void eq_forest_choose_base(eq_forest *forest, uint32_t letters) {
+    forest->base = ((uint64_t)letters + 2) | 1; /* odd, so that every letter of a long spelling counts */
+    for (uint64_t room = UINT64_MAX; room >= forest->base; room /= forest->base) forest->spelt_by_key++;
+}
+
 static void place(eq_split_slot *slots, size_t count, eq_split_slot slot) {
     size_t at = slot.hash & (count - 1);
     while (slots[at].node) at = (at + 1) & (count - 1);
@@ -10,38 +17,41 @@ static void place(eq_split_slot *slots, size_t count, eq_split_slot slot) {
 
 static eq_status grow(eq_forest *forest, eq_error *error) {
     size_t count = forest->slot_count ? forest->slot_count * 2 : 1024;
-    eq_split_node *nodes = count <= UINT32_MAX ? realloc(forest->nodes, count / 2 * sizeof *nodes) : NULL;
-    if (nodes) forest->nodes = nodes;
-    eq_split_slot *slots = nodes ? calloc(count, sizeof *slots) : NULL;
-    if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for %zu of Morfessor's nodes", count / 2);
+    eq_split_node *nodes = count <= UINT32_MAX ? eq_allocate_table(count / 4 * sizeof *nodes) : NULL;
+    if (nodes) {
+        if (forest->nodes) memcpy(nodes, forest->nodes, forest->node_count * sizeof *nodes);
+        free(forest->nodes);
+        forest->nodes = nodes;
+    }
+    eq_split_slot *slots = nodes ? eq_allocate_table(count * sizeof *slots) : NULL;
+    if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for %zu of Morfessor's nodes", count / 4);
     for (size_t i = 0; i < forest->slot_count; i++)
         if (forest->slots[i].node) place(slots, count, forest->slots[i]);
     free(forest->slots);
     forest->slots = slots;
     forest->slot_count = count;
-    if (!forest->node_count) nodes[forest->node_count++] = (eq_split_node){0};
+    if (!forest->node_count) forest->node_count = 1;
     return EQ_OK;
 }
 
 eq_status eq_forest_intern(eq_forest *forest, uint32_t start, uint32_t length, uint32_t *node, eq_error *error) {
-    if (!forest->next_free && forest->node_count == forest->slot_count / 2) EQ_TRY(grow(forest, error));
-    uint64_t sum = 0;
-    for (uint32_t i = 0; i < length; i++) sum = sum * EQ_SPELLING_BASE + forest->text[start + i];
-    uint32_t hash = eq_spelling_hash(sum);
-    if ((*node = eq_forest_find(forest, start, length, hash))) return EQ_OK;
+    if (!forest->next_free && forest->node_count == forest->slot_count / 4) EQ_TRY(grow(forest, error));
+    uint64_t key = 0;
+    for (uint32_t i = 0; i < length; i++) key = key * forest->base + forest->text[start + i];
+    if ((*node = eq_forest_find(forest, start, length, key))) return EQ_OK;
 
     if ((*node = forest->next_free))
         forest->next_free = forest->nodes[*node].left;
     else
         *node = forest->node_count++;
-    forest->nodes[*node] = (eq_split_node){.start = start, .length = length, .hash = hash};
-    place(forest->slots, forest->slot_count, (eq_split_slot){hash, *node});
+    forest->nodes[*node] = (eq_split_node){.start = start, .length = length, .key = key};
+    place(forest->slots, forest->slot_count, (eq_split_slot){eq_spelling_hash(key), *node});
     return EQ_OK;
 }
 
 static void release(eq_forest *forest, uint32_t node) {
     eq_split_slot *slots = forest->slots;
-    size_t mask = forest->slot_count - 1, hole = forest->nodes[node].hash & mask;
+    size_t mask = forest->slot_count - 1, hole = eq_spelling_hash(forest->nodes[node].key) & mask;
     while (slots[hole].node != node) hole = (hole + 1) & mask;
     /* Later entries move back into the hole, so that probing needs no tombstones. */
     for (size_t at = (hole + 1) & mask; slots[at].node; at = (at + 1) & mask) {

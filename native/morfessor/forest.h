@@ -9,7 +9,7 @@ typedef struct {
     int64_t count;          /* 0 in a node that is free or being re-split */
     uint32_t start, length; /* its spelling, in `text` */
     uint32_t left, right;   /* 0 in a morph; in a free node, `left` is the next free one */
-    uint32_t hash;
+    uint64_t key;
 } eq_split_node;
 
 typedef struct {
@@ -18,35 +18,61 @@ typedef struct {
 
 typedef struct {
     uint32_t *text; /* all the words, as letter numbers */
+    uint64_t base;
+    uint32_t spelt_by_key; /* no two spellings of one length have the same key, up to this length */
     int64_t *letter_counts;
     eq_morph_totals totals;
     eq_split_node *nodes; /* node 0 stands for none */
     uint32_t node_count, next_free;
-    eq_split_slot *slots; /* twice as many as there is room for nodes */
+    eq_split_slot *slots; /* four times as many as there is room for nodes */
     size_t slot_count;
 } eq_forest;
 
-/* A spelling's hash is the sum of letter[i] * BASE^(length - 1 - i), so it grows at either end in one step. */
-#define EQ_SPELLING_BASE UINT64_C(0xd1342543de82ef95)
+/* A spelling's key is the sum of letter[i] * base^(length - 1 - i), so it grows at either end in one step. */
+void eq_forest_choose_base(eq_forest *forest, uint32_t letters);
 
-static inline uint32_t eq_spelling_hash(uint64_t sum) {
-    return (uint32_t)(((sum ^ sum >> 32) * EQ_SPELLING_BASE) >> 32);
+enum { EQ_SLOTS_AT_ONCE = 4 }; /* a search starts at a multiple of this, so these lie in one cache line */
+
+static inline uint32_t eq_spelling_hash(uint64_t key) {
+    return (uint32_t)(((key ^ key >> 32) * UINT64_C(0xd1342543de82ef95)) >> 32) & -(uint32_t)EQ_SLOTS_AT_ONCE;
 }
 
-static inline void eq_forest_prefetch(const eq_forest *forest, uint32_t hash) {
-    __builtin_prefetch(&forest->slots[hash & (forest->slot_count - 1)]);
+static inline const eq_split_slot *eq_forest_home(const eq_forest *forest, uint64_t key) {
+    return &forest->slots[eq_spelling_hash(key) & (forest->slot_count - 1)];
 }
 
-static inline uint32_t eq_forest_find(const eq_forest *forest, uint32_t start, uint32_t length, uint32_t hash) {
-    size_t mask = forest->slot_count - 1;
+static inline uint32_t eq_forest_search(const eq_forest *forest, uint32_t start, uint32_t length, uint64_t key) {
+    const size_t mask = forest->slot_count - 1;
+    const uint32_t hash = eq_spelling_hash(key);
     for (size_t at = hash & mask; forest->slots[at].node; at = (at + 1) & mask) {
         if (forest->slots[at].hash != hash) continue;
         const eq_split_node *node = &forest->nodes[forest->slots[at].node];
-        if (node->length == length &&
-            !memcmp(forest->text + node->start, forest->text + start, length * sizeof *forest->text))
+        if (node->key == key && node->length == length &&
+            (length <= forest->spelt_by_key ||
+             !memcmp(forest->text + node->start, forest->text + start, length * sizeof *forest->text)))
             return forest->slots[at].node;
     }
     return 0;
+}
+
+/* The node with this key's hash in its first slots, or 0. There is no branch, as nothing predicts which it will be. */
+static inline uint32_t eq_forest_guess(const eq_forest *forest, uint64_t key) {
+    const eq_split_slot *slots = eq_forest_home(forest, key);
+    uint32_t found = 0;
+    for (size_t i = 0; i < EQ_SLOTS_AT_ONCE; i++) {
+        const uint32_t node = slots[i].node & -(uint32_t)(slots[i].hash == eq_spelling_hash(key));
+        found = node > found ? node : found;
+    }
+    return found;
+}
+
+/* The node of a spelling, or 0. */
+static inline uint32_t eq_forest_find(const eq_forest *forest, uint32_t start, uint32_t length, uint64_t key) {
+    const uint32_t found = eq_forest_guess(forest, key);
+    const eq_split_node *node = &forest->nodes[found];
+    const bool same = (node->key == key) & (node->length == length) & (length <= forest->spelt_by_key);
+    const bool absent = !(found | eq_forest_home(forest, key)[EQ_SLOTS_AT_ONCE - 1].node);
+    return same | absent ? found : eq_forest_search(forest, start, length, key);
 }
 
 /* Finds the node of a spelling, or makes one with no count. This may move `nodes`. */

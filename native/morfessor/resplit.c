@@ -5,7 +5,7 @@ enum { MAX = EQ_MORFESSOR_MAX_WORD };
 
 /* The prefixes or the suffixes of a spelling, by the position that bounds them. */
 typedef struct {
-    uint32_t hashes[MAX + 1];
+    uint64_t keys[MAX + 1];
     double letter_sums[MAX + 1]; /* what the part adds to the letters' sum of n ln n, if it becomes a morph */
 } parts;
 
@@ -24,15 +24,15 @@ static void measure_parts(eq_forest *forest, eq_logs *logs, const eq_split_node 
     uint64_t sum = 0, power = 1;
     heads->letter_sums[0] = tails->letter_sums[node->length] = 0;
     for (uint32_t i = 0; i < node->length; i++) {
-        sum = sum * EQ_SPELLING_BASE + text[i];
-        eq_forest_prefetch(forest, heads->hashes[i + 1] = eq_spelling_hash(sum));
+        sum = sum * forest->base + text[i];
+        __builtin_prefetch(eq_forest_home(forest, heads->keys[i + 1] = sum));
         heads->letter_sums[i + 1] = heads->letter_sums[i] + count_letter(forest, logs, text[i]);
     }
     for (uint32_t i = 0; i < node->length; i++) forest->letter_counts[text[i]]--;
     sum = 0;
-    for (uint32_t i = node->length; i-- > 0; power *= EQ_SPELLING_BASE) {
+    for (uint32_t i = node->length; i-- > 0; power *= forest->base) {
         sum += text[i] * power;
-        eq_forest_prefetch(forest, tails->hashes[i] = eq_spelling_hash(sum));
+        __builtin_prefetch(eq_forest_home(forest, tails->keys[i] = sum));
         tails->letter_sums[i] = tails->letter_sums[i + 1] + count_letter(forest, logs, text[i]);
     }
     for (uint32_t i = 0; i < node->length; i++) forest->letter_counts[text[i]]--;
@@ -63,17 +63,22 @@ static uint32_t best_split(eq_forest *forest, eq_logs *logs, double weight, cons
     totals.letters += length;
     double lowest = eq_morph_cost(logs, &totals, weight, new_morph, heads.letter_sums[length]);
 
-    double both_new = 0; /* the cost of a split into two different new morphs, which is the same for all of them */
-    bool priced = false;
+    /* All splits into two different new morphs cost the same, and the last of equal splits wins. */
+    uint32_t known[MAX][2], places[MAX], place_count = 0, both_new = 0;
     for (uint32_t at = 1; at < length; at++) {
-        uint32_t head = eq_forest_find(forest, node->start, at, heads.hashes[at]);
-        uint32_t tail = eq_forest_find(forest, node->start + at, length - at, tails.hashes[at]);
-        bool twice = !head && 2 * at == length && !memcmp(text, text + at, at * sizeof *text);
-        int fresh = !head + !tail;
-        if (fresh == 2 && !twice && priced) {
-            if (both_new <= lowest) best = at;
-            continue;
-        }
+        known[at][0] = eq_forest_find(forest, node->start, at, heads.keys[at]);
+        known[at][1] = eq_forest_find(forest, node->start + at, length - at, tails.keys[at]);
+        const bool special = known[at][0] | known[at][1] | (heads.keys[at] == tails.keys[at]);
+        places[place_count] = at;
+        place_count += special;
+        both_new = special ? both_new : at;
+    }
+    places[place_count] = both_new;
+    place_count += both_new != 0;
+    for (uint32_t place = 0; place < place_count; place++) {
+        const uint32_t at = places[place], head = known[at][0], tail = known[at][1];
+        const bool twice = 2 * at == length && !head && !memcmp(text, text + at, at * sizeof *text);
+        const int fresh = !head + !tail;
         totals = forest->totals;
         totals.morph_tokens += fresh * count;
         totals.morph_types += fresh - twice;
@@ -94,16 +99,31 @@ static uint32_t best_split(eq_forest *forest, eq_logs *logs, double weight, cons
             morph_sum += eq_n_log_n(logs, before + added) - eq_n_log_n(logs, before);
         }
         double cost = eq_morph_cost(logs, &totals, weight, morph_sum, letter_sum);
-        if (fresh == 2 && !twice) {
-            both_new = cost;
-            priced = true;
-        }
-        if (cost <= lowest) {
+        if (cost < lowest || (cost == lowest && at > best)) {
             lowest = cost;
             best = at;
         }
     }
     return best;
+}
+
+static inline void prefetch_part(const eq_forest *forest, uint64_t key, bool node) {
+    if (node) __builtin_prefetch(&forest->nodes[eq_forest_guess(forest, key)]);
+    else __builtin_prefetch(eq_forest_home(forest, key));
+}
+
+void eq_forest_prefetch(const eq_forest *forest, uint32_t node, bool nodes) {
+    const eq_split_node *tree = &forest->nodes[node];
+    const uint32_t *first = forest->text + tree->start, *last = first + tree->length - 1;
+    __builtin_prefetch(&forest->nodes[tree->left]);
+    __builtin_prefetch(&forest->nodes[tree->right]);
+    uint64_t head = 0, tail = 0, power = 1;
+    for (uint32_t i = 0; i + 1 < tree->length; i++, power *= forest->base) {
+        head = head * forest->base + first[i];
+        tail += *(last - i) * power;
+        prefetch_part(forest, head, nodes);
+        prefetch_part(forest, tail, nodes);
+    }
 }
 
 eq_status eq_forest_resplit(eq_forest *forest, eq_logs *logs, double corpus_weight, uint32_t node, eq_error *error) {

@@ -5,7 +5,7 @@
 
 typedef struct {
     int64_t count;
-    uint32_t node;
+    uint32_t node, length;
 } word;
 
 struct eq_morfessor {
@@ -35,8 +35,11 @@ static eq_status spell(eq_morfessor *trainer, const eq_strings *words, const int
         if (counts[i] < 1 || counts[i] > EQ_MAX_WORD_TOKENS - forest->totals.word_tokens)
             return eq_fail(error, EQ_INVALID, "Morfessor takes positive counts that add up to at most 2^55.");
         forest->totals.word_tokens += trainer->words[i].count = counts[i];
-        EQ_TRY(eq_forest_intern(forest, start, end - start, &trainer->words[i].node, error));
+        trainer->words[i].length = end - start;
     }
+    eq_forest_choose_base(forest, trainer->alphabet.count);
+    for (size_t i = 0, start = 0; i < words->count; start += trainer->words[i++].length)
+        EQ_TRY(eq_forest_intern(forest, (uint32_t)start, trainer->words[i].length, &trainer->words[i].node, error));
     return EQ_OK;
 }
 
@@ -61,6 +64,7 @@ eq_status eq_morfessor_new(const eq_strings *words, const int64_t *counts, uint6
                            eq_error *error) {
     if (!(*trainer = calloc(1, sizeof **trainer))) return no_memory(error);
     (*trainer)->random = seed;
+    eq_logs_start(&(*trainer)->logs);
     eq_status status = load(*trainer, words, counts, error);
     if (status != EQ_OK) {
         eq_morfessor_free(*trainer);
@@ -95,9 +99,11 @@ eq_status eq_morfessor_epoch(eq_morfessor *trainer, double corpus_weight, eq_err
         words[left - 1] = picked;
     }
     for (size_t i = 0; i < trainer->word_count; i++) {
-        if (i + 2 < trainer->word_count) {
-            __builtin_prefetch(&forest->nodes[words[i + 2].node]);
-            __builtin_prefetch(forest->text + forest->nodes[words[i + 1].node].start);
+        if (i + 4 < trainer->word_count) {
+            __builtin_prefetch(&forest->nodes[words[i + 4].node]);
+            __builtin_prefetch(forest->text + forest->nodes[words[i + 3].node].start);
+            eq_forest_prefetch(forest, words[i + 2].node, false);
+            eq_forest_prefetch(forest, words[i + 1].node, true);
         }
         EQ_TRY(eq_forest_resplit(forest, &trainer->logs, corpus_weight, words[i].node, error));
     }

@@ -1,5 +1,6 @@
 /* The cheapest segmentation of any word, with the package's defaults: add-one smoothing, and morphs of up to 30
  * characters. Sums are taken in the package's order, so that ties fall the same way. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "morfessor/cost.h"
@@ -7,13 +8,14 @@
 
 enum { MAX = EQ_MORFESSOR_MAX_WORD, MAX_MORPH = 30 };
 
-static const double SLACK = 1e-6;
+static const double SLACK = 1e-6; /* far more than rounding can move a bound */
 
 struct eq_viterbi {
     eq_numbering alphabet, trie; /* an edge is its parent's number, then its letter's; the root is 0 */
-    double *morph_costs;         /* by trie node; negative where no morph ends */
+    double *morph_costs;         /* by trie node; infinite where no morph ends */
     double *letter_logs;         /* by letter; 0 for letter 0, which is any other character */
     double spelling[MAX_MORPH + 1], log_tokens, new_type, weight, cost;
+    double log_letters, per_nat, least_new; /* a new morph costs `least_new` or more, apart from its letters */
 };
 
 typedef struct {
@@ -50,7 +52,7 @@ static void price(eq_viterbi *model, const eq_morph_totals *totals) {
     for (uint32_t node = 0; node <= model->trie.count; node++) {
         int64_t count = (int64_t)model->morph_costs[node];
         morph_sum += eq_n_log_n(NULL, count);
-        model->morph_costs[node] = count ? model->log_tokens - eq_morfessor_log(count + 1) : -1;
+        model->morph_costs[node] = count ? model->log_tokens - eq_morfessor_log(count + 1) : INFINITY;
     }
     for (uint32_t letter = 1; letter <= model->alphabet.count; letter++) {
         int64_t count = (int64_t)model->letter_logs[letter];
@@ -62,6 +64,10 @@ static void price(eq_viterbi *model, const eq_morph_totals *totals) {
     for (int length = 1; length <= MAX_MORPH; length++)
         model->spelling[length] =
             (length + 1) * eq_morfessor_log(totals->letters + length + 1) - eq_morfessor_log(types + 1);
+    model->log_letters = eq_morfessor_log(totals->letters + 2);
+    model->per_nat = 1 / model->weight;
+    const double least_spelling = model->new_type + model->log_letters - eq_morfessor_log(types + 1);
+    model->least_new = model->log_tokens - SLACK + (least_spelling - SLACK) * model->per_nat;
     model->cost = eq_morph_cost(NULL, totals, model->weight, morph_sum, letter_sum);
 }
 
@@ -106,37 +112,55 @@ static double new_morph_cost(const eq_viterbi *model, const uint32_t *letters, u
     return model->log_tokens + (model->new_type + spelling) / model->weight;
 }
 
-static void cut(const eq_viterbi *model, const word *text, uint8_t *cuts) {
-    if (text->length < 2 || text->length > MAX || !model->trie.count) return;
-    double best[MAX + 1], letter_sums[MAX + 1];
+/* The cheapest ways to each position of a word. Of equal ones, that with the longest last morph stands. */
+typedef struct {
+    double best[MAX + 1];
     uint32_t from[MAX + 1];
-    best[0] = letter_sums[0] = 0;
-    for (uint32_t i = 0; i < text->length; i++) {
-        letter_sums[i + 1] = letter_sums[i] + model->letter_logs[text->letters[i]];
-        best[i + 1] = from[i + 1] = 0;
-    }
-    const double per_nat = 1 / model->weight;
-    for (uint32_t start = 0; start < text->length; start++) {
-        uint32_t node = 0;
-        for (uint32_t length = 1; length <= MAX_MORPH && start + length <= text->length; length++) {
-            uint32_t end = start + length;
-            if (node || length == 1)
-                node = eq_numbering_find(&model->trie, (uint64_t)node << 32 | text->letters[end - 1]);
-            double cost = model->morph_costs[node];
-            const bool first = start == 0 || length == MAX_MORPH;
-            if (cost < 0 && !first) {
-                /* An estimate from running sums rules out most new morphs, with room to spare for its rounding. */
-                double spelling = model->new_type + model->spelling[length] - (letter_sums[end] - letter_sums[start]);
-                if (best[start] + model->log_tokens + (spelling - SLACK) * per_nat > best[end] + SLACK) continue;
-            }
-            cost = best[start] + (cost < 0 ? new_morph_cost(model, text->letters + start, length) : cost);
-            if (first || cost < best[end]) {
-                best[end] = cost;
-                from[end] = start;
-            }
+    double bounds[MAX + 1]; /* running sums: two differ by at most what the letters between cost in a new morph */
+} lattice;
+
+/* A known morph is cheaper than the same one spelt out, so these need not be told from new ones. */
+static void try_new_morphs(const eq_viterbi *model, const word *text, lattice *paths, uint32_t end) {
+    for (uint32_t start = end > MAX_MORPH ? end - MAX_MORPH : 0; start < end; start++) {
+        const double least = paths->best[start] - paths->bounds[start] + paths->bounds[end] + model->least_new;
+        if (least > paths->best[end]) continue;
+        const double cost = paths->best[start] + new_morph_cost(model, text->letters + start, end - start);
+        if (cost < paths->best[end] || (cost == paths->best[end] && start < paths->from[end])) {
+            paths->best[end] = cost;
+            paths->from[end] = start;
         }
     }
-    for (uint32_t at = from[text->length]; at; at = from[at]) cuts[text->starts[at]] = 1;
+}
+
+static void try_known_morphs(const eq_viterbi *model, const word *text, lattice *paths, uint32_t start) {
+    const uint32_t last = text->length - start < MAX_MORPH ? text->length : start + MAX_MORPH;
+    for (uint32_t end = start + 1, node = 0; end <= last; end++) {
+        if (!(node = eq_numbering_find(&model->trie, (uint64_t)node << 32 | text->letters[end - 1]))) return;
+        const double cost = paths->best[start] + model->morph_costs[node], old = paths->best[end];
+        paths->from[end] += (start - paths->from[end]) & -(uint32_t)(cost < old);
+        paths->best[end] = cost < old ? cost : old;
+    }
+}
+
+static void cut(const eq_viterbi *model, const word *text, uint8_t *cuts) {
+    if (text->length < 2 || text->length > MAX || !model->trie.count) return;
+    lattice paths;
+    paths.best[0] = paths.bounds[0] = 0;
+    for (uint32_t i = 0; i < text->length; i++) {
+        const double letter = model->log_letters - model->letter_logs[text->letters[i]];
+        paths.bounds[i + 1] = paths.bounds[i] + letter * model->per_nat;
+        paths.best[i + 1] = INFINITY;
+        paths.from[i + 1] = 0;
+    }
+    double cheapest_start = 0; /* for a new morph, which this rules out at most positions */
+    for (uint32_t end = 1; end <= text->length; end++) {
+        try_known_morphs(model, text, &paths, end - 1);
+        if (!(cheapest_start + paths.bounds[end] + model->least_new > paths.best[end]))
+            try_new_morphs(model, text, &paths, end);
+        const double start = paths.best[end] - paths.bounds[end];
+        cheapest_start = start < cheapest_start ? start : cheapest_start;
+    }
+    for (uint32_t at = paths.from[text->length]; at; at = paths.from[at]) cuts[text->starts[at]] = 1;
 }
 
 static void cut_strings(const eq_viterbi *model, const eq_strings *strings, bool by_runs, uint8_t *cuts) {
