@@ -17,6 +17,7 @@ struct eq_encoder {
     const eq_normalizer *normalizer;
     eq_simd simd;
     eq_draft draft;
+    eq_path_finder paths;
     eq_buffer prepared, ids;
 };
 
@@ -32,6 +33,7 @@ void eq_encoder_free(eq_encoder *encoder) {
     if (!encoder) return;
     eq_matcher_free(&encoder->matcher);
     eq_draft_free(&encoder->draft);
+    eq_path_finder_free(&encoder->paths);
     eq_buffer_free(&encoder->prepared);
     eq_buffer_free(&encoder->ids);
     free(encoder);
@@ -83,12 +85,12 @@ static eq_status last_cut_unsplit(const encoding *run, const uint8_t *text, size
 /* Encodes prepared text, as far as what follows cannot matter unless it is the `last`. */
 static eq_status feed(const encoding *run, eq_stream *stream, const uint8_t *text, size_t size, size_t readable,
                       bool last, size_t *consumed) {
-    eq_matcher *matcher = &run->encoder->matcher;
-    const eq_model *model = matcher->model;
+    const eq_model *model = run->encoder->matcher.model;
     *consumed = size;
     if (!size) return EQ_OK;
     if (model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE) {
-        EQ_TRY(eq_best_path_feed(model, stream, text, size, last, &matcher->lattice, run->ids, consumed, run->error));
+        EQ_TRY(eq_best_path_feed(model, stream, text, size, last, &run->encoder->paths, run->ids, consumed,
+                                 run->error));
         return run->search ? eq_search_until(run->search, size, run->error) : EQ_OK;
     }
     if (!last && model->rule.family == EQ_SPLIT_NONE) EQ_TRY(last_cut_unsplit(run, text, size, consumed));

@@ -5,6 +5,7 @@
 #define EQ_RUNTIME_VITERBI_H
 
 #include "runtime/merge.h"
+#include "runtime/transitions.h"
 #include "runtime/trie.h"
 
 /* A step is a token's length in characters over its id. EQ_MAX_TOKENS as the id is an unknown character. */
@@ -30,8 +31,17 @@ void eq_token_finder_read(eq_token_finder *unigram, eq_cursor *cursor, uint32_t 
 eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words, eq_sequence *sequences, size_t count,
                              eq_buffer *scratch, eq_error *error);
 
+/* What an encoder keeps for text with no split rule. It starts as all zeros. */
+typedef struct {
+    eq_buffer lattice;
+    eq_transitions table; /* made once there has been enough text to pay for it */
+    size_t characters;
+} eq_path_finder;
+
+void eq_path_finder_free(eq_path_finder *finder);
+
 /* Appends the ids of the next part of one word of any length, up to a place that no token spans unless it is `last`. */
 eq_status eq_best_path_feed(const eq_model *model, eq_stream *stream, const uint8_t *text, size_t size, bool last,
-                            eq_buffer *scratch, eq_buffer *ids, size_t *consumed, eq_error *error);
+                            eq_path_finder *finder, eq_buffer *ids, size_t *consumed, eq_error *error);
 
 #endif

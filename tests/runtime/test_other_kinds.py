@@ -66,6 +66,15 @@ def test_a_sentencepiece_model_gives_its_own_ids_and_so_does_what_we_write_of_it
     assert stock_ids(tmp_path / "tokenizer.json", foreign.LINES) == Tokenizer.load(path).encode_batch(foreign.LINES)
 
 
+def test_unigram_gives_the_same_ids_once_there_is_enough_text_for_its_double_array():
+    path = foreign.learned_model("unigram", byte_fallback=True, split_by_whitespace=False)
+    theirs, ours = sentencepiece.SentencePieceProcessor(str(path)), Tokenizer.load(path)
+    states = sum(len(theirs.id_to_piece(index)) for index in range(len(theirs)))  # no fewer than there are
+    text = " ".join(foreign.LINES)
+    texts = [text * (1 + 16 * states // len(text)), *TEXTS]
+    assert ours.encode_batch(texts, threads=1) == theirs.encode(texts)
+
+
 def test_a_kind_that_the_core_does_not_run_is_said_to_be_slower_and_decodes():
     with pytest.warns(UserWarning, match="slower. It has a WordPiece model"):
         tokenizer = Tokenizer.load(foreign.learned("wordpiece"))
