@@ -44,6 +44,13 @@ def test_ready_words_are_not_split_and_may_differ_only_in_trailing_zeros():
     assert drained(counter) == {"a b": 2**40 + 1, "a": 2, "a\0": 3}
 
 
+def test_negative_weights_take_words_away():
+    counter, long = WordCounter(SplitRule(), 40), " " + "b" * 30
+    counter.add(pa.array([f"a{long} c", f"a{long} {'d' * 50}", f"e{long}"]), [3, -3, -1])
+    counter.add_words(pa.array([long, " c"]), [1, -1])
+    assert (drained(counter), counter.pruned) == ({" c": 2, "e": -1}, -3)
+
+
 def test_a_count_that_overflows_is_an_error():
     with pytest.raises(EquitokError, match="Scale the counts down"):
         WordCounter(SplitRule(), 100).add_words(pa.array(["a", "a"]), [2**62, 2**62])
@@ -54,6 +61,15 @@ def test_a_lexicon_has_summed_words_of_letters_by_falling_count():
     words, counts = letter_words(pa.array(table), list(table.values()), 6)
     assert (words.to_pylist(), counts.tolist()) == (["dog", "cat", "كَتب"], [5, 4, 4])
     assert len(letter_words(pa.array([], pa.string()), [], 6)[0]) == 0
+
+
+@given(
+    st.dictionaries(st.tuples(st.sampled_from(["", "a" * 7, "ك" * 8]), st.text("abك", min_size=1)), st.integers(1, 3))
+)
+def test_a_lexicon_breaks_ties_by_bytes(parts):
+    table = {"".join(word): count for word, count in parts.items()}
+    words, _ = letter_words(pa.array(table, pa.string()), list(table.values()), 1000)
+    assert words.to_pylist() == sorted(table, key=lambda word: (-table[word], word.encode()))
 
 
 def first_invalid(data):

@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from equitok import reading
 from equitok.core.arrow import cast_batch
@@ -25,7 +24,7 @@ from equitok.settings import Settings
 from equitok.storage.arrowfile import read_table
 from equitok.storage.drivers import PARTIAL
 from equitok.storage.files import replacing
-from equitok.text.batches import WORDS, Batches, Task, most_frequent
+from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languages
 from equitok.text.sums import WordSums
 
 Piece = Callable[[], Batches]
@@ -136,8 +135,7 @@ class LocalDataset:
         )
 
     def top(self, lang: str, limit: int) -> pa.Table:
-        table = self.collect()
-        return most_frequent(table.filter(pc.equal(table["lang"], lang)), limit)
+        return most_frequent(self.map(partial(of_languages, [lang]), WORDS).collect(), limit)
 
     def collect(self) -> pa.Table:
         batches: list[pa.RecordBatch] = []

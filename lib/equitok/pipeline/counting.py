@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -95,11 +95,6 @@ class Tally:
             for lang in list(self._counters):
                 counter = self._counters.pop(lang)
                 yield from word_batches(lang, *counter.drain(), counter.pruned)
-
-
-def of_languages(languages: Collection[str], batches: Batches) -> Batches:
-    """A task that keeps the rows of some languages."""
-    return (batch for lang, batch in by_language(batches) if lang in languages)
 
 
 def frequent(words: Dataset, least: int) -> Dataset:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
+from equitok.core.arrow import concat_batches
 from equitok.pipeline.buckets import BUCKETS, buckets, reaching
 from equitok.text.batches import DOCUMENTS, WEIGHTED, Batches, by_language
 from equitok.text.splitter import scan
@@ -38,7 +39,8 @@ class _Language:
         self._spread = {measure: np.zeros(BUCKETS, np.int64) for measure in ("documents", "chars")}
         # The whole corpus fills an excerpt no later than this partition does, so buckets from here on are not needed.
         self._reach = BUCKETS
-        self._first = pa.schema([SURVEY.field(name) for name in ("bucket", "count", "text")]).empty_table()
+        self._first: list[pa.RecordBatch] = []
+        self._added_chars = 0
 
     def add(self, batch: pa.RecordBatch, seed: int) -> None:
         texts = batch["text"]
@@ -57,15 +59,22 @@ class _Language:
             self._totals.update(NOTE + note for note in batch["note"].drop_null().to_pylist())
         np.add.at(self._spread["documents"], places[filled], 1)
         np.add.at(self._spread["chars"], places[filled], (chars * weights)[filled])
-        if (places[filled] < self._reach).any():
-            self._reach = reaching(self._spread["chars"][: self._reach], EXCERPT_CHARS)
-            rows = np.flatnonzero(filled & (places < self._reach))
+        early = filled & (places < self._reach)
+        self._added_chars += int(chars[early].sum())
+        if self._added_chars > EXCERPT_CHARS:
+            self._narrow()
+        if len(rows := np.flatnonzero(early & (places < self._reach))):
             starts = texts.take(rows).cast(pa.large_string())
             if (chars[rows] > EXCERPT_CHARS).any():
                 starts = pc.utf8_slice_codeunits(starts, 0, EXCERPT_CHARS)
-            held = self._first.filter(pc.less(self._first["bucket"], self._reach))
-            added = pa.table([places[rows], weights[rows], starts], held.schema.names)
-            self._first = pa.concat_tables([held, added]).combine_chunks()
+            self._first.append(pa.record_batch([places[rows], weights[rows], starts], ["bucket", "count", "text"]))
+
+    def _narrow(self) -> None:
+        """Lets go of the documents that others have pushed out of the excerpt."""
+        self._reach, self._added_chars = reaching(self._spread["chars"][: self._reach], EXCERPT_CHARS), 0
+        if self._first:
+            held = concat_batches(self._first)
+            self._first = [held.filter(pc.less(held["bucket"], self._reach))]
 
     def rows(self, lang: str) -> Batches:
         totals = [{"lang": lang, "measure": name, "bucket": 0, "count": count} for name, count in self._totals.items()]
@@ -73,7 +82,8 @@ class _Language:
         for measure, counts in self._spread.items():
             used = np.flatnonzero(counts)
             yield _rows(lang, measure, used, counts[used], pa.nulls(len(used), pa.large_string()))
-        for first in self._first.to_batches():
+        self._narrow()
+        for first in self._first:
             yield _rows(lang, "text", first["bucket"], first["count"], first["text"])
 
 

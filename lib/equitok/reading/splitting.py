@@ -80,14 +80,14 @@ class Bundle:
         return joined(batch for member in self.members for batch in member.read())
 
 
-def joined(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def joined(batches: Iterator[pa.RecordBatch], least_bytes: int = BLOCK_BYTES) -> Iterator[pa.RecordBatch]:
     """Returns the batches, with small ones in a row made one."""
     held, size = [], 0
     for batch in chain(batches, [None]):
         if batch is not None:
             held.append(batch)
             size += batch.nbytes
-        if held and (batch is None or size >= BLOCK_BYTES):
+        if held and (batch is None or size >= least_bytes):
             yield concat_batches(held)
             held, size = [], 0
 

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from equitok.backend.local import LocalBackend
+from equitok.backend.local import LocalBackend, Piece
+from equitok.core.arrow import cast_batch
 from equitok.pipeline.tables import ARROW_TABLES, DELTA_TABLES, FORKS
 from equitok.reading import RECORDS, Source
 from equitok.settings import Settings
@@ -59,7 +60,7 @@ class SparkBackend:
         self.stage = ""
         self.settings = settings
         self._folder = folder
-        self._loaded: dict[str, SparkDataset | SmallDataset] = {}
+        self._loaded: dict[str, DataFrame] = {}
 
     @property
     def saves_forks_in_place(self) -> bool:
@@ -114,7 +115,7 @@ class SparkBackend:
             return on_spark()
         driver = LocalBackend(self._folder.root / ARROW_TABLES, self.settings)
         driver.stage = self.stage
-        return SmallDataset(driver.of_pieces([part.read for part in parts], schema).map(iter, schema), on_spark)
+        return SmallDataset(driver.of_pieces([_read_once(part, schema) for part in parts], schema), on_spark)
 
     def discard_forks(self) -> None:
         remove(self._folder.target / FORKS)
@@ -131,13 +132,11 @@ class SparkBackend:
             writer.save(spark_name(table))
 
     def load(self, name: str) -> SparkDataset | SmallDataset:
+        if isinstance(table := self._table(name), Path) and (found := commits.snapshot(table)) and found.columns:
+            return self._of_parts(found.parts, _schema(found.columns))
         if name not in self._loaded:
-            if isinstance(table := self._table(name), Path) and (found := commits.snapshot(table)) and found.columns:
-                self._loaded[name] = self._of_parts(found.parts, _schema(found.columns))
-            else:
-                frame = self.session.read.format("delta").load(spark_name(table))
-                self._loaded[name] = SparkDataset(self, frame, _schema(frame.columns))
-        return self._loaded[name]
+            self._loaded[name] = self.session.read.format("delta").load(spark_name(table))
+        return SparkDataset(self, self._loaded[name], _schema(self._loaded[name].columns))
 
     def exists(self, name: str) -> bool:
         return (self._table(name) / LOG).is_dir()
@@ -147,6 +146,11 @@ class SparkBackend:
 
     def reason_not_to_shard(self) -> str | None:
         return obstacle(self.session, self.settings) and "this session cannot run the sharded engine"
+
+
+def _read_once(part: Part, schema: pa.Schema) -> Piece:
+    batches = cache(lambda: [cast_batch(batch, schema) for batch in part.read()])
+    return lambda: iter(batches())
 
 
 def _schema(columns: Sequence[str]) -> pa.Schema:

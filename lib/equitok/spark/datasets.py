@@ -22,7 +22,7 @@ from equitok.spark.exchange import PACKED, collect_packed, mapped, pack_batches
 from equitok.spark.parts import Part
 from equitok.spark.progress import watching
 from equitok.spark.sharded import spark_engine
-from equitok.text.batches import WORDS, Batches, Task, by_language, most_frequent
+from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languages
 
 if TYPE_CHECKING:
     from equitok.spark.backend import SparkBackend
@@ -102,11 +102,11 @@ class SparkDataset:
 
 
 def _at_least(lang: str, least: int, batches: Batches) -> Batches:
-    return (batch.filter(batch["count"].to_numpy() >= least) for each, batch in by_language(batches) if each == lang)
+    return (batch.filter(batch["count"].to_numpy() >= least) for batch in of_languages([lang], batches))
 
 
 def _histogram(lang: str, batches: Batches) -> Batches:
-    counts = [batch["count"].to_numpy() for each, batch in by_language(batches) if each == lang]
+    counts = [batch["count"].to_numpy() for batch in of_languages([lang], batches)]
     if counts:
         yield pa.record_batch(list(np.unique(np.concatenate(counts), return_counts=True)), schema=_HISTOGRAM)
 

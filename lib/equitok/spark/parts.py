@@ -20,6 +20,8 @@ RECEIPTS = pa.schema([("output", pa.int64()), ("name", pa.string())])
 """A file that was written, and the position of its schema."""
 
 _GROUP_BYTES = 16 << 20
+_COMPRESSION = {"compression": "zstd", "compression_level": 1}
+"""On text this is as quick as Snappy, and a quarter smaller."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class _Writer:
         stack.enter_context(naming_path(path))
         # Looking for repeats among documents or words, and for the least and greatest, costs more than it saves.
         labels = [field.name for field in schema if field.type == pa.string()]
-        options = {"use_dictionary": labels, "write_statistics": labels, "store_schema": False}
+        options = {"use_dictionary": labels, "write_statistics": labels, "store_schema": False, **_COMPRESSION}
         self._file = stack.enter_context(pq.ParquetWriter(stack.enter_context(path.open("wb")), schema, **options))
 
     def add(self, batch: pa.RecordBatch) -> None:
@@ -71,7 +73,7 @@ def write_parts(folder: Path, task: Task, schemas: Sequence[pa.Schema], batches:
     with ExitStack() as stack:
         for batch in filter(len, task(batches)):
             if (output := outputs.index(batch.schema.names)) not in writers:
-                writers[output] = _Writer(folder / f"part-{uuid.uuid4()}.snappy.parquet", schemas[output], stack)
+                writers[output] = _Writer(folder / f"part-{uuid.uuid4()}.zstd.parquet", schemas[output], stack)
             writers[output].add(batch)
         for writer in writers.values():
             writer.flush()

@@ -1,18 +1,19 @@
 """Sums word counts through a shuffle of packed rows, which the JVM moves without looking at any word."""
 
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 
-from equitok.core.arrow import cast_batch, concat_batches
-from equitok.text.batches import WORDS, Batches
+from equitok.core.arrow import cast_batch
+from equitok.reading.splitting import joined
+from equitok.text.batches import WORDS, Batches, by_language
 from equitok.text.splitter import scan
 from equitok.text.sums import WordSums
 
 KEYED = pa.schema([("key", pa.int64()), ("words", pa.binary())])
-"""Each row is a serialised batch of the WORDS whose hash has that key."""
+"""Each row is a serialised batch of one language's WORDS whose hash has that key."""
 
 _ROW_BYTES = 32 << 10
 """Spark 3.5 hands a worker 10,000 rows at a time, whatever their size."""
@@ -20,14 +21,9 @@ _ROW_BYTES = 32 << 10
 
 def by_key(keys: int, batches: Batches) -> Batches:
     """A task from WORDS to KEYED, with that many keys."""
-    held, size = [], 0
-    for batch in chain(batches, [None]):
-        if batch is not None:
-            held.append(cast_batch(batch, WORDS))
-            size += batch.nbytes
-        if held and (batch is None or size >= keys * _ROW_BYTES):
-            yield _keyed(keys, concat_batches(held))
-            held, size = [], 0
+    for _, run in groupby(by_language(batches), itemgetter(0)):
+        for words in joined((cast_batch(batch, WORDS) for _, batch in run), keys * _ROW_BYTES):
+            yield _keyed(keys, words)
 
 
 def _keyed(keys: int, words: pa.RecordBatch) -> pa.RecordBatch:

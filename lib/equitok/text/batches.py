@@ -1,6 +1,6 @@
 """Documents and word counts as Arrow batches, which is how stages, backends and trainers pass text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +45,11 @@ def by_language(batches: Batches) -> Iterator[tuple[str, pa.RecordBatch]]:
                 yield lang, batch
             else:
                 yield lang, batch.filter(pc.is_in(batch["lang"], pa.array([lang], pa.string())))
+
+
+def of_languages(languages: Collection[str], batches: Batches) -> Batches:
+    """A task that keeps the rows of some languages."""
+    return (batch for lang, batch in by_language(batches) if lang in languages)
 
 
 def most_frequent(words: pa.Table, limit: int) -> pa.Table:

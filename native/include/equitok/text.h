@@ -200,4 +200,7 @@ int64_t eq_counter_pruned(const eq_counter *counter);
 eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
                            eq_error *error);
 
+/* Fills `rows` with the words' positions, in order of falling count and then of their bytes. */
+eq_status eq_rank_words(const eq_strings *words, const int64_t *counts, int64_t *rows, eq_error *error);
+
 #endif

@@ -1,5 +1,6 @@
 """The lexicon stage: counts each language's words before any rewriting, and lists them for Morfessor."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -10,13 +11,14 @@ from numpy.typing import NDArray
 from equitok.backend.dataset import Dataset
 from equitok.core.native import Strings
 from equitok.pipeline.added import added_tokens
-from equitok.pipeline.counting import Counting, of_languages
+from equitok.pipeline.counting import Counting
 from equitok.pipeline.scheme import rule_key, unrewritten
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import sample
+from equitok.runtime.batches import usable_cores
 from equitok.settings import Settings
 from equitok.storage.arrowfile import read_table, write_table
-from equitok.text.batches import WORDS
+from equitok.text.batches import WORDS, of_languages
 from equitok.text.splitter import letter_words
 
 _MAX_CHARS = 100
@@ -29,8 +31,7 @@ def entries(context: Context, lang: str) -> tuple[pa.Array, NDArray[np.int64]]:
     return table["word"].combine_chunks(), table["count"].to_numpy()
 
 
-def _write(context: Context, lang: str) -> int:
-    top = context.backend.load("lexicon").top(lang, context.settings.lexicon_words)
+def _write(context: Context, lang: str, top: pa.Table) -> int:
     words, counts = letter_words(top["word"], top["count"].to_numpy(), _MAX_CHARS)
     write_table(pa.table({"word": words, "count": counts}), context.output(f"work/lexicon_{lang}.arrow"))
     space, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (" ", "\n", ""))
@@ -56,7 +57,10 @@ def run(context: Context) -> Facts:
     context.backend.save("lexicon", _words(context).sum_counts())
     if context.settings.morphemes == "off":
         return {}
-    return {"entries": {lang: _write(context, lang) for lang in context.languages}}
+    lexicon, limit = context.backend.load("lexicon"), context.settings.lexicon_words
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        sizes = {lang: pool.submit(_write, context, lang, lexicon.top(lang, limit)) for lang in context.languages}
+    return {"entries": {lang: size.result() for lang, size in sizes.items()}}
 
 
 def _depends_on(settings: Settings) -> object:

@@ -56,9 +56,9 @@ class WordCounter:
 
 def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa.Array, NDArray[np.int64]]:
     """A lexicon: the words made of letters and marks, less their leading space or symbol, most frequent first."""
-    import pyarrow as pa
-
     counter = WordCounter(SplitRule())
     counter.add_words(letters(words, max_chars), counts)
-    table = pa.table(counter.drain(), ["word", "count"]).sort_by([("count", "descending"), ("word", "ascending")])
-    return table["word"].combine_chunks(), table["count"].to_numpy()
+    words, sums = counter.drain()
+    rows = np.empty(len(words), np.int64)
+    call(lib.eq_rank_words, words, per_string(sums, words), rows)
+    return words.take(rows), sums[rows]
