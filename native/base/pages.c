@@ -1,4 +1,5 @@
-#define _DEFAULT_SOURCE /* for madvise */
+#define _DEFAULT_SOURCE /* for madvise and MAP_ANON */
+#define _DARWIN_C_SOURCE
 #include "base/pages.h"
 
 #include <stdint.h>
@@ -23,4 +24,17 @@ void *eq_allocate_table(size_t size) {
     if (posix_memalign(&memory, size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, size)) return NULL;
     eq_prefer_huge_pages(memory, size);
     return memset(memory, 0, size);
+}
+
+void *eq_map_table(size_t size) {
+    if (size < EQ_HUGE_PAGE) return eq_allocate_table(size);
+    void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (table == MAP_FAILED) return NULL;
+    eq_prefer_huge_pages(table, size);
+    return table;
+}
+
+void eq_unmap_table(void *table, size_t size) {
+    if (size < EQ_HUGE_PAGE) free(table);
+    else munmap(table, size);
 }

@@ -50,13 +50,9 @@ static inline uint64_t hash_of(const entry *word) {
 
 static inline bool has_room(const eq_counter *counter) { return counter->used + BATCH <= slot_count(counter) / 8 * 5; }
 
-static entry *new_slots(unsigned bits) {
-    size_t bytes = sizeof(entry) << bits;
-    entry *slots = aligned_alloc(bytes < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, bytes);
-    if (!slots) return NULL;
-    eq_prefer_huge_pages(slots, bytes);
-    return memset(slots, 0, bytes);
-}
+static entry *new_slots(unsigned bits) { return eq_map_table(sizeof(entry) << bits); }
+
+static void free_slots(eq_counter *counter) { eq_unmap_table(counter->slots, slot_count(counter) * sizeof(entry)); }
 
 /* A slot is the top bits of a hash, so doubling the table reads and writes it in order. */
 static eq_status grow(eq_counter *counter, eq_error *error) {
@@ -69,7 +65,7 @@ static eq_status grow(eq_counter *counter, eq_error *error) {
         while (!is_free(&slots[at])) at = (at + 1) & mask;
         slots[at] = counter->slots[i];
     }
-    free(counter->slots);
+    free_slots(counter);
     counter->slots = slots;
     counter->bits = bits;
     return EQ_OK;
@@ -244,7 +240,7 @@ eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *off
     counts->size = taken * sizeof *sums;
     entry *slots = new_slots(FIRST_BITS);
     if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for a word counter");
-    free(counter->slots);
+    free_slots(counter);
     eq_buffer_free(&counter->long_words);
     counter->slots = slots;
     counter->bits = FIRST_BITS;
@@ -269,7 +265,7 @@ eq_status eq_counter_new(const eq_split_rule *rule, eq_simd simd, size_t max_wor
 
 void eq_counter_free(eq_counter *counter) {
     if (!counter) return;
-    free(counter->slots);
+    free_slots(counter);
     eq_buffer_free(&counter->long_words);
     free(counter);
 }

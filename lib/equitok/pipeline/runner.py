@@ -12,6 +12,7 @@ from typing import Any
 
 from equitok.backend.dataset import Backend
 from equitok.core.errors import MissingFileError
+from equitok.core.memory import release_unused
 from equitok.core.progress import log
 from equitok.core.version import __version__
 from equitok.pipeline.manifest import manifest
@@ -151,6 +152,7 @@ class Runner:
         }
         self._folder.save_state()
         shutil.rmtree(scratch)
+        release_unused()
         log.info("%s: done in %.1f s", stage.name, seconds)
 
     def _publish(self, names: list[str], inputs: list[Any], *, complete: bool) -> dict[str, Any]:
