@@ -56,8 +56,8 @@ static inline double eq_morph_cost(eq_logs *logs, const eq_morph_totals *totals,
     int64_t spelt = totals->letters + types;
     double corpus = corpus_weight * (eq_n_log_n(logs, tokens + words) - eq_n_log_n(logs, words) - morph_sum) +
                     eq_log_choose(logs, tokens - 1, types - 1);
-    double lexicon = eq_n_log_n(logs, spelt) - eq_n_log_n(logs, types) - letter_sum - eq_total_terms(logs, types).log_factorial +
-                     eq_log_choose(logs, spelt - 1, totals->letter_types);
+    double lexicon = eq_n_log_n(logs, spelt) - eq_n_log_n(logs, types) - letter_sum -
+                     eq_total_terms(logs, types).log_factorial + eq_log_choose(logs, spelt - 1, totals->letter_types);
     return corpus + lexicon;
 }
 

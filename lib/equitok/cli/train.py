@@ -1,5 +1,6 @@
 """`equitok train`, which is also what every job in jobs/ runs."""
 
+import os
 import sys
 from typing import Any
 
@@ -56,6 +57,7 @@ def command(
 ) -> None:
     """Train a tokenizer. Flags override the recipe."""
     if in_process:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that C can use what Arrow has freed
         _keep_pandas_out()
     from equitok.backend.workplace import named_uris
     from equitok.commands.placement import choose_cluster
