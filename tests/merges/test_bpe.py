@@ -11,9 +11,11 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 import prose
 from equitok.core.errors import EquitokError
 from equitok.merges import learn_bpe
+from equitok.merges.encoding import word_encoder
 from equitok.model.vocabulary import Vocabulary, spell
 from equitok.text.batches import WORDS, word_batches
 from equitok.text.splitter import SplitRule, WordCounter
+from equitok.text.strings import pack
 from merge_twin import table
 
 
@@ -82,3 +84,17 @@ def test_a_word_of_a_million_letters_gives_tokens_of_bounded_length():
 def test_text_with_a_byte_that_the_start_lacks_is_refused():
     with pytest.raises(EquitokError, match="no token for a part of the text"):
         learn_bpe(table([("en", "ab!", 1)]), 1, Vocabulary(Vocabulary().tokens[1:]))
+
+
+def test_atoms_are_encoded_as_their_merges_would():
+    vocabulary = Vocabulary()
+    vocabulary.add_atoms("éሀሁ𐀀")
+    words = ["", "é", "èé", "aሀሂሁቀ", "𐀁𐀀𐁀😀 é"]
+    ids, offsets = word_encoder(vocabulary)(pack([word.encode() for word in words]))
+    for word, start, end in zip(words, offsets, offsets[1:], strict=False):
+        expected = [bytes([byte]) for byte in word.encode()]
+        for left, right in vocabulary.merges:
+            for at in reversed(range(len(expected) - 1)):
+                if expected[at : at + 2] == [vocabulary.tokens[left], vocabulary.tokens[right]]:
+                    expected[at : at + 2] = [expected[at] + expected[at + 1]]
+        assert [vocabulary.tokens[index] for index in ids[start:end]] == expected

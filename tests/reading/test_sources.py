@@ -86,3 +86,12 @@ def test_skipped_files_get_a_warning_unless_they_are_sparks_markers(caplog):
     warn_of_skipped(["a/_SUCCESS", "a/.part-0.parquet.crc"])
     warn_of_skipped(["a/_SUCCESS", *(f"a/_{number}" for number in range(7))])
     assert caplog.messages == ["Skipped as not data: a/_0, a/_1, a/_2, a/_3, a/_4 and 2 more"]
+
+
+def test_documents_are_remembered_only_inside_the_block(tmp_path):
+    (path := tmp_path / "dev.txt").write_text("one\n")
+    with reading.remembering_documents():
+        reading.read_documents(path).clear()
+        path.write_text("two\n")
+        assert reading.read_documents(path) == ["one"]
+    assert reading.read_documents(path) == ["two"]

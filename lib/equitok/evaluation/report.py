@@ -32,7 +32,7 @@ def evaluate(
     *,
     gold: Mapping[str, Iterable[Sequence[str]]] | None = None,
     truth: Iterable[str] | None = None,
-    baselines: Sequence[Subject] = (),
+    baselines: Iterable[Subject] = (),
     fit: Mapping[str, Text] | None = None,
 ) -> Report:
     """Measures a tokenizer and its baselines on each language's text, and returns the report as JSON.
@@ -72,6 +72,8 @@ def evaluate(
         }, uses
 
     figures, uses = measure(subject)
+    curve = cost_curve(subject, lines, uses)
+    baselines = list(baselines)  # only now, as they may still be in the making
     return {
         "format_version": FORMAT_VERSION,
         **figures,
@@ -80,7 +82,7 @@ def evaluate(
         "parallel": len(parallel) == len(texts),
         "parallel_languages": parallel,
         "texts": {lang: _describe(text, lines[lang]) for lang, text in texts.items()},
-        "curve": cost_curve(subject, lines, uses),
+        "curve": curve,
         "examples": {lang: examples([subject, *baselines], each) for lang, each in lines.items()},
     }
 

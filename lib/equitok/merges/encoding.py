@@ -14,6 +14,18 @@ from equitok.text.splitter import SplitRule
 
 def word_encoder(vocabulary: Vocabulary, matching: Matching = "merges") -> Callable[[Strings], Encoded]:
     """Returns a function from words to their ids and the offsets that divide those. No word is split first."""
+    if matching == "merges" and _only_builds_characters(vocabulary):
+        matching = "longest"
     # Under a rule with phrases, the encoder caches the words inside a long sequence.
     definition = Definition(Scheme(SplitRule(phrases=True)), vocabulary, matching)
     return partial(Encoder(TrieFile.build(definition)).encode_each, step=lib.EQ_FROM_MATCH)
+
+
+def _only_builds_characters(vocabulary: Vocabulary) -> bool:
+    """Whether it is the bytes and atoms. No two merges then compete, and the quicker longest match gives their ids."""
+    tokens, made = vocabulary.tokens, set()
+    for left, right in vocabulary.merges:
+        if not (tokens[left] >= b"\xc0" and len(tokens[right]) == 1 and b"\x80" <= tokens[right] < b"\xc0"):
+            return False
+        made.add(tokens[left] + tokens[right])
+    return tokens[:256] == Vocabulary().tokens and set(tokens[256:]) == made and not vocabulary.scores

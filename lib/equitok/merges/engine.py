@@ -1,5 +1,6 @@
 """What an engine is, and the one that keeps its only shard beside the picker."""
 
+import time
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -9,7 +10,8 @@ from equitok.merges.shard import InitialVocabulary, Shard
 from equitok.runtime.batches import usable_cores
 from equitok.text.batches import Batches
 
-_ROUNDS_PER_CALL = 200  # few enough for progress and Ctrl-C to be prompt
+# A call is short enough for progress and Ctrl-C to be prompt, and long enough to outweigh a wait for the GIL.
+_SECONDS_PER_CALL, _LEAST_ROUNDS = 0.1, 200
 _MOST_THREADS = 16  # each has a table of all symbols, and repeats most of what the others report
 
 
@@ -36,9 +38,13 @@ class DriverEngine:
     def __init__(self, initial: InitialVocabulary, batches: Batches) -> None:
         self._shard = Shard(initial, min(usable_cores(), _MOST_THREADS))
         self._shard.add(batches)
+        self._rounds = _LEAST_ROUNDS
 
     def advance(self, picker: Picker) -> None:
-        picker.run(self._shard, _ROUNDS_PER_CALL)
+        started = time.monotonic()
+        picker.run(self._shard, self._rounds)
+        if time.monotonic() - started < _SECONDS_PER_CALL / 2:
+            self._rounds += self._rounds // 2
 
     def sequences(self, part: int, parts: int) -> pa.Table:
         return self._shard.sequences(part, parts)

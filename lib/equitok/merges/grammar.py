@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from equitok.core.errors import EquitokError
 from equitok.merges.shard import SEQUENCES
@@ -29,6 +28,8 @@ def write_rules(folder: Path, learned: Vocabulary) -> None:
 
 def write_text(folder: Path, parts: Iterable[pa.Table]) -> None:
     """Each part is sorted, so that the file does not depend on which shard held what."""
+    import pyarrow.parquet as pq  # slow to load, and only needed for Re-Pair
+
     folder.mkdir(parents=True, exist_ok=True)
     with pq.ParquetWriter(folder / TEXT, SEQUENCES, compression="zstd") as writer:
         for part in filter(len, parts):
@@ -41,6 +42,8 @@ def write_text(folder: Path, parts: Iterable[pa.Table]) -> None:
 
 def expand(folder: Path) -> Iterator[tuple[str, str, int]]:
     """Every distinct chunk of the rewritten training text, with its language and count, from a run's training/."""
+    import pyarrow.parquet as pq
+
     content = json.loads((folder / RULES).read_text(encoding="utf-8"))
     if content.get("format_version") != _VERSION:
         raise EquitokError(f"{folder / RULES} is of a format that this version cannot read. Upgrade Equitok.")

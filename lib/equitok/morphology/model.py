@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,11 @@ class Model:
 
     def to_json(self) -> str:
         """Returns what `load` reads, with the most frequent morphs first."""
-        morphs = dict(sorted(self.morphs.items(), key=lambda item: (-item[1], item[0])))
+        morphs = dict(sorted(sorted(self.morphs.items()), key=itemgetter(1), reverse=True))
         header = {"version": FORMAT_VERSION, "word_tokens": self.word_tokens, "corpus_weight": self.corpus_weight}
-        return json.dumps(header | {"morphs": morphs}, ensure_ascii=False, indent=0) + "\n"
+        # A line for each entry, as `indent` would give on its much slower path.
+        head, body = (json.dumps(part, ensure_ascii=False, separators=(",\n", ": "))[1:-1] for part in (header, morphs))
+        return "{\n" + head + ',\n"morphs": {' + (f"\n{body}\n" if morphs else "") + "}\n}\n"
 
     @classmethod
     def load(cls, path: str | Path) -> Model:

@@ -79,6 +79,7 @@ def opened_run(
     """Runs the pipeline, then gives the run's files as a local folder, still locked, and its manifest."""
     with ExitStack() as stack:
         stack.enter_context(naming_originals())
+        stack.enter_context(reading.remembering_documents())
         open_cluster = stack.enter_context(start_for(named_uris(inputs, settings), open_cluster))
         if settings.base and lies_in(locate(settings.base), out):
             raise EquitokError(f"Writing to {out} would replace the tokenizer being extended. Choose another --out.")

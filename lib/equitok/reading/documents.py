@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,8 +14,21 @@ from equitok.reading.sources import as_source
 from equitok.reading.splitting import splits
 from equitok.settings import Settings
 
-_MOST_WORDS = 10_000_000
+_MOST_WORDS, _MOST_REMEMBERED = 10_000_000, 2_000_000
 _SCOPE = " Of the reading settings only text_field reaches this file: save it as UTF-8, in JSONL if in doubt."
+
+_Read = tuple[list[str], set[str]]
+_remembered: ContextVar[dict[tuple[str, str], _Read]] = ContextVar("remembered")
+
+
+@contextmanager
+def remembering_documents() -> Iterator[None]:
+    """Inside the block, `read_documents` reads a short text only once. A run asks for its dev text many times."""
+    token = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
 
 
 def read_documents(location: str | os.PathLike[str], text_field: str = "text", *, quiet: bool = False) -> list[str]:
@@ -21,6 +37,16 @@ def read_documents(location: str | os.PathLike[str], text_field: str = "text", *
     An empty record is an empty string, and a counted word is repeated. Logs how an ambiguous file was read, unless
     `quiet`. Raises EquitokError at the first bad record, since leaving one out would misalign parallel text.
     """
+    remembered, key = _remembered.get({}), (os.fspath(location), text_field)
+    documents, notes = remembered.get(key) or _read(location, text_field)
+    if len(documents) + sum(map(len, documents)) <= _MOST_REMEMBERED:
+        remembered[key] = documents, notes
+    tell(() if quiet else map(_scoped, notes))
+    return list(documents)
+
+
+def _read(location: str | os.PathLike[str], text_field: str) -> _Read:
+    """The documents, and notes on how they were read."""
     settings, documents, notes = Settings.model_validate({"text_field": text_field}), list[str](), set[str]()
     try:
         with TemporaryDirectory(prefix="equitok-") as spool:
@@ -39,8 +65,7 @@ def read_documents(location: str | os.PathLike[str], text_field: str = "text", *
                     notes.update(filter(None, [record["note"]]))
     except EquitokError as error:
         raise type(error)(_scoped(str(error))) from None
-    tell(() if quiet else map(_scoped, notes))
-    return documents
+    return documents, notes
 
 
 def _scoped(message: str) -> str:

@@ -1,7 +1,7 @@
 """The evaluate stage: reloads the tokenizer that was written, checks that it loses nothing, and writes the report."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -59,14 +59,15 @@ def _given_texts(context: Context) -> tuple[dict[str, Text], Provenance]:
     return texts, provenance
 
 
-def _baselines(context: Context, subject: Subject) -> list[Subject]:
+def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Future[Subject]]:
+    """Starts to load or learn them. A base comes first."""
     settings = context.settings
-    baselines = [evaluation.load_baseline(settings.base, "before")] if settings.base else []
+    baselines = [pool.submit(evaluation.load_baseline, settings.base, "before")] if settings.base else []
     for name in settings.baselines:
         if name != PLAIN:
-            baselines.append(evaluation.load_baseline(name))
+            baselines.append(pool.submit(evaluation.load_baseline, name))
         elif not (settings.base or _is_plain(settings)):
-            baselines.append(evaluation.plain_baseline(subject.definition, _words(context)))
+            baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, _words(context)))
     return baselines
 
 
@@ -111,17 +112,17 @@ def _run(context: Context) -> Facts:
     subject = Subject.of(context.run / "tokenizer", "after" if settings.base else "Equitok")
     given, provenance = _given_texts(context)
     texts = {lang: given.get(lang) or _excerpt(context, lang) for lang in sorted({*context.languages, *given})}
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(2) as pool:
         audited = pool.submit(_audit, context, subject, given.values())
-        baselines = _baselines(context, subject)
+        baselines = _baselines(context, subject, pool)
         report = evaluation.evaluate(
             subject,
             texts,
             gold={lang: evaluation.read_gold(path) for lang, path in sorted(settings.gold.items())},
             truth=truth_set(settings) if has_truth_set(settings) else None,
-            baselines=baselines,
+            baselines=map(Future.result, baselines),
         )
-        _check_round_trips(subject, baselines[0] if settings.base else None, texts, report["languages"])
+        _check_round_trips(subject, baselines[0].result() if settings.base else None, texts, report["languages"])
         report["audit"] = audited.result()
     report["stage_seconds"] = {name: facts["seconds"] for name, facts in context.facts.items()}
     evaluation.write_report(report, context.out / "report")

@@ -77,6 +77,7 @@ def _run(context: Context) -> Facts:
     rows = [_training_words(context, lang) for lang in wanted if lang not in skipped]
     if not rows:
         return {"languages": {}} | ({"skipped": skipped} if skipped else {})
+    rows.sort(key=lambda row: -len(row["entries"]))  # so that no long task is left for last
     lexicons = context.backend.scatter(pa.Table.from_pylist(rows, _LEXICONS), partitions=len(rows))
     languages = {}
     for row in lexicons.map(_Train(context.settings), _MODELS).collect().sort_by("lang").to_pylist():
