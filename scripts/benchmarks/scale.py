@@ -1,4 +1,4 @@
-"""`sarf` and `compact` on Spark, on synthetic text of 160 million to 16 billion characters, against one bare pass."""
+"""`sarf` and `compact` on Spark, on synthetic text of 1.5 MB to 16 billion characters, against one bare pass."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks import bare, synthetic
+from benchmarks import bare, jobs, synthetic
 from benchmarks.harness import Bench
 
 _FULL = 16_000_000_000
@@ -16,7 +16,7 @@ _BARE_PASSES = {160_000_000: 2.5, _FULL: 2.4}
 
 
 def run(bench: Bench) -> None:
-    sizes = [int(float(size)) for size in os.environ.get("EQUITOK_SCALE", f"16e7,16e8,{_FULL}").split(",")]
+    sizes = [int(float(size)) for size in os.environ.get("EQUITOK_SCALE", f"11e5,16e7,16e8,{_FULL}").split(",")]
     seconds = {chars: _measure(bench, chars) for chars in sizes}
     for small, large in pairwise(sizes):
         for recipe in seconds[large].keys() & seconds[small].keys():
@@ -39,12 +39,15 @@ def _measure(bench: Bench, chars: int) -> dict[str, float]:
 
 def _train(bench: Bench, recipe: str, chars: int, folders: Mapping[str, Path], yardstick: float) -> float:
     out, label = bench.work / "scale", f"{recipe}, synthetic {chars / 1e9:g}B"
-    ours = bench.equitok("train", f"--recipe={recipe}", "--out", out, *(f"--lang={k}={v}" for k, v in folders.items()))
+    languages = [f"--lang={lang}={folder}" for lang, folder in folders.items()]
+    ours, job_count = jobs.measure(bench, "train", f"--recipe={recipe}", "--out", out, *languages)
     stages = json.loads((out / "manifest.json").read_text())["stages"]
     for name, facts in stages.items():
         bench.report(f"{label}:   {name}", facts["seconds"], "s")
     words = sum(measures["distinct"] for measures in stages["count"]["words"].values())
     bench.report(f"{label}: distinct words", words, at_least=10_000_000 if chars >= _FULL else None)
+    bench.report(f"{label}: Spark jobs", job_count)
+    bench.report(f"{label}: Delta commits", len(list(out.glob("tables/*/_delta_log/*.json"))))
     bench.report(f"{label}: whole run", ours.seconds, "s")
     bench.report(f"{label}: memory, all processes", ours.megabytes, "MB", at_most=16_000)
     target = _BARE_PASSES.get(chars) if recipe == "sarf" else None

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 
@@ -17,9 +18,14 @@ import runs
 from equitok import cli
 from equitok.pipeline import tables
 from equitok.pipeline.runner import STAGES
+from equitok.settings import Settings
+from equitok.spark import backend
 from equitok.spark.failures import explain
+from equitok.storage.folder import open_folder
+from equitok.text.batches import WORDS
 
 JOBS = Path(__file__).parents[2] / "jobs"
+TABLES = ["lexicon", "preprocessed", "rejected", "survey", "words"]
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +70,62 @@ def test_deltalake_reads_the_three_tables(run, files, tmp_path):
     assert sum(len(row["word"]) * row["count"] for row in words.to_pylist() if row["lang"] == "ar") == sum(
         map(len, texts)
     )
+
+
+def rows(run, name):
+    return sorted(map(repr, tables.read(run, name).to_pylist()))
+
+
+def test_tables_too_large_for_the_driver_come_out_the_same(spark, files, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(backend, "SMALL_BYTES", 0)
+    equitok.spark.train(spark, files, out=tmp_path, partitions=5, **runs.SMALL_SARF)
+    assert runs.tokenizer_files(tmp_path) == runs.tokenizer_files(run)
+    copy = shutil.copytree(run, tmp_path / "small")
+    assert sorted(path.name for path in (tmp_path / "tables").iterdir()) == TABLES
+    assert [name for name in TABLES if rows(tmp_path, name) != rows(copy, name)] == []
+
+
+def test_a_small_run_takes_five_jobs_and_one_commit_for_each_table(spark, files, tmp_path):
+    spark.sparkContext.setJobGroup("counted", "")
+    equitok.spark.train(spark, files, out=tmp_path, **runs.SMALL_SARF)
+    spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
+    # Reading, cutting the sample's last bucket, counting what was sampled out, Morfessor, and rewriting.
+    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("counted")) == 5
+    assert sorted(path.parents[1].name for path in tmp_path.glob("tables/*/_delta_log/*.json")) == TABLES
+
+
+def test_a_table_that_spark_wrote_is_read_and_replaced_and_spark_reads_it_again(spark, tmp_path):
+    path, new = str(tmp_path / "tables" / "words"), {"lang": "en", "word": "new", "count": 2}
+    spark.sql("SELECT 'en' lang, 'old' word, 1L count").write.format("delta").save(path)
+    with open_folder(tmp_path) as folder:
+        ours = backend.SparkBackend(spark, folder, Settings())
+        assert ours.load("words").collect()["word"].to_pylist() == ["old"]
+        ours.save("words", ours.scatter(pa.Table.from_pylist([new], WORDS)))
+    assert [row.asDict() for row in spark.read.format("delta").load(path).collect()] == [new]
+    assert spark.read.format("delta").option("versionAsOf", 0).load(path).first().word == "old"
+
+
+_FIRST_ATTEMPTS_FAIL = """
+import sys
+from pyspark import TaskContext
+from equitok.cli import main
+from equitok.spark import backend
+
+write_parts = backend.write_parts
+def write_then_fail(*arguments):
+    yield from write_parts(*arguments)
+    if (task := TaskContext.get()) and not task.attemptNumber():
+        raise OSError("lost")
+backend.write_parts, backend.SMALL_BYTES = write_then_fail, 0
+main(sys.argv[1:])
+"""
+
+
+def test_tasks_that_fail_after_writing_leave_no_row_twice(files, run, tmp_path):
+    flags = ["train", "--master=local[2,2]", f"--out={tmp_path}", *runs.SMALL_SARF_FLAGS, *runs.lang_flags(files)]
+    subprocess.run([sys.executable, "-c", _FIRST_ATTEMPTS_FAIL, *flags, "--until=count"], check=True)
+    copy = shutil.copytree(run, tmp_path / "undisturbed")
+    assert [name for name in ("lexicon", "preprocessed", "words") if rows(tmp_path, name) != rows(copy, name)] == []
 
 
 def test_clean_frees_all_tables_but_the_rejected(run, tmp_path):

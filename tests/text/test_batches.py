@@ -28,9 +28,11 @@ def test_the_most_frequent_words_tie_by_their_bytes(tmp_path):
     check_top(LocalBackend(tmp_path, Settings()))
 
 
-def test_spark_finds_the_same_most_frequent_words(spark, tmp_path):
+@pytest.mark.parametrize("small_bytes", [0, 1 << 20])
+def test_spark_finds_the_same_most_frequent_words(spark, tmp_path, monkeypatch, small_bytes):
     from equitok.spark.backend import SparkBackend
 
+    monkeypatch.setattr("equitok.spark.backend.SMALL_BYTES", small_bytes)
     with open_folder(tmp_path) as folder:
         check_top(SparkBackend(spark, folder, Settings()))
 

@@ -79,15 +79,16 @@ class SparkDataset:
         return SparkDataset(self.backend, summed.select(*self.schema.names), self.schema)
 
     def top(self, lang: str, limit: int) -> pa.Table:
+        rows = self if self.tasks else replace(self, source=self.source.where(sql.col("lang") == lang))
         # Spark's own top-k is a heap of rows, which is slow for millions. The counts' histogram tells where to cut.
-        parts = self.map(partial(_histogram, lang), _HISTOGRAM).collect()
+        parts = rows.map(partial(_histogram, lang), _HISTOGRAM).collect()
         histogram = parts.group_by("occurrences").aggregate([("count", "sum")]).sort_by([("occurrences", "descending")])
         found = least = 0
         for row in histogram.to_pylist():
             if (found := found + row["count_sum"]) >= limit:
                 least = row["occurrences"]
                 break
-        rows = self.map(partial(_at_least, lang, least), WORDS)
+        rows = rows.map(partial(_at_least, lang, least), WORDS)
         if found > _MOST_COLLECTED * limit:
             rows = SparkDataset(self.backend, rows.frame.orderBy(sql.desc("count"), "word").limit(limit), WORDS)
         return most_frequent(rows.collect(), limit)

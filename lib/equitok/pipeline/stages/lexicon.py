@@ -49,7 +49,7 @@ def _words(context: Context) -> Dataset:
     whole = [lang for lang in context.languages if lang in counted.languages and sample.mostly_kept(context, lang)]
     words = counted.words if whole == context.languages else counted.words.map(partial(of_languages, whole), WORDS)
     difference = sample.difference(context, whole)
-    return words if difference is None else words.union(difference.map(counting, WORDS))
+    return words if difference is None else words.union(*difference.fork(counting, [WORDS]))
 
 
 def run(context: Context) -> Facts:

@@ -148,7 +148,8 @@ def _edge_documents(context: Context, cuts: Mapping[str, _Cut]) -> pa.Table:
         return WEIGHTED.empty_table()
     seed = context.settings.seed
     ranges = {lang: [cut.stop, cut.stop + 1] for lang, cut in cuts.items() if cut.edge_documents}
-    found = read.documents(context, ranges).map(partial(_within, ranges, seed), WEIGHTED).sum_counts().collect()
+    (copies,) = read.documents(context, ranges).fork(partial(_within, ranges, seed), [WEIGHTED])
+    found = copies.sum_counts().collect()
     found = found.append_column("hash", [scan.content_hash(found["text"], seed)])
     return found.sort_by([("hash", "ascending"), ("text", "ascending")]).drop_columns("hash")
 
