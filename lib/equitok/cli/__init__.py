@@ -73,7 +73,7 @@ def main(arguments: Sequence[str] | None = None, command: click.Command = equito
     log.setLevel(logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())  # or Py4J logs a trace for every broken call
     # Vocabularies are many small objects and no cycles, which the collector would walk again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin, and nothing here uses them
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,10 +1,9 @@
 """Renders a report as one HTML file that needs no network and no script. Jinja escapes all text."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from typing import TYPE_CHECKING, Any
 
 from equitok.core.version import __version__
 from equitok.evaluation.audit import KINDS
@@ -12,12 +11,18 @@ from equitok.evaluation.audit.display import setting
 from equitok.evaluation.charts import Points, groups
 from equitok.evaluation.tables import listed, tables, text_notes, worst_first
 
+if TYPE_CHECKING:
+    from jinja2 import Template
+
 COLOURS = 8
 """Up to this many languages share a chart. With more, each gets its own, and long lists are folded."""
 
 
-def render(report: Mapping[str, Any]) -> str:
-    """Returns the page for a report of `evaluate`."""
+@cache
+def template() -> "Template":
+    """Returns the page's template. The first call takes a tenth of a second."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -27,8 +32,13 @@ def render(report: Mapping[str, Any]) -> str:
         optimized=False,  # it is rendered once, and optimising takes longer than that
     )
     environment.filters |= {"points": _points, "quoted": repr}
+    return environment.get_template("report.html")
+
+
+def render(report: Mapping[str, Any]) -> str:
+    """Returns the page for a report of `evaluate`."""
     audit = report.get("audit")
-    return environment.get_template("report.html").render(
+    return template().render(
         report=report,
         subjects=[report, *report["baselines"]],
         version=__version__,

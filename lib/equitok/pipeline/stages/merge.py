@@ -1,6 +1,8 @@
 """The merge stage: gives the counted text to the trainer that the settings name, and keeps what it learns."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,6 +12,7 @@ import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
+from equitok.evaluation import page
 from equitok.evaluation.texts import text_keys
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
@@ -32,6 +35,7 @@ from equitok.trainers import TRAINERS, TrainingInput, WordTable
 from equitok.trainers.control import ForbiddenTokens
 
 _TOKENS, _MERGES, _IDS = "work/tokens.arrow", "work/merges.arrow", "work/ids.json"
+_BUSY_SECONDS = 0.3
 # Left out of the stage's key while at their defaults, so that runs stored before they existed are still finished.
 _KEYED_IF_SET = (
     *("whole_characters", "required_tokens", "required_tokens_file", "forbidden_tokens", "dev_characters"),
@@ -119,11 +123,23 @@ def _training_input(context: Context) -> TrainingInput:
     )
 
 
+@contextmanager
+def _preparing_report() -> Iterator[None]:
+    """Compiles the report's template on a core that the later merges leave idle."""
+    (timer := threading.Timer(_BUSY_SECONDS, page.template)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
 def _run(context: Context) -> Facts:
     settings = context.settings
     check(settings, context.languages)
     given = _training_input(context)
-    learned, facts = trainer(settings).train(given)
+    with _preparing_report() if "evaluate" in context.upcoming else nullcontext():
+        learned, facts = trainer(settings).train(given)
     _keep(context, learned)
     shortfall = facts["requested"] - facts["learned"]
     if shortfall:
