@@ -58,6 +58,7 @@ def command(
     """Train a tokenizer. Flags override the recipe."""
     if in_process:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that C can use what Arrow has freed
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every installed package
         _keep_pandas_out()
     from equitok.backend.workplace import named_uris
     from equitok.commands.placement import choose_cluster

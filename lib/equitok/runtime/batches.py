@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +23,20 @@ Encoded = tuple[Ids, NDArray[np.int64]]
 _LEAST_BYTES_PER_THREAD = 1 << 16
 
 
+@cache
+def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """Returns the cores' worth of time that a container allows, rounded up, or None if it sets no limit."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
+
+
 def usable_cores() -> int:
     """Returns how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota() or cores)
 
 
 def spread(encode: Callable[[Strings], Encoded], texts: Strings, threads: int | None) -> Encoded:
