@@ -27,7 +27,7 @@ static void prefetch_pair(const eq_counts *counts, uint64_t key) {
 }
 
 static bool is_new(uint64_t key, uint32_t fresh) {
-    return (eq_count_key_left(key) == fresh) | (eq_count_key_right(key) == fresh);
+    return eq_count_key_left(key) == fresh || eq_count_key_right(key) == fresh;
 }
 
 static bool worth_tracking(const eq_counts *counts, const eq_map_entry *pair) {

@@ -170,6 +170,7 @@ static eq_status index_by_sorting(eq_shard *shard, eq_buffer *report, eq_error *
 eq_status eq_shard_recount(eq_shard *shard, uint32_t flags, eq_buffer *report, eq_error *error) {
     eq_index_clear(&shard->index);
     shard->indexed = true;
+    shard->floor = 0;
     shard->blocking = flags & EQ_BATCH_BLOCKING;
     bool apart = flags & EQ_BATCH_PER_LANGUAGE;
     for (size_t i = 0; i < EQ_LENGTH(eq_run, shard->runs); i++) {

@@ -72,7 +72,7 @@ static inline uint32_t eq_forest_find(const eq_forest *forest, uint32_t start, u
     const eq_split_node *node = &forest->nodes[found];
     const bool same = (node->key == key) & (node->length == length) & (length <= forest->spelt_by_key);
     const bool absent = !(found | eq_forest_home(forest, key)[EQ_SLOTS_AT_ONCE - 1].node);
-    return same | absent ? found : eq_forest_search(forest, start, length, key);
+    return (same | absent) ? found : eq_forest_search(forest, start, length, key);
 }
 
 /* Finds the node of a spelling, or makes one with no count. This may move `nodes`. */

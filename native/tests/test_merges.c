@@ -100,7 +100,7 @@ static void test_engines_agree(void) {
 
 /* `letters` is the whole alphabet: with few, pairs are frequent and are counted in a table. */
 static eq_buffer learn_on_threads(const eq_policy *policy, size_t threads, uint32_t letters, size_t longest) {
-    const eq_strings tokens = {bytes + 'a', byte_offsets, letters};
+    const eq_strings tokens = {&bytes['a'], byte_offsets, letters};
     const int64_t weights[LANGUAGES] = {1, 3};
     eq_shard *shard;
     OK(eq_shard_new(&tokens, weights, LANGUAGES, &shard, NULL));
