@@ -22,7 +22,7 @@ typedef struct {
     uint32_t last_code;
 } eq_transitions;
 
-/* Takes all zeros, and leaves them if there is no memory or the states do not pack: the file's automaton still works. */
+/* Takes all zeros, and leaves them if memory lacks or the states do not pack: the file's automaton still works. */
 void eq_transitions_build(const eq_token_finder *finder, eq_transitions *table);
 void eq_transitions_free(eq_transitions *table);
 

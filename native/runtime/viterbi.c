@@ -4,7 +4,7 @@
 
 /* A block's arrays stay in the processor's cache. SEPARATOR, between two words, is in no token. */
 enum { BLOCK = 8192, LANES = 32, PREFETCH = 24, SEPARATOR = EQ_CODE_POINTS };
-enum { CHARACTERS_THAT_PAY_FOR_A_STATE = 8 };
+enum { CHARACTERS_THAT_PAY_FOR_A_STATE = 24 };
 
 /* SentencePiece brings its 32-bit sums back to zero when they pass this. */
 #define RESET_ABOVE 100000.0

@@ -106,9 +106,9 @@ static void test_spacing_and_any_normalisation_rules_stay_inside_their_memory(vo
         CHECK(spaced.size <= size + 1 && (round % 24 || holds(&spaced, text, size)));
         uint32_t units[256];
         for (uint32_t unit = 0; unit < 256; unit++) units[unit] = unit | (next_random(&state) & 0x1D00 & -(unit != 0));
-        eq_charsmap rules = {units, 256, round % 2, false};
+        eq_charsmap rules = {.units = units, .count = 256, .longest = round % 2};
         eq_charsmap_prepare(&rules);
-        OK(eq_charsmap_find(&rules, &one, &edits, NULL));
+        OK(eq_charsmap_find(&rules, eq_simd_best(), &one, &edits, NULL));
         for (size_t at = 0; at < edits.size; at += sizeof(eq_edit))
             CHECK(((const eq_edit *)(const void *)(edits.data + at))->end <= (int64_t)size);
         eq_buffer_free(&spaced);

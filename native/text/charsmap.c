@@ -1,5 +1,6 @@
 /* SentencePiece's compiled normalisation rules: a darts-clone double array whose values point at replacements. */
 #include "base/base.h"
+#include "text/search.h"
 #include "text/unicode.h"
 
 /* `tokenizers` looks a grapheme cluster up as a whole only if it is shorter than this. */
@@ -36,17 +37,38 @@ static inline rule match(const eq_charsmap *map, const uint8_t *text, size_t siz
     return found;
 }
 
-static bool is_printable(unsigned byte) { return byte - ' ' < 95; }
+/* A place in the rules, part of the way through their first or `second` character. */
+typedef struct {
+    size_t base;
+    uint32_t code, missing; /* the bits of that character so far, and how many bytes it still lacks */
+    bool second;
+} prefix;
+
+/* A character that is a rule is a trigger. Of a longer rule the second is, since the first is often a common letter. */
+static void add_triggers(eq_charsmap *map, prefix before, size_t *budget) {
+    map->everywhere |= !--*budget;
+    for (unsigned byte = 1; byte < 0xF8 && !map->everywhere; byte++) {
+        prefix next = {before.base, before.code << 6 | (byte & 63), before.missing - 1, before.second};
+        bool fits = eq_continues((uint8_t)byte) == (before.missing != 0);
+        uint32_t unit = fits ? follow(map, &next.base, (uint8_t)byte) : 0;
+        if (!unit) continue;
+        if (!before.missing) {
+            next.missing = (uint32_t)(byte >= 0xC0) + (byte >= 0xE0);
+            next.code = next.missing ? byte & (63u >> next.missing) : byte;
+        }
+        if (byte >= 0xF0) eq_set_bit(map->triggers.first_bytes, byte);
+        else if (next.missing && ends_rule(unit)) map->everywhere = true;
+        else if (next.missing) add_triggers(map, next, budget);
+        else if (next.second || ends_rule(unit)) eq_char_set_add(&map->triggers, next.code);
+        else add_triggers(map, (prefix){next.base, 0, 0, true}, budget);
+    }
+}
 
 void eq_charsmap_prepare(eq_charsmap *map) {
-    map->keeps_ascii = true;
-    for (uint8_t first = ' '; is_printable(first); first++) {
-        size_t base = offset_of(unit_at(map, 0));
-        uint32_t unit = follow(map, &base, first);
-        map->keeps_ascii &= !ends_rule(unit);
-        for (uint8_t second = ' '; unit && is_printable(second); second++)
-            map->keeps_ascii &= !follow(map, &(size_t){base}, second);
-    }
+    size_t budget = 1 << 16; /* many times what real rules take */
+    map->everywhere = false;
+    memset(&map->triggers, 0, sizeof map->triggers);
+    add_triggers(map, (prefix){offset_of(unit_at(map, 0)), 0, 0, false}, &budget);
 }
 
 /* Whether two characters are in one grapheme cluster (UAX 29), by the rules that clusters of under 6 bytes meet. */
@@ -71,28 +93,50 @@ static rule match_cluster(const eq_charsmap *map, const uint8_t *text, size_t si
     return (rule){found.size <= replaced ? replaced : 0, found.replacement};
 }
 
-/* Skips printable ASCII but for the last of a run, which may combine with what follows. */
-static inline size_t skip_ascii(const uint8_t *text, size_t size, size_t at) {
-    const uint64_t ones = UINT64_MAX / 255;
-    for (uint64_t word; size - at >= sizeof word; at += sizeof word - 1) {
-        memcpy(&word, text + at, sizeof word);
-        uint64_t others = (word | (word + ones) | (word - ' ' * ones)) & 0x80 * ones;
-        if (others) return at + (size_t)(others & 0x80 ? 0 : __builtin_ctzll(others) / 8 - 1);
+/* One text, whose rules have been found up to `at`. */
+typedef struct {
+    const eq_charsmap *map;
+    const uint8_t *text;
+    size_t size, at;
+    int64_t offset;
+    eq_buffer *edits;
+    eq_error *error;
+} finding;
+
+/* Tries each character from that before `from` up to `end`. */
+static eq_status find_between(finding *run, size_t from, size_t end) {
+    if (from > run->at) from--;
+    while (from > run->at && eq_continues(run->text[from])) from--;
+    size_t at = from > run->at ? from : run->at;
+    while (at < end) {
+        rule found = run->map->longest ? match(run->map, run->text + at, run->size - at, true)
+                                       : match_cluster(run->map, run->text, run->size, at);
+        eq_edit edit = {run->offset + (int64_t)at, run->offset + (int64_t)(at + found.size), found.replacement};
+        if (found.size) EQ_TRY(eq_buffer_append(run->edits, &edit, sizeof edit, run->error));
+        at += found.size ? found.size : eq_decode(run->text, run->size, at).size;
     }
-    return at;
+    run->at = at;
+    return EQ_OK;
 }
 
-eq_status eq_charsmap_find(const eq_charsmap *map, const eq_strings *texts, eq_buffer *edits, eq_error *error) {
+static eq_status find_in_text(finding *run, eq_simd simd, size_t readable) {
+    size_t searched = run->map->everywhere || readable < EQ_SEARCH_SLACK ? 0 : readable - EQ_SEARCH_SLACK;
+    if (searched > run->size) searched = run->size;
+    uint16_t places[EQ_SEARCH_PLACES];
+    for (size_t window = 0; window < searched; window += EQ_SEARCH_WINDOW) {
+        size_t size = searched - window < EQ_SEARCH_WINDOW ? searched - window : EQ_SEARCH_WINDOW;
+        size_t count = eq_find_members(&run->map->triggers, simd, run->text + window, size, places);
+        for (size_t index = 0; index < count; index++)
+            EQ_TRY(find_between(run, window + places[index], window + places[index] + 1));
+    }
+    return searched < run->size ? find_between(run, searched, run->size) : EQ_OK;
+}
+
+eq_status eq_charsmap_find(const eq_charsmap *map, eq_simd simd, const eq_strings *texts, eq_buffer *edits,
+                           eq_error *error) {
     for (size_t i = 0; i < texts->count; i++) {
-        const uint8_t *text = eq_text_of(texts, i);
-        for (size_t at = 0, size = eq_size_of(texts, i); at < size;) {
-            if (text[at] < 0x80 && map->keeps_ascii) at = skip_ascii(text, size, at);
-            rule found = map->longest ? match(map, text + at, size - at, true) : match_cluster(map, text, size, at);
-            eq_edit edit = {texts->offsets[i] + (int64_t)at, texts->offsets[i] + (int64_t)(at + found.size),
-                            found.replacement};
-            if (found.size) EQ_TRY(eq_buffer_append(edits, &edit, sizeof edit, error));
-            at += found.size ? found.size : eq_decode(text, size, at).size;
-        }
+        finding run = {map, eq_text_of(texts, i), eq_size_of(texts, i), 0, texts->offsets[i], edits, error};
+        EQ_TRY(find_in_text(&run, simd, (size_t)(texts->offsets[texts->count] - texts->offsets[i])));
     }
     return EQ_OK;
 }

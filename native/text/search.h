@@ -7,15 +7,6 @@
 /* A search takes at most a window of text, may read EQ_SEARCH_SLACK bytes past it, and may write EQ_SEARCH_PLACES. */
 enum { EQ_SEARCH_WINDOW = 4096, EQ_SEARCH_SLACK = 80, EQ_SEARCH_PLACES = EQ_SEARCH_WINDOW + 8 };
 
-enum { EQ_LISTED_CODES = 0x10000 };
-
-/* Bit maps. All zeros is the empty set. */
-typedef struct {
-    uint8_t first_bytes[32];            /* those of the members; one of a four-byte character stands for all with it */
-    uint8_t paired[32];                 /* ASCII that is found only if the next byte is one of these too */
-    uint8_t codes[EQ_LISTED_CODES / 8]; /* the members of up to three bytes */
-} eq_char_set;
-
 static inline bool eq_has_bit(const uint8_t *bits, uint32_t index) { return bits[index / 8] >> index % 8 & 1; }
 
 static inline void eq_set_bit(uint8_t *bits, uint32_t index) { bits[index / 8] |= (uint8_t)(1 << index % 8); }

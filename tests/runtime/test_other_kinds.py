@@ -6,6 +6,7 @@ import gzip
 import json
 import pickle
 import re
+import unicodedata
 from itertools import islice, pairwise
 
 import pyarrow as pa
@@ -71,8 +72,15 @@ def test_unigram_gives_the_same_ids_once_there_is_enough_text_for_its_double_arr
     theirs, ours = sentencepiece.SentencePieceProcessor(str(path)), Tokenizer.load(path)
     states = sum(len(theirs.id_to_piece(index)) for index in range(len(theirs)))  # no fewer than there are
     text = " ".join(foreign.LINES)
-    texts = [text * (1 + 16 * states // len(text)), *TEXTS]
+    texts = [text * (1 + 48 * states // len(text)), *TEXTS]
     assert ours.encode_batch(texts, threads=1) == theirs.encode(texts)
+
+
+def test_sentencepieces_rules_apply_to_every_character_and_to_every_decomposed_one():
+    path = foreign.learned_model("unigram", byte_fallback=True, split_by_whitespace=False)
+    text = "a".join(chr(code) for code in range(0x20000) if not 0xD800 <= code < 0xE000)
+    texts = [text, unicodedata.normalize("NFD", text)]
+    assert Tokenizer.load(path).encode_batch(texts) == sentencepiece.SentencePieceProcessor(str(path)).encode(texts)
 
 
 def test_a_kind_that_the_core_does_not_run_is_said_to_be_slower_and_decodes():

@@ -135,18 +135,30 @@ typedef struct {
 eq_status eq_edits_apply(const eq_strings *texts, const eq_edit *edits, size_t count, const eq_strings *replacements,
                          eq_buffer *output, int64_t *offsets, eq_error *error);
 
+enum { EQ_LISTED_CODES = 0x10000 };
+
+/* Characters to search for, as bit maps. All zeros is the empty set. */
+typedef struct {
+    uint8_t first_bytes[32];            /* those of the members; one of a four-byte character stands for all with it */
+    uint8_t paired[32];                 /* ASCII that is found only if the next byte is one of these too */
+    uint8_t codes[EQ_LISTED_CODES / 8]; /* the members of up to three bytes */
+} eq_char_set;
+
 /* SentencePiece's compiled normalisation rules. Any units are safe to search. */
 typedef struct {
     const uint32_t *units;
     size_t count;
-    bool longest;     /* match as SentencePiece does, not as `tokenizers` does */
-    bool keeps_ascii; /* set by eq_charsmap_prepare */
+    bool longest; /* match as SentencePiece does, not as `tokenizers` does */
+    /* Set by eq_charsmap_prepare. Unless `everywhere`, the first or second character of any rule is a `trigger`. */
+    bool everywhere;
+    eq_char_set triggers;
 } eq_charsmap;
 
 void eq_charsmap_prepare(eq_charsmap *map);
 
 /* Appends an eq_edit for each rule that applies. Its `replacement` is the rule's value: an offset, not an index. */
-eq_status eq_charsmap_find(const eq_charsmap *map, const eq_strings *texts, eq_buffer *edits, eq_error *error);
+eq_status eq_charsmap_find(const eq_charsmap *map, eq_simd simd, const eq_strings *texts, eq_buffer *edits,
+                           eq_error *error);
 
 /* Spacing, which equitok.text.spacing.Spacing describes. All zeros changes nothing. */
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from equitok.core.errors import EquitokError
 from equitok.core.native import Buffer, Strings, call, lib, new, pointer
 from equitok.text.patterns import compiled, find_all, literal
+from equitok.text.splitter import kernels
 from equitok.text.strings import pack, utf8
 from equitok.text.trie import Trie
 
@@ -93,7 +94,7 @@ class Charsmap(ForeignStep):
         if self._protected and len(kept := self._protected.find(texts)):
             texts = Strings(texts.data, np.union1d(texts.offsets, kept[:, :2]))
         found = Buffer()
-        call(lib.eq_charsmap_find, rules, texts, found)
+        call(lib.eq_charsmap_find, rules, kernels.simd(), texts, found)
         rows = found.numpy(np.int64).reshape(-1, 3)
         rows[:, 2] = np.searchsorted(starts, rows[:, 2], "right") - 1
         if self._protected:
