@@ -11,6 +11,7 @@ from typing import Any
 
 from equitok.adapting.safetensors import Shard, Tensor
 from equitok.core.errors import EquitokError, MissingFileError
+from equitok.storage.hub import download
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location, as_location
 
@@ -99,14 +100,4 @@ class Source:
 
 
 def _download(name: str, patterns: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
-    except Exception as error:  # each version of the client has its own kinds
-        if isinstance(error, OSError) and error.filename:
-            raise
-        cause = type(error).__name__
-        raise MissingFileError(
-            f"There is no model at {name}, on disk or on the hub ({cause}). A gated model needs `hf auth login`."
-        ) from error
+    return download(name, patterns, ["*/*"], kind="model")

@@ -10,6 +10,7 @@ from typing import Any
 
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.storage.copies import local_tokenizer, original
+from equitok.storage.hub import download
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location, as_location
 
@@ -18,6 +19,8 @@ SPECIALS, MODEL = "special_tokens_map.json", "tokenizer.model"
 _TEMPLATE, _VOCAB, _MERGES = "chat_template.jinja", "vocab.json", "merges.txt"
 _SOURCES = (TOKENIZER, TRIE, "tekken.json", MODEL, "spiece.model", "sentencepiece.bpe.model")
 """The files that a folder's tokenizer is read from, the first that it has. The last resort is vocab.json."""
+_SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model")
+"""What is fetched of a hub model: never its weights."""
 _BARE_NAMES: dict[object, str] = {
     "gpt2": "openai-community/gpt2",
     "roberta-base": "FacebookAI/roberta-base",
@@ -149,7 +152,8 @@ def locate(source: str | PathLike[str]) -> Path:
     # Bare names but a few famous ones are more likely mistyped runs than hub models, and are not sent anywhere.
     named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", fspath(source)) and path.suffix not in (".json", ".trie", ".model")
     if source in _BARE_NAMES or (named and not path.parent.exists()):
-        return locate(_download(_BARE_NAMES.get(fspath(source), fspath(source))))
+        name = _BARE_NAMES.get(fspath(source), fspath(source))
+        return locate(download(name, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
     raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
 
 
@@ -164,15 +168,3 @@ def lies_in(file: Path, run: str | PathLike[str]) -> bool:
     if isinstance(source, Path) and isinstance(folder, Path):
         return source.resolve().is_relative_to(folder.resolve())
     return str(source).replace("s3a:", "s3:").startswith(f"{folder}/".replace("s3a:", "s3:"))
-
-
-def _download(name: str) -> Path:
-    """Fetches a hub model's small files, never its weights, and returns their folder."""
-    from huggingface_hub import snapshot_download
-
-    wanted = ["*.json", "*.jinja", "*.txt", "*.model"]
-    try:
-        return Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["onnx/*", "*.index.json"]))
-    except Exception as error:  # each version of the client has its own kinds
-        cause = type(error).__name__
-        raise MissingFileError(f"There is no tokenizer at {name}, on disk or on the hub ({cause}).") from error
