@@ -16,16 +16,8 @@ DETAILS = {"U": r"\p{Lu}\p{Lt}", "l": r"\p{Ll}", "P": r"\p{P}\p{S}"}
 GRAPHEMES = {"e": ("Extend", "SpacingMark", "ZWJ"), "c": ("Control", "CR", "LF"), "p": ("Prepend",)}
 ROW = 64
 HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
-# The blocks of 128 code points that vector kernels look up, in the order of eq_page in unicode.h.
-PAGES = {
-    0x0400: "Cyrillic",
-    0x0500: "Armenian",
-    0x0580: "Armenian, Hebrew",
-    0x0600: "Arabic",
-    0x1200: "Ethiopic",
-    0x1280: "Ethiopic",
-    0x1300: "Ethiopic",
-}
+PAGE = 128
+PAGE_MAPS = ("L", "LM", "NS")  # in the order of eq_page_map in unicode.h
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 
@@ -93,7 +85,21 @@ def two_stage(name: str, table: str) -> list[str]:
 
 def bitmap(page: str, wanted: str) -> str:
     bits = sum(1 << place for place, name in enumerate(page) if name in wanted)
-    return "{" + ", ".join(f"0x{byte:02X}" for byte in bits.to_bytes(16, "little")) + "}"
+    return "{" + ", ".join(f"0x{byte:02X}" for byte in bits.to_bytes(16, "little").rstrip(b"\0") or b"\0") + "}"
+
+
+def page_maps(table: str) -> list[str]:
+    """Each distinct page below U+10000 once, and an index."""
+    pages: dict[str, int] = {}
+    index = [pages.setdefault(table[start : start + PAGE], len(pages)) for start in range(0, 0x10000, PAGE)]
+    return [
+        "const uint8_t eq_page_index[0x10000 / 128] = {",
+        *textwrap.wrap(" ".join(f"{page}," for page in index), 120, initial_indent="    ", subsequent_indent="    "),
+        "};\n",
+        "const uint8_t eq_page_maps[][EQ_PAGE_MAPS][16] = {",
+        *("    {" + ",\n     ".join(bitmap(page, wanted) for wanted in PAGE_MAPS) + "}," for page in pages),
+        "};\n",
+    ]
 
 
 def source() -> str:
@@ -105,12 +111,9 @@ def source() -> str:
         *two_stage("stability", stabilities()),
         *two_stage("detail", classes(DETAILS)),
         *two_stage("grapheme", graphemes()),
-        "const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16] = {",
+        *page_maps(table),
     ]
-    for start, name in PAGES.items():
-        page = table[start : start + 128]
-        lines += [f"    /* U+{start:04X} {name} */", f"    {{{bitmap(page, 'L')},", f"     {bitmap(page, 'LM')}}},"]
-    return "\n".join([*lines, "};", ""])
+    return "\n".join(lines)
 
 
 def sorted_table(name: str, rows: Iterable[tuple[int, int]]) -> list[str]:

@@ -6,16 +6,7 @@
 
 typedef enum { EQ_END = 0, EQ_OTHER = '.', EQ_LETTER = 'L', EQ_MARK = 'M', EQ_DIGIT = 'N', EQ_SPACE = 'S' } eq_class;
 
-typedef enum {
-    EQ_PAGE_0400,
-    EQ_PAGE_0500,
-    EQ_PAGE_0580,
-    EQ_PAGE_0600,
-    EQ_PAGE_1200,
-    EQ_PAGE_1280,
-    EQ_PAGE_1300,
-    EQ_PAGE_COUNT
-} eq_page;
+typedef enum { EQ_LETTERS, EQ_LETTERS_AND_MARKS, EQ_DIGITS_AND_SPACES, EQ_PAGE_MAPS } eq_page_map;
 
 /* What NFC and NFKC may do with a character. A base changes only with what follows it, and only the last two can affect
  * what is before them. */
@@ -37,8 +28,9 @@ extern const uint16_t eq_detail_index[EQ_CODE_POINTS / EQ_CLASS_ROW];
 extern const char eq_detail_rows[][EQ_CLASS_ROW + 1];
 extern const uint16_t eq_grapheme_index[EQ_CODE_POINTS / EQ_CLASS_ROW];
 extern const char eq_grapheme_rows[][EQ_CLASS_ROW + 1];
-/* A bit per code point of a page: [0] letters, [1] letters and marks. */
-extern const uint8_t eq_page_letters[EQ_PAGE_COUNT][2][16];
+/* For each page of 128 code points below U+10000, maps with a bit per code point. */
+extern const uint8_t eq_page_index[0x10000 / 128];
+extern const uint8_t eq_page_maps[][EQ_PAGE_MAPS][16];
 
 typedef struct {
     uint32_t code, size;

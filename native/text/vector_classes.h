@@ -1,54 +1,99 @@
 /* Sorts 64 bytes into one bit mask per character class, over the lane operations of the file that includes this. */
-#include "text/kernels.h"
-
-enum { BLOCK = 64, BLOCK_READ = BLOCK + 3 };
+#include "text/vector_pages.h"
 
 /* Bit i speaks of byte i. Every byte of a character is in that character's class. */
 typedef struct {
     uint64_t letter, digit, white, space, line_end, apostrophe, tail;
 } classes;
 
-#define EACH_LANE(i) for (unsigned i = 0; i < BLOCK; i += LANE)
+/* What the blocks of one text share. */
+typedef struct {
+    const eq_split_rule *rule;
+    eq_page_map letters;
+    bool private_use; /* all of U+E000 to U+F8FF are letters */
+    page recent;      /* the last that was looked up, which the next block is likely to need. Its size is 0 at first. */
+} classifier;
+
+static inline classifier classifier_of(const eq_split_rule *rule) {
+    classifier made = {rule, eq_marks_are_letters(rule) ? EQ_LETTERS_AND_MARKS : EQ_LETTERS, false, {0}};
+    for (uint32_t i = 0; i < rule->range_count; i++)
+        made.private_use |= rule->letters[i][0] <= 0xE000 && rule->letters[i][1] >= 0xF8FF;
+    return made;
+}
 
 static inline uint64_t in_range(lane bytes, uint8_t first, uint8_t last) {
     return signed_below(plus(bytes, splat((uint8_t)(0x80 - first))), splat((uint8_t)(0x81 + last - first)));
 }
 
-/* A character's last two bytes pick one of the 128 bits of a page, and the first of the two tells the page. Marks the
- * pairs of bytes that pick a letter in one of `count` pages, whose first bytes are `firsts`. */
-static inline uint64_t page_letters(const uint8_t *block, eq_page page, const uint8_t *firsts, int count, bool marks) {
-    static const uint8_t BITS[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-    uint64_t found = 0;
-    EACH_LANE(i) {
-        lane first = load(block + i), second = load(block + i + 1), even = both(first, splat(0xFE)), row = splat(0);
-        lane index = either(keep_if_equal(first, even, splat(8)), both(shift_down(second, 3), splat(7)));
-        index = both(plus(index, splat(8)), splat(15));
-        for (int p = 0; p < count; p++)
-            row = either(row, keep_if_equal(even, splat(firsts[p]), look_up(eq_page_letters[page + p][marks], index)));
-        lane bit = look_up(BITS, both(second, splat(7)));
-        found |= equal(both(row, bit), bit) << i;
-    }
-    return found;
+static inline const uint8_t *map_of(unsigned number, eq_page_map map) {
+    return eq_page_maps[eq_page_index[number]][map];
 }
 
-/* Those of `leads` that begin a letter of a script with a vector path. A script that is absent costs one branch. */
-static inline uint64_t script_letters(const uint8_t *block, uint64_t leads, bool marks, bool private_use) {
-    static const uint8_t TWO_BYTE_PAGES[] = {0xD0, 0xD4, 0xD6, 0xD8}, ETHIOPIC_PAGES[] = {0x88, 0x8A, 0x8C};
-    uint64_t found = 0, two_byte = 0, ethiopic = 0;
+/* The bytes that begin a letter of a script with too many pages to take one by one: Ethiopic, Han, Hangul and, where
+ * they are letters, the private-use characters. A few Han and Hangul are left to their pages. */
+static inline uint64_t letters_of_large_scripts(const classifier *state, const uint8_t *block) {
+    enum { ETHIOPIC = 0x1200 >> 7, ETHIOPIC_PAGES = 3 };
+    uint64_t found = 0, ethiopic = 0, ethiopic_letters = 0;
     EACH_LANE(i) {
-        two_byte |= in_range(load(block + i), 0xD0, 0xD9) << i;
-        ethiopic |= equal(load(block + i), splat(0xE1)) << i;
+        lane first = load(block + i);
+        found |= (in_range(first, 0xE5, 0xE9) | in_range(first, 0xEB, 0xEC)) << i;
+        ethiopic |= equal(first, splat(0xE1)) << i;
     }
-    if (two_byte) found |= page_letters(block, EQ_PAGE_0400, TWO_BYTE_PAGES, 4, marks);
-    if (ethiopic) found |= ethiopic & page_letters(block + 1, EQ_PAGE_1200, ETHIOPIC_PAGES, 3, marks);
-    if (private_use) {
-        EACH_LANE(i) {
-            lane first = load(block + i);
-            uint64_t below_f900 = equal(first, splat(0xEF)) & signed_below(load(block + i + 1), splat(0xA4));
-            found |= (equal(first, splat(0xEE)) | below_f900) << i;
+    if (state->private_use) EACH_LANE(i) {
+        lane first = load(block + i);
+        uint64_t below_f900 = equal(first, splat(0xEF)) & signed_below(load(block + i + 1), splat(0xA4));
+        found |= (equal(first, splat(0xEE)) | below_f900) << i;
+    }
+    if (ethiopic) EACH_LANE(i) {
+        lane odd = either(load(block + i + 1), splat(1)), rows = rows_of(block + i + 1), row = splat(0);
+        for (unsigned p = 0; p < ETHIOPIC_PAGES; p++) {
+            lane in_map = look_up(map_of(ETHIOPIC + p, state->letters), rows);
+            row = either(row, keep_if_equal(odd, splat((uint8_t)(0x89 + 2 * p)), in_map));
+        }
+        ethiopic_letters |= in_row(row, load(block + i + 2)) << i;
+    }
+    return found | (ethiopic & ethiopic_letters);
+}
+
+/* Takes the characters of the recent page out of `leads`. Adds its letters to `is`, and to `unsure` those that may be
+ * something else than a symbol. */
+static inline __attribute__((always_inline)) void take_recent_page(const classifier *state, const uint8_t *block,
+                                                                   uint64_t *leads, classes *is, uint64_t *unsure) {
+    page recent = state->recent;
+    uint64_t taken = *leads & in_page(recent, block);
+    uint64_t letters = taken & in_page_map(recent, map_of(recent.number, state->letters), block);
+    uint64_t others = in_page_map(recent, map_of(recent.number, EQ_DIGITS_AND_SPACES), block);
+    *unsure |= taken & ~letters & (state->rule->range_count ? UINT64_MAX : others);
+    is->letter |= letters;
+    *leads &= ~taken;
+}
+
+static inline __attribute__((always_inline)) void classify_leads(classifier *state, const uint8_t *block,
+                                                                 uint64_t leads, classes *is) {
+    enum { WORTH_A_PAGE = 4 };
+    uint64_t unsure = 0;
+    if (state->recent.size) take_recent_page(state, block, &leads, is, &unsure);
+    for (bool tried_large = false; __builtin_popcountll(leads) >= WORTH_A_PAGE;) {
+        const uint8_t *first = block + __builtin_ctzll(leads);
+        if (*first >= 0xF0) break;
+        if (*first >= 0xE1 && !tried_large) {
+            uint64_t letters = leads & letters_of_large_scripts(state, block);
+            is->letter |= letters;
+            leads &= ~letters;
+            state->recent.size = 0;
+            tried_large = true;
+        } else {
+            state->recent = page_of(first);
+            take_recent_page(state, block, &leads, is, &unsure);
         }
     }
-    return found & leads;
+    for (unsure |= leads; unsure; unsure &= unsure - 1) {
+        unsigned at = (unsigned)__builtin_ctzll(unsure);
+        eq_class found = eq_class_under(state->rule, eq_decode(block, BLOCK_READ, at).code);
+        is->letter |= (uint64_t)(found == EQ_LETTER) << at;
+        is->digit |= (uint64_t)(found == EQ_DIGIT) << at;
+        is->white |= (uint64_t)(found == EQ_SPACE) << at;
+    }
 }
 
 /* Adding one to a run of continuation bytes carries through it, and no further. */
@@ -56,9 +101,8 @@ static inline uint64_t whole_characters(uint64_t starts, uint64_t tail) {
     return starts | (tail & ~(tail + ((starts << 1) & tail)));
 }
 
-/* Reads BLOCK_READ bytes. `private_use` says that all of U+E000 to U+F8FF are letters. */
-static inline __attribute__((always_inline)) classes classify(const eq_split_rule *rule, bool private_use,
-                                                              const uint8_t *block) {
+/* Reads BLOCK_READ bytes. */
+static inline __attribute__((always_inline)) classes classify(classifier *state, const uint8_t *block) {
     classes is = {0};
     uint64_t wide = 0;
     EACH_LANE(i) {
@@ -75,15 +119,7 @@ static inline __attribute__((always_inline)) classes classify(const eq_split_rul
     if (!wide) return is;
 
     EACH_LANE(i) is.tail |= signed_below(load(block + i), splat(0xC0)) << i;
-    uint64_t leads = wide & ~is.tail;
-    is.letter |= script_letters(block, leads, eq_marks_are_letters(rule), private_use);
-    for (uint64_t rest = leads & ~is.letter; rest; rest &= rest - 1) {
-        unsigned at = (unsigned)__builtin_ctzll(rest);
-        eq_class found = eq_class_under(rule, eq_decode(block, BLOCK_READ, at).code);
-        is.letter |= (uint64_t)(found == EQ_LETTER) << at;
-        is.digit |= (uint64_t)(found == EQ_DIGIT) << at;
-        is.white |= (uint64_t)(found == EQ_SPACE) << at;
-    }
+    classify_leads(state, block, wide & ~is.tail, &is);
     is.letter = whole_characters(is.letter, is.tail);
     is.digit = whole_characters(is.digit, is.tail);
     is.white = whole_characters(is.white, is.tail);

@@ -1,42 +1,21 @@
 /* The searches of search.h, written once over the lane operations of the file that includes this. */
 #include <string.h>
 
-#include "text/kernels.h"
+#include "text/vector_pages.h"
 
-/* A mask of the bytes whose bit is set in a map of 128. `rows` says which byte of the map, and `low` which bit. */
-static inline uint64_t in_map(const uint8_t *map, lane rows, lane low) {
-    static const uint8_t BITS[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-    lane bit = look_up(BITS, both(low, splat(7)));
-    return equal(both(look_up(map, rows), bit), bit);
-}
-
-/* Takes the characters of `size` bytes that are in the same page of 128 code points as that at `at` out of `leads`,
- * and returns those that are members. */
-static inline __attribute__((always_inline)) uint64_t take_page(const eq_char_set *set, const uint8_t *block,
-                                                                unsigned at, unsigned size, uint64_t *leads) {
-    const uint8_t *pair = block + size - 2; /* a character's last two bytes */
-    unsigned page = size == 3 ? (block[at] & 15u) << 5 | (pair[at] & 63u) >> 1 : (block[at] & 31u) >> 1;
-    uint64_t in_page = 0, listed = 0;
-    EACH_LANE(i) {
-        lane first = load(pair + i), second = load(pair + i + 1), odd = either(first, splat(1));
-        lane rows = either(keep_if_equal(first, odd, splat(8)), both(shift_down(second, 3), splat(7)));
-        uint64_t same = equal(odd, splat(pair[at] | 1));
-        in_page |= (size == 3 ? same & equal(load(block + i), splat(block[at])) : same) << i;
-        listed |= in_map(set->codes + 16 * page, rows, second) << i;
-    }
-    listed &= *leads & in_page;
-    *leads &= ~in_page;
-    return listed;
-}
-
-/* Those of `leads` that begin a member. Most scripts have one or two pages. */
+/* Those of `leads` that begin a member. */
 static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block, uint64_t leads) {
     uint64_t found = 0;
     while (leads) {
-        unsigned at = (unsigned)__builtin_ctzll(leads);
-        if (block[at] < 0xE0) found |= take_page(set, block, at, 2, &leads);
-        else if (block[at] < 0xF0) found |= take_page(set, block, at, 3, &leads);
-        else found |= leads & -leads, leads &= leads - 1;
+        const uint8_t *first = block + __builtin_ctzll(leads);
+        uint64_t taken = leads & -leads, members = taken;
+        if (*first < 0xF0) {
+            page next = page_of(first);
+            taken = leads & in_page(next, block);
+            members = taken & in_page_map(next, set->codes + 16 * next.number, block);
+        }
+        found |= members;
+        leads &= ~taken;
     }
     return found;
 }
@@ -44,7 +23,7 @@ static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block
 /* The bytes whose low seven bits are in a map. */
 static inline uint64_t block_in_map(const uint8_t *map, const uint8_t *block) {
     uint64_t found = 0;
-    EACH_LANE(i) found |= in_map(map, both(shift_down(load(block + i), 3), splat(15)), load(block + i)) << i;
+    EACH_LANE(i) found |= in_row(look_up(map, both(shift_down(load(block + i), 3), splat(15))), load(block + i)) << i;
     return found;
 }
 

@@ -6,6 +6,18 @@
 /* Whether a word starts at a byte can depend on the three after it, so a block decides bytes up to this one. */
 enum { DECIDED = BLOCK - 4 };
 
+/* The most words that a block usually has, and that one of mostly wide characters has. */
+enum { WORDS = 16, WIDE_WORDS = 10 };
+
+/* Of no bits, any number. */
+static inline size_t trailing_zeros(uint64_t mask) {
+#ifdef __BMI__
+    return _tzcnt_u64(mask);
+#else
+    return (size_t)__builtin_ctzll(mask | UINT64_C(1) << 63);
+#endif
+}
+
 static inline uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
 
 static inline uint64_t next_characters(uint64_t starts, uint64_t tail) { return ((starts << 1) + tail) & ~tail; }
@@ -113,20 +125,14 @@ static inline uint64_t deepseek_starts(const eq_split_rule *rule, const classes 
            whitespace_starts(is, other, is->digit | has.cjk, last_block);
 }
 
-/* Writes in eights, past the true count, because a loop of varying length would be mispredicted in every block. */
-static inline size_t write_ends(uint64_t starts, size_t base, size_t *ends) {
+/* Writes as many as a block `usually` has at most, past the true count, because a loop of varying length would be
+ * mispredicted in every block. */
+static inline size_t write_ends(uint64_t starts, size_t base, size_t *ends, size_t usually) {
     size_t found = (size_t)__builtin_popcountll(starts), written = 0;
-    do {
-        for (int i = 0; i < 8; i++, starts &= starts - 1)
-            ends[written++] = base + (size_t)__builtin_ctzll(starts | UINT64_C(1) << 63);
-    } while (written < found || written < 16);
+#pragma GCC unroll 16
+    for (; written < usually; starts &= starts - 1) ends[written++] = base + trailing_zeros(starts);
+    for (; written < found; starts &= starts - 1) ends[written++] = base + trailing_zeros(starts);
     return found;
-}
-
-static bool counts_private_use(const eq_split_rule *rule) {
-    for (uint32_t i = 0; i < rule->range_count; i++)
-        if (rule->letters[i][0] <= 0xE000 && rule->letters[i][1] >= 0xF8FF) return true;
-    return false;
 }
 
 static size_t split_at_spaces(const eq_split_rule *rule, const uint8_t *text, size_t size, size_t start, size_t *ends,
@@ -138,7 +144,7 @@ static size_t split_at_spaces(const eq_split_rule *rule, const uint8_t *text, si
         uint64_t spaces = 0;
         if (found + BLOCK > capacity) return found;
         EACH_LANE(i) spaces |= equal(load(text + at + i), splat(' ')) << i;
-        found += write_ends(spaces & ~(spaces << 1 & runs) & ~UINT64_C(1), at, ends + found);
+        found += write_ends(spaces & ~(spaces << 1 & runs) & ~UINT64_C(1), at, ends + found, WORDS);
     }
     for (start = found ? ends[found - 1] : start; start < size && found < capacity;)
         ends[found++] = start = eq_word_end(rule, text, size, start);
@@ -150,7 +156,7 @@ static inline __attribute__((always_inline)) size_t split_by_class(const eq_spli
                                                                    size_t size, size_t start, size_t *ends,
                                                                    size_t capacity, bool detailed) {
     const eq_split_rule own = *rule; /* a copy, which the stores to `ends` cannot be suspected of changing */
-    bool private_use = counts_private_use(rule);
+    classifier state = classifier_of(&own);
     uint8_t padded[BLOCK_READ];
     size_t found = 0;
     while (start < size && found + BLOCK <= capacity) {
@@ -161,7 +167,7 @@ static inline __attribute__((always_inline)) size_t split_by_class(const eq_spli
             block = memcpy(padded, block, left);
         }
         bool last_block = left <= DECIDED;
-        classes is = classify(&own, private_use, block);
+        classes is = classify(&state, block);
         is.tail &= ~UINT64_C(1); /* only invalid text starts with one */
         uint64_t decided = (UINT64_C(1) << (last_block ? left : DECIDED)) - 2;
         uint64_t sure = UINT64_MAX, starts;
@@ -171,11 +177,13 @@ static inline __attribute__((always_inline)) size_t split_by_class(const eq_spli
         if (own.digits == EQ_DIGITS_RIGHT3 && is.digit) starts |= groups_from_right(rule, &is, text, size, start);
         starts &= decided & sure;
         if (last_block && !(decided & ~sure))
-            return found + write_ends(starts | UINT64_C(1) << left, start, ends + found);
+            return found + write_ends(starts | UINT64_C(1) << left, start, ends + found, WORDS);
         /* From one of its later letters, a long word or phrase goes on as one that started there would. */
         uint64_t letters = detailed ? 0 : is.letter & ~is.tail & decided & ~UINT64_C(15);
         if (starts) {
-            found += write_ends(starts, start, ends + found);
+            bool wide = __builtin_popcountll(is.tail) > BLOCK / 4;
+            found += wide ? write_ends(starts, start, ends + found, WIDE_WORDS)
+                          : write_ends(starts, start, ends + found, WORDS);
             start += (size_t)(63 - __builtin_clzll(starts));
         } else if (letters) {
             start += (size_t)(63 - __builtin_clzll(letters));

@@ -53,11 +53,25 @@ static bool faulty_at_edge(const uint8_t *text, size_t size, size_t at) {
     return faulty(padded + 3);
 }
 
+enum { STRETCH = 128 };
+
+/* The same for STRETCH bytes, which need no look-ups if they are ASCII and follow ASCII. */
+static inline bool faulty_stretch(const uint8_t *bytes) {
+    lane any = load(bytes - 3);
+    for (size_t at = 0; at < STRETCH; at += LANE) any = either(any, load(bytes + at));
+    if (!signed_below(any, splat(0))) return false;
+    bool found = false;
+    for (size_t at = 0; at < STRETCH; at += LANE) found |= faulty(bytes + at);
+    return found;
+}
+
 static size_t valid(const uint8_t *text, size_t size) {
     size_t at = 0;
     if (!size) return 0;
     if (!faulty_at_edge(text, size, 0)) {
-        for (at = LANE; at + LANE <= size && !faulty(text + at);) at += LANE;
+        at = LANE;
+        while (at + STRETCH <= size && !faulty_stretch(text + at)) at += STRETCH;
+        while (at + LANE <= size && !faulty(text + at)) at += LANE;
         if (at > size || (at + LANE > size && !faulty_at_edge(text, size, at))) return size;
     }
     at = eq_utf8_whole(text, at);
