@@ -66,6 +66,7 @@ def build(package: Path) -> Path:
     ffi.set_source(
         "equitok._core",
         "".join(f'#include "equitok/{path.name}"\n' for path in headers()),
+        sources=[str(NATIVE / "lists.c")],
         include_dirs=[str(INCLUDE)],
         extra_objects=[str(path) for path in objects],
         extra_compile_args=["-O1", "-g0"],

@@ -29,4 +29,12 @@ static inline eq_status eq_buffer_append(eq_buffer *buffer, const void *data, si
     return EQ_OK;
 }
 
+/* `condition ? yes : no` without a branch, for a condition that the processor cannot foresee. */
+static inline size_t eq_select(uint64_t condition, size_t yes, size_t no) {
+    __asm__("" : "+r"(yes), "+r"(no)); /* both are worked out, so a branch would save the compiler nothing */
+    size_t chosen = condition ? yes : no;
+    __asm__("" : "+r"(chosen));
+    return chosen;
+}
+
 #endif

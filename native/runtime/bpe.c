@@ -1,5 +1,7 @@
 #include "runtime/bpe.h"
 
+#include <stdlib.h>
+
 #include "runtime/trie.h"
 #include "text/unicode.h"
 
@@ -33,13 +35,57 @@ static size_t write_characters(const eq_model *model, const uint8_t *word, size_
     return count;
 }
 
-eq_status eq_bpe_words(const eq_model *model, uint32_t limit, const uint8_t *const *words, eq_sequence *sequences,
-                       size_t count, eq_error *error) {
+/* Points `words` at copies with the padding that eq_premerge_words needs. */
+static eq_status pad_words(eq_buffer *padded, const uint8_t **words, const uint8_t *readable,
+                           const eq_sequence *sequences, size_t count, eq_error *error) {
+    enum { USUAL = 32 };
+    size_t total = USUAL + EQ_PREMERGE_PADDING;
+    for (size_t word = 0; word < count; word++) total += sequences[word].count + EQ_PREMERGE_PADDING;
+    EQ_TRY(eq_buffer_reserve(padded, total, error));
+    uint8_t *end = padded->data;
     for (size_t word = 0; word < count; word++) {
-        eq_sequence *sequence = sequences + word;
-        sequence->count = model->matching == EQ_MATCH_CHARACTERS
-                              ? write_characters(model, words[word], sequence->count, sequence->ids)
-                              : append_bytes(model, words[word], sequence->count, sequence->ids, 0);
+        size_t size = sequences[word].count;
+        end = (uint8_t *)memset(end, 0xFF, EQ_PREMERGE_PADDING) + EQ_PREMERGE_PADDING;
+        if (size <= USUAL && readable - words[word] >= USUAL) words[word] = memcpy(end, words[word], USUAL);
+        else words[word] = memcpy(end, words[word], size);
+        end += size;
     }
-    return eq_apply_merges(&model->pairs, limit, sequences, count, error);
+    memset(end, 0xFF, EQ_PREMERGE_PADDING);
+    return EQ_OK;
+}
+
+/* Treats the bytes that have no id as append_bytes does. */
+static void replace_lacking(const eq_model *model, eq_sequence *sequence) {
+    size_t count = 0;
+    for (size_t at = 0; at < sequence->count; at++) {
+        if (sequence->ids[at] == EQ_NO_ID) count = append_unknown(model, sequence->ids, count);
+        else sequence->ids[count++] = sequence->ids[at];
+    }
+    sequence->count = count;
+}
+
+eq_status eq_bpe_words(eq_bpe *bpe, const uint8_t **words, const uint8_t *readable, eq_sequence *sequences,
+                       size_t count, eq_error *error) {
+    enum { WORDS_THAT_PAY_FOR_PREMERGING = 1000 };
+    const eq_model *model = bpe->model;
+    bool characters = model->matching == EQ_MATCH_CHARACTERS;
+    if (!bpe->premerge && !characters && (bpe->words += count) > WORDS_THAT_PAY_FOR_PREMERGING)
+        EQ_TRY(eq_premerge_new(model, bpe->limit, &bpe->premerge, error));
+    if (bpe->premerge && readable) {
+        EQ_TRY(pad_words(&bpe->padded, words, readable, sequences, count, error));
+        eq_premerge_words(bpe->premerge, words, sequences, count);
+        for (size_t word = 0; model->lacks_bytes && word < count; word++) replace_lacking(model, sequences + word);
+    } else {
+        for (size_t word = 0; word < count; word++) {
+            eq_sequence *sequence = sequences + word;
+            sequence->count = characters ? write_characters(model, words[word], sequence->count, sequence->ids)
+                                         : append_bytes(model, words[word], sequence->count, sequence->ids, 0);
+        }
+    }
+    return eq_apply_merges(&model->pairs, bpe->limit, sequences, count, error);
+}
+
+void eq_bpe_free(eq_bpe *bpe) {
+    free(bpe->premerge);
+    eq_buffer_free(&bpe->padded);
 }

@@ -2,10 +2,21 @@
 #ifndef EQ_RUNTIME_BPE_H
 #define EQ_RUNTIME_BPE_H
 
-#include "runtime/merge.h"
+#include "runtime/premerge.h"
 
-/* Applies the merges below `limit`. Each sequence comes with its word's size, and has room for as many ids. */
-eq_status eq_bpe_words(const eq_model *model, uint32_t limit, const uint8_t *const *words, eq_sequence *sequences,
+typedef struct {
+    const eq_model *model;
+    uint32_t limit;        /* only the merges below this rank are applied */
+    size_t words;          /* so far */
+    eq_premerge *premerge; /* made once there have been enough words to pay for it */
+    eq_buffer padded;
+} eq_bpe;
+
+void eq_bpe_free(eq_bpe *bpe);
+
+/* Each sequence comes with its word's size, and has room for as many ids. `readable` is the end of the text that the
+ * words lie in, or NULL if they need not be valid UTF-8. This uses up `words`. */
+eq_status eq_bpe_words(eq_bpe *bpe, const uint8_t **words, const uint8_t *readable, eq_sequence *sequences,
                        size_t count, eq_error *error);
 
 #endif

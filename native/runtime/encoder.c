@@ -12,20 +12,24 @@ enum { BLOCK = 32 << 10 };
 static const eq_split_rule AT_SPACES = {.family = EQ_SPLIT_SPACES};
 
 struct eq_encoder {
-    eq_matcher matcher;
     const eq_trie *keep;
     const eq_normalizer *normalizer;
     eq_simd simd;
     eq_draft draft;
     eq_path_finder paths;
     eq_buffer prepared, ids;
+    eq_matcher matcher; /* last, since most of it is scratch that a short text never touches */
 };
 
 eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer, eq_simd simd,
                          eq_encoder **encoder, eq_error *error) {
     *encoder = malloc(sizeof **encoder);
     if (!*encoder) return eq_fail(error, EQ_NO_MEMORY, "no room for an encoder");
-    **encoder = (eq_encoder){.matcher.model = model, .keep = keep, .normalizer = normalizer, .simd = simd};
+    memset(*encoder, 0, offsetof(eq_encoder, matcher));
+    (*encoder)->keep = keep;
+    (*encoder)->normalizer = normalizer;
+    (*encoder)->simd = simd;
+    eq_matcher_start(&(*encoder)->matcher, model);
     return EQ_OK;
 }
 
@@ -64,7 +68,8 @@ static eq_status split_and_match(const encoding *run, const uint8_t *text, size_
     eq_encoder *encoder = run->encoder;
     const eq_split_rule *rule = &encoder->matcher.model->rule;
     size_t ends[EQ_BATCH];
-    for (eq_words words = {text, 0, readable, ends, 0}; words.start < size; words.start = ends[words.count - 1]) {
+    eq_words words = {.text = text, .readable = readable, .ends = ends};
+    for (; words.start < size; words.start = ends[words.count - 1]) {
         if (rule->family == EQ_SPLIT_NONE) words.count = split_at_spaces(encoder, text, size, words.start, ends);
         else words.count = eq_split(rule, encoder->simd, text, size, words.start, ends, EQ_BATCH);
         EQ_TRY(eq_match_words(&encoder->matcher, &words, run->ids, run->error));
@@ -149,11 +154,8 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
     if (!size) return EQ_OK;
     if (step != EQ_FROM_MATCH || model->matching >= EQ_MATCH_CHARACTERS) EQ_TRY(check_utf8(run, text, size));
     if (step == EQ_FROM_MATCH) {
-        eq_matcher *matcher = &run->encoder->matcher;
-        matcher->any_bytes = true;
-        eq_status status = eq_match_words(matcher, &(eq_words){text, 0, readable, &size, 1}, run->ids, run->error);
-        matcher->any_bytes = false;
-        return status;
+        eq_words word = {.text = text, .readable = readable, .ends = &size, .count = 1, .any_bytes = true};
+        return eq_match_words(&run->encoder->matcher, &word, run->ids, run->error);
     }
     bool spaces = spacing->marker | spacing->prefix | spacing->collapse;
     if (step == EQ_FROM_REWRITE && (run->encoder->normalizer || model->rewrites || spaces))
@@ -162,13 +164,14 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
 }
 
 /* Tokens average over three bytes, so this is nearly always enough; pages that stay untouched cost nothing. */
-static eq_status expect(eq_buffer *ids, size_t text_size, eq_error *error) {
+static eq_status expect(eq_encoder *encoder, eq_buffer *ids, size_t text_size, eq_error *error) {
+    if (text_size > BLOCK) EQ_TRY(eq_matcher_expect(&encoder->matcher, text_size, error));
     return eq_buffer_reserve(ids, text_size + text_size / 2, error);
 }
 
 eq_status eq_encode(eq_encoder *encoder, eq_step step, const uint8_t *text, size_t size, eq_buffer *ids,
                     eq_error *error) {
-    EQ_TRY(expect(ids, size, error));
+    EQ_TRY(expect(encoder, ids, size, error));
     return encode(&(encoding){encoder, ids, NULL, error}, step, text, size, size, false);
 }
 
@@ -192,7 +195,7 @@ eq_status eq_encode_each(eq_encoder *encoder, eq_step step, const eq_strings *te
                          eq_buffer *ids, int64_t *offsets, eq_error *error) {
     const encoding run = {encoder, ids, NULL, error};
     int64_t end = texts->offsets[texts->count];
-    EQ_TRY(expect(ids, (size_t)(end - texts->offsets[0]), error));
+    EQ_TRY(expect(encoder, ids, (size_t)(end - texts->offsets[0]), error));
     offsets[0] = (int64_t)(ids->size / sizeof(uint32_t));
     for (size_t index = 0; index < texts->count; index++) {
         size_t readable = (size_t)(end - texts->offsets[index]);
@@ -216,7 +219,7 @@ eq_status eq_encode_words(eq_encoder *encoder, const eq_strings *words, const in
         bool added = fixed && fixed[index] >= 0;
         if (added) EQ_TRY(eq_buffer_append(ids, fixed + index, sizeof *fixed, error));
         for (int64_t word = rows[index]; word < rows[index + 1] && !added;) {
-            eq_words batch = {words->data, (size_t)bounds[word], readable, ends, 0};
+            eq_words batch = {.text = words->data, .start = (size_t)bounds[word], .readable = readable, .ends = ends};
             for (; word < rows[index + 1] && batch.count < EQ_BATCH; word++) {
                 ends[batch.count] = (size_t)bounds[word + 1];
                 batch.count += bounds[word + 1] > bounds[word];
@@ -231,6 +234,6 @@ eq_status eq_encode_words(eq_encoder *encoder, const eq_strings *words, const in
 eq_status eq_encode_fused(eq_encoder *encoder, const eq_automaton *automaton, const uint8_t *text, size_t size,
                           eq_buffer *ids, eq_buffer *matches, eq_error *error) {
     eq_search search = {.automaton = automaton, .text = text, .matches = matches};
-    EQ_TRY(expect(ids, size, error));
+    EQ_TRY(expect(encoder, ids, size, error));
     return encode(&(encoding){encoder, ids, &search, error}, EQ_FROM_REWRITE, text, size, size, false);
 }

@@ -6,7 +6,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { POSITION_BITS = 5, SHORT = 1 << POSITION_BITS, LANES = 48 };
+enum { POSITION_BITS = 5, SHORT = 1 << POSITION_BITS, NARROW = 12, LANES = 64, QUESTIONS = 3 * LANES, SORTED = 512 };
 
 /* A candidate is a rank over a position, so the least is the next merge. With FLOAT_BIT set, candidates are ordinary
  * floats in the same order, and SSE2 has a minimum for floats but not for integers. */
@@ -20,21 +20,41 @@ typedef union {
 /* A short sequence, as a ring through position `count`. That holds an id which merges with nothing, so the ends need
  * no branch. */
 typedef struct {
-    candidate candidates[SHORT];
+    _Alignas(16) candidate candidates[SHORT];
     uint32_t ids[SHORT];
     uint8_t next[SHORT], previous[SHORT];
     eq_sequence *sequence;
 } lane;
 
-static inline void lane_rank(lane *ring, const eq_pairs *pairs, uint32_t at, uint32_t left, uint32_t right) {
-    ring->candidates[at].bits = FLOAT_BIT | eq_pairs_rank(pairs, left, right) << POSITION_BITS | at;
+/* A pair whose rank is wanted, as a candidate at `target`. That holds its position meanwhile. */
+typedef struct {
+    uint64_t key;
+    const uint64_t *slot;
+    candidate *target;
+} question;
+
+static inline question *ask(question *next, lane *ring, uint32_t at, uint32_t left, uint32_t right) {
+    ring->candidates[at].bits = FLOAT_BIT | at;
+    next->key = eq_pair_key(left, right);
+    next->target = ring->candidates + at;
+    return next + 1;
 }
 
-static inline void lane_start(lane *ring, const eq_pairs *pairs, eq_sequence *sequence) {
+/* All slots are being fetched before the first is read. */
+static __attribute__((noinline)) void answer(const eq_pairs *shared, question *first, const question *end) {
+    const eq_pairs pairs = *shared; /* a copy, which the stores below cannot alias */
+    for (question *next = first; next < end; next++)
+        __builtin_prefetch(next->slot = pairs.slots + eq_pairs_find(&pairs, next->key));
+    for (const question *next = first; next < end; next++)
+        next->target->bits |= eq_slot_rank(*next->slot, next->key) << POSITION_BITS;
+}
+
+/* Only the first `width` candidates are used, so that the least of a few is found sooner. */
+static inline question *lane_start(lane *ring, eq_sequence *sequence, uint8_t width, question *next) {
     uint32_t count = (uint32_t)sequence->count, left = sequence->ids[0];
     ring->sequence = sequence;
+    for (uint8_t at = 0; at < width; at++) ring->candidates[at].bits = NO_CANDIDATE;
     for (uint8_t at = 0; at < SHORT; at++) {
-        ring->candidates[at].bits = NO_CANDIDATE;
         ring->next[at] = (uint8_t)(at + 1);
         ring->previous[at] = (uint8_t)(at - 1);
     }
@@ -42,55 +62,72 @@ static inline void lane_start(lane *ring, const eq_pairs *pairs, eq_sequence *se
     ring->ids[0] = left;
     ring->ids[count] = EQ_MAX_TOKENS;
     for (uint32_t at = 1; at < count; left = ring->ids[at++])
-        lane_rank(ring, pairs, at - 1, left, ring->ids[at] = sequence->ids[at]);
+        next = ask(next, ring, at - 1, left, ring->ids[at] = sequence->ids[at]);
+    return next;
 }
 
-static inline uint32_t lane_best(const lane *ring) {
+static inline uint32_t lane_best(const lane *ring, uint8_t width) {
     const candidate *candidates = ring->candidates;
 #ifdef __SSE2__
-    __m128 least = _mm_loadu_ps(&candidates->order);
-    for (int at = 4; at < SHORT; at += 4) least = _mm_min_ps(least, _mm_loadu_ps(&candidates[at].order));
+    __m128 least = _mm_load_ps(&candidates->order);
+    for (int at = 4; at < width; at += 4) least = _mm_min_ps(least, _mm_load_ps(&candidates[at].order));
     least = _mm_min_ps(least, _mm_movehl_ps(least, least));
     least = _mm_min_ss(least, _mm_shuffle_ps(least, least, 1));
     return (uint32_t)_mm_cvtsi128_si32(_mm_castps_si128(least)) ^ FLOAT_BIT;
 #else
     uint32_t least = NO_CANDIDATE;
-    for (int at = 0; at < SHORT; at++) least = candidates[at].bits < least ? candidates[at].bits : least;
+    for (int at = 0; at < width; at++) least = candidates[at].bits < least ? candidates[at].bits : least;
     return least ^ FLOAT_BIT;
 #endif
 }
 
-static inline void lane_merge(lane *ring, const eq_pairs *pairs, uint32_t best) {
+static inline question *lane_merge(lane *ring, const eq_pairs *pairs, uint32_t best, question *next) {
     uint32_t at = best % SHORT, gone = ring->next[at], after = ring->next[gone], before = ring->previous[at];
     uint32_t made = ring->ids[at] = eq_pairs_made(pairs, best >> POSITION_BITS, ring->ids[at], ring->ids[gone]);
     ring->next[at] = (uint8_t)after;
     ring->previous[after] = (uint8_t)at;
     ring->candidates[gone].bits = NO_CANDIDATE;
-    lane_rank(ring, pairs, at, made, ring->ids[after]);
-    lane_rank(ring, pairs, before, ring->ids[before], made);
+    return ask(ask(next, ring, at, made, ring->ids[after]), ring, before, ring->ids[before], made);
+}
+
+static inline void lane_finish(const lane *ring) {
+    enum { USUAL = 4 };
+    eq_sequence *sequence = ring->sequence;
+    size_t kept = 0, at = 0, end = sequence->count;
+    for (int step = 0; step < USUAL; step++) { /* no branch on how many are left, which is hard to foresee */
+        sequence->ids[kept] = ring->ids[at];
+        bool more = ring->next[at] != end;
+        kept += more;
+        at = eq_select(more, ring->next[at], at);
+    }
+    for (; at != end; at = ring->next[at]) sequence->ids[kept++] = ring->ids[at];
+    sequence->count = kept;
 }
 
 /* One word's merges each wait for the look-ups of the last. So words take turns, and their waits overlap. */
-static void merge_short(const eq_pairs *shared, uint32_t limit, eq_sequence *const *sequences, size_t count) {
+static inline __attribute__((always_inline)) void merge_short(const eq_pairs *shared, uint32_t limit,
+                                                              eq_sequence *const *sequences, size_t count,
+                                                              uint8_t width) {
     const eq_pairs pairs = *shared; /* a copy, which the stores below cannot alias */
     lane lanes[LANES], *active[LANES];
     uint32_t best[LANES];
-    for (size_t index = 0; index < count; index++) lane_start(active[index] = lanes + index, &pairs, sequences[index]);
+    question questions[QUESTIONS], *end = questions;
+    for (size_t index = 0; index < count; index++) {
+        if (end + SHORT > questions + QUESTIONS) answer(shared, questions, end), end = questions;
+        end = lane_start(active[index] = lanes + index, sequences[index], width, end);
+    }
     for (size_t left = count; left;) {
+        answer(shared, questions, end);
         size_t kept = 0;
         for (size_t index = 0; index < left; index++) {
-            uint32_t least = best[kept] = lane_best(active[kept] = active[index]);
-            kept += least >> POSITION_BITS < limit;
+            uint32_t least = best[kept] = lane_best(active[kept] = active[index], width);
+            kept += least < limit << POSITION_BITS;
         }
         left = kept;
-        for (size_t index = 0; index < left; index++) lane_merge(active[index], &pairs, best[index]);
+        end = questions;
+        for (size_t index = 0; index < left; index++) end = lane_merge(active[index], &pairs, best[index], end);
     }
-    for (const lane *ring = lanes; ring < lanes + count; ring++) {
-        eq_sequence *sequence = ring->sequence;
-        size_t kept = 0;
-        for (size_t at = 0; at != sequence->count; at = ring->next[at]) sequence->ids[kept++] = ring->ids[at];
-        sequence->count = kept;
-    }
+    for (size_t index = 0; index < count; index++) lane_finish(lanes + index);
 }
 
 typedef struct {
@@ -166,18 +203,38 @@ static eq_status merge_long(const eq_pairs *pairs, uint32_t limit, eq_sequence *
     return room ? EQ_OK : eq_fail(error, EQ_NO_MEMORY, "no room for a word of %zu bytes", count);
 }
 
+/* Sequences of one length run together, so that the loops over them end where the processor expects. */
+static eq_status merge_by_length(const eq_pairs *pairs, uint32_t limit, eq_sequence *sequences, size_t count,
+                                 eq_error *error) {
+    uint16_t first[SHORT] = {0}, next[SORTED]; /* a list for each length, of indexes + 1 */
+    uint32_t lengths = 0;
+    next[0] = 0;
+    for (size_t index = 0; index < count; index++) {
+        size_t length = sequences[index].count;
+        if (length >= SHORT) {
+            EQ_TRY(merge_long(pairs, limit, sequences + index, error));
+            continue;
+        }
+        next[index] = first[length];
+        first[length] = (uint16_t)(index + 1);
+        lengths |= UINT32_C(1) << length;
+    }
+    eq_sequence *sorted[SORTED];
+    size_t total = 0;
+    for (lengths &= ~UINT32_C(3); lengths; lengths &= lengths - 1)
+        for (size_t link = first[__builtin_ctz(lengths)]; link; link = next[link - 1])
+            sorted[total++] = sequences + link - 1;
+    for (size_t done = 0, lanes; done < total; done += lanes) {
+        lanes = total - done < LANES ? total - done : LANES;
+        if (sorted[done + lanes - 1]->count <= NARROW + 1) merge_short(pairs, limit, sorted + done, lanes, NARROW);
+        else merge_short(pairs, limit, sorted + done, lanes, SHORT);
+    }
+    return EQ_OK;
+}
+
 eq_status eq_apply_merges(const eq_pairs *pairs, uint32_t limit, eq_sequence *sequences, size_t count,
                           eq_error *error) {
-    for (size_t index = 0; index < count;) {
-        eq_sequence *waiting[LANES];
-        size_t lanes = 0;
-        for (; index < count && lanes < LANES; index++) {
-            size_t size = sequences[index].count;
-            if (size >= SHORT) EQ_TRY(merge_long(pairs, limit, sequences + index, error));
-            waiting[lanes] = sequences + index;
-            lanes += size > 1 && size < SHORT;
-        }
-        merge_short(pairs, limit, waiting, lanes);
-    }
+    for (size_t done = 0; done < count; done += SORTED)
+        EQ_TRY(merge_by_length(pairs, limit, sequences + done, count - done < SORTED ? count - done : SORTED, error));
     return EQ_OK;
 }

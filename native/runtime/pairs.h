@@ -31,10 +31,15 @@ static inline uint32_t eq_pairs_made(const eq_pairs *pairs, uint32_t rank, uint3
     return pairs->made[pairs->ties ? eq_pairs_find(pairs, eq_pair_key(left, right)) : rank];
 }
 
+/* The rank in the slot that eq_pairs_find gave for this key, or EQ_NO_RANK. */
+static inline uint32_t eq_slot_rank(uint64_t slot, uint64_t key) {
+    uint64_t rank = slot ^ key << EQ_RANK_BITS; /* huge unless the keys cancel */
+    return (uint32_t)(rank < EQ_NO_RANK ? rank : EQ_NO_RANK);
+}
+
 static inline uint32_t eq_pairs_rank(const eq_pairs *pairs, uint32_t left, uint32_t right) {
     uint64_t key = eq_pair_key(left, right);
-    uint64_t rank = pairs->slots[eq_pairs_find(pairs, key)] ^ key << EQ_RANK_BITS; /* huge unless the keys cancel */
-    return (uint32_t)(rank < EQ_NO_RANK ? rank : EQ_NO_RANK);
+    return eq_slot_rank(pairs->slots[eq_pairs_find(pairs, key)], key);
 }
 
 #endif

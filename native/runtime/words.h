@@ -2,30 +2,23 @@
 #ifndef EQ_RUNTIME_WORDS_H
 #define EQ_RUNTIME_WORDS_H
 
-#include "runtime/cache.h"
+#include "runtime/batch.h"
 #include "runtime/joins.h"
 #include "runtime/model.h"
 
-enum { EQ_BATCH = 512 };
-
-/* At most EQ_BATCH words in a row: the first starts at `start`, and bytes up to `readable` may be read. */
-typedef struct {
-    const uint8_t *text;
-    size_t start, readable;
-    const size_t *ends;
-    size_t count;
-} eq_words;
-
 typedef struct {
     const eq_model *model;
-    eq_cache cache;
-    eq_buffer scratch, lattice;
     eq_joins *joins;   /* made once there have been enough long words to pay for it */
     size_t long_bytes; /* those of long words so far */
-    bool any_bytes;    /* the next words need not be valid UTF-8 */
+    eq_batch batch;
+    eq_sequence phrases[EQ_BATCH];
 } eq_matcher;
 
+void eq_matcher_start(eq_matcher *matcher, const eq_model *model);
 void eq_matcher_free(eq_matcher *matcher);
+
+/* Prepares for this much text. */
+eq_status eq_matcher_expect(eq_matcher *matcher, size_t bytes, eq_error *error);
 
 /* Moves `cut` on to a late place between `start` and `size` at which BPE can cut a word, if there is one. */
 eq_status eq_match_last_cut(eq_matcher *matcher, const uint8_t *text, size_t start, size_t size, size_t *cut,

@@ -1,4 +1,5 @@
 /* The runtime under sanitizers. The Python tests compare its ids with those of `tokenizers`. */
+#include "runtime/cache.h"
 #include "tests/runtime_checks.h"
 
 static uint32_t next_random(uint64_t *state) {
@@ -64,6 +65,34 @@ static void test_words_of_every_size_merge_by_rank(unsigned variant) {
     eq_buffer_free(&image);
 }
 
+static void test_two_words_with_one_hash_keep_their_own_ids(void) {
+    uint8_t words[2][32] = {"abababababababababababababababab", "cabababababababababababababababa"};
+    eq_word_key first = eq_key_absorb((eq_word_key){0}, words[0]), second = eq_key_absorb((eq_word_key){0}, words[1]);
+    eq_word_key rest;
+    memcpy(&rest, words[0] + sizeof rest, sizeof rest);
+    rest.low += (first.low ^ first.low >> 32) - (second.low ^ second.low >> 32);
+    rest.high += (first.high ^ first.high >> 32) - (second.high ^ second.high >> 32);
+    memcpy(words[1] + sizeof rest, &rest, sizeof rest);
+    first = eq_key_hashed(words[0], 32), second = eq_key_hashed(words[1], 32);
+    CHECK(first.low == second.low && first.high == second.high);
+
+    eq_buffer image = build_model(0), ids = {0};
+    eq_model model;
+    eq_encoder *encoder;
+    OK(eq_model_open(&model, image.data, image.size, NULL));
+    OK(eq_encoder_new(&model, NULL, NULL, EQ_SCALAR, &encoder, NULL));
+    for (int round = 0; round < 4; round++) {
+        uint32_t expected[32];
+        for (size_t at = 0; at < 32; at++) expected[at] = words[round % 2][at];
+        ids.size = 0;
+        OK(eq_encode(encoder, EQ_FROM_MATCH, words[round % 2], 32, &ids, NULL));
+        CHECK(holds(&ids, expected, merge_slowly(expected, 32) * sizeof *expected));
+    }
+    eq_encoder_free(encoder);
+    eq_buffer_free(&ids);
+    eq_buffer_free(&image);
+}
+
 static void test_texts_round_trip(unsigned variant) {
     eq_buffer image = build_model(variant);
     eq_model model;
@@ -121,6 +150,7 @@ int main(void) {
     test_a_trie_finds_its_keys_and_no_others();
     test_words_of_every_size_merge_by_rank(0);
     test_words_of_every_size_merge_by_rank(3);
+    test_two_words_with_one_hash_keep_their_own_ids();
     for (unsigned variant = 0; variant < VARIANTS; variant++) test_texts_round_trip(variant);
     test_damage_to_each_byte_is_refused_or_harmless(9);
     test_damage_to_each_byte_is_refused_or_harmless(BYTE_VARIANTS + 3);

@@ -1,6 +1,7 @@
 """The runtime against `tokenizers`, on the same files."""
 
 import gzip
+import json
 import random
 from itertools import islice
 
@@ -65,6 +66,32 @@ def test_merges_in_any_order_and_repeated_ones_follow_tokenizers(seed, tmp_path)
         "".join(chance.choices("ab ", [9, 9, size % 5], k=size)) for size in [*range(130), 254, 255, 256, 3000]
     ] * 2
     assert Tokenizer.load(tmp_path).encode_batch(lines) == specimens.Oracle(tmp_path).encode_batch(lines)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_thousands_of_new_words_have_the_ids_of_tokenizers_though_they_start_from_tokens(seed, tmp_path):
+    """Merges join parts of characters, repeat, or come before their own parts, and the model may lack a byte."""
+    chance, alphabet = random.Random(seed), ["abc", "aبتل", "ሀሁሰб", "кभा"][seed % 4]
+    words = [" " + "".join(chance.choices(alphabet, k=chance.randint(1, 12))) for _ in range(6000)]
+    vocabulary = Vocabulary()
+    while len(vocabulary.merges) < 40 + 10 * seed:
+        word = chance.choice(words).encode()
+        start = chance.randrange(len(word))
+        middle = start + chance.randint(1, 4)
+        left, right = word[start:middle], word[middle : middle + chance.randint(1, 3)]
+        if right and left in vocabulary.ids and right in vocabulary.ids:
+            vocabulary.merge(vocabulary.ids[left], vocabulary.ids[right])
+    if seed % 3 == 0:
+        chance.shuffle(vocabulary.merges)
+    formats.write_folder(Definition(Scheme(SplitRule()), vocabulary), tmp_path)
+    document = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    document["model"]["ignore_merges"] = seed % 5 == 0
+    if seed % 7 == 0:
+        document["model"]["vocab"]["zz"] = document["model"]["vocab"].pop("z")
+    (tmp_path / "changed.json").write_text(json.dumps(document))
+    lines = ["".join(words[start : start + 50]) + f"z{words[start][1:]}" for start in range(0, len(words), 50)]
+    expected = tokenizers.Tokenizer.from_file(str(tmp_path / "changed.json")).encode_batch(lines)
+    assert Tokenizer.load(tmp_path / "changed.json").encode_batch(lines) == [encoding.ids for encoding in expected]
 
 
 def test_ids_do_not_change_when_the_cache_fills_and_is_emptied():

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import module_from_spec, spec_from_file_location
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from equitok._core import __file__ as _compiled
 from equitok._core import ffi, lib
 from equitok.core.errors import EquitokError, OutOfMemoryError
 
@@ -23,6 +25,7 @@ __all__ = [
     "create",
     "ffi",
     "lib",
+    "lists",
     "memory_advice",
     "new",
     "pointer",
@@ -33,6 +36,8 @@ __all__ = [
 NULL = ffi.NULL
 new = ffi.new
 _STRINGS = ffi.typeof("eq_strings *")
+lists: Any = module_from_spec(spec_from_file_location("equitok._lists", _compiled))  # type: ignore[arg-type]
+"""native/lists.c, a second module in the same file."""
 
 
 def pointer(memory: Any, ctype: str = "uint8_t") -> Any:

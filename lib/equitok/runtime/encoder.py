@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from equitok.core.native import Buffer, Strings, call, create, ffi, lib, new
+from equitok.core.native import Buffer, Strings, call, create, ffi, lib, lists, new
 from equitok.formats.triefile import TrieFile
 from equitok.text.normalizer import Normalizer
 from equitok.text.splitter import kernels
@@ -18,8 +19,7 @@ from equitok.text.trie import Trie
 Ids = NDArray[np.uint32]
 
 _SHORT = 1 << 16
-# Finding these on `lib` takes a tenth of a short call.
-_encode_short, _ids_of, _unpack = lib.eq_encode_short, lib.eq_encoder_ids, ffi.unpack
+_encode_short = lists.encode
 
 
 class Encoder:
@@ -29,20 +29,27 @@ class Encoder:
         """Rewriting leaves the matches of `keep` alone. A `normalizer` takes the place of a rewriter or spacing."""
         self._trie, self._keep, self._normalizer = trie, keep, normalizer and normalizer.c
         self._simd = kernels.simd()
-        self._idle: list[Any] = []  # pop and append are atomic
+        self._idle: list[tuple[Any, int]] = []
+        """The C encoders that no thread is using, each with its address. `pop` and `append` are atomic."""
 
-    def _take(self) -> Any:
+    @cached_property
+    def _numbers(self) -> list[int | None]:
+        """By id, the one int object that all lists share, once there is one."""
+        return [None] * len(self._trie)
+
+    def _take(self) -> tuple[Any, int]:
         try:
             return self._idle.pop()
         except IndexError:
             keep = self._keep.c if self._keep else None
-            return create(lib.eq_encoder_new, lib.eq_encoder_free, self._trie.c, keep, self._normalizer, self._simd)
+            made = create(lib.eq_encoder_new, lib.eq_encoder_free, self._trie.c, keep, self._normalizer, self._simd)
+            return made, int(ffi.cast("uintptr_t", made))
 
     @contextmanager
     def _borrowed(self) -> Iterator[Any]:
         worker = self._take()
         try:
-            yield worker
+            yield worker[0]
         finally:
             self._idle.append(worker)
 
@@ -55,17 +62,15 @@ class Encoder:
 
     def encode_list(self, data: Any, step: int = lib.EQ_FROM_REWRITE) -> list[int]:
         """Returns a list. For a sentence, `encode` costs several times the work itself, so this reuses one buffer."""
-        size = len(data)
-        if size < _SHORT and type(data) is bytes:
+        if type(data) is bytes and len(data) < _SHORT:
             idle = self._idle
             try:
                 worker = idle.pop()
             except IndexError:
                 worker = self._take()
-            count = _encode_short(worker, step, data, size)
-            if count >= 0:
-                ids: list[int] = _unpack(_ids_of(worker), count)
-                idle.append(worker)
+            ids: list[int] | None = _encode_short(worker[1], step, data, self._numbers)
+            idle.append(worker)
+            if ids is not None:
                 return ids
         return cast("list[int]", self.encode(data, step).tolist())
 

@@ -1,0 +1,53 @@
+/* Encoding a batch of words through the cache. */
+#ifndef EQ_RUNTIME_BATCH_H
+#define EQ_RUNTIME_BATCH_H
+
+#include "runtime/bpe.h"
+#include "runtime/cache.h"
+
+/* Ids are copied EQ_STRIDE at a time, and the output then advances by the true count. */
+enum { EQ_BATCH = 2048, EQ_STRIDE = 4 };
+
+/* At most EQ_BATCH words in a row: the first starts at `start`, and bytes up to `readable` may be read. */
+typedef struct {
+    const uint8_t *text;
+    size_t start, readable;
+    const size_t *ends;
+    size_t count;
+    const bool *parts; /* NULL, or for each word whether it is only a part of one */
+    bool any_bytes;    /* the words need not be valid UTF-8 */
+} eq_words;
+
+static inline size_t eq_word_start(const eq_words *words, size_t word) {
+    return word ? words->ends[word - 1] : words->start;
+}
+
+/* A word whose entry was not at once to hand. */
+typedef struct {
+    eq_word_key key;
+    eq_cache_entry *entry;
+    const uint8_t *bytes;
+    size_t size, word;
+} eq_sought;
+
+typedef struct {
+    const eq_model *model;
+    eq_cache cache;
+    eq_bpe bpe;
+    eq_buffer lattice;
+    const uint32_t *records[EQ_BATCH]; /* each word's; valid until the next batch */
+    /* The rest is scratch, too large for a thread's stack. */
+    eq_sought sought[EQ_BATCH], *missing[EQ_BATCH];
+    eq_sequence sequences[EQ_BATCH];
+    const uint8_t *texts[EQ_BATCH];
+} eq_batch;
+
+/* A word's ids have had the merges below `limit`. */
+void eq_batch_start(eq_batch *batch, const eq_model *model, uint32_t limit);
+void eq_batch_free(eq_batch *batch);
+
+/* Writes the words' ids at `*end`, where there is room for one per byte and EQ_STRIDE more, and moves it on. Unless
+ * `counts` is NULL, it gets how many ids each word has. */
+eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, uint32_t *counts, eq_error *error);
+
+#endif
