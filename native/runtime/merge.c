@@ -222,8 +222,8 @@ static eq_status merge_by_length(const eq_pairs *pairs, uint32_t limit, eq_seque
     eq_sequence *sorted[SORTED];
     size_t total = 0;
     for (lengths &= ~UINT32_C(3); lengths; lengths &= lengths - 1)
-        for (size_t link = first[__builtin_ctz(lengths)]; link; link = next[link - 1])
-            sorted[total++] = sequences + link - 1;
+        for (size_t item = first[__builtin_ctz(lengths)]; item; item = next[item - 1])
+            sorted[total++] = sequences + item - 1;
     for (size_t done = 0, lanes; done < total; done += lanes) {
         lanes = total - done < LANES ? total - done : LANES;
         if (sorted[done + lanes - 1]->count <= NARROW + 1) merge_short(pairs, limit, sorted + done, lanes, NARROW);
