@@ -6,8 +6,9 @@
 /* Words are looked up this many at a time, so that what was fetched for them is still in the nearest cache. */
 enum { GROUP = 256 };
 
+/* A word that is still to be rewritten has the key of a part, for which its model has no other use. */
 static inline eq_word_key as_part(const eq_words *words, size_t word, eq_word_key key) {
-    return (eq_word_key){key.low, key.high | (words->parts && words->parts[word] ? EQ_PART : 0)};
+    return (eq_word_key){key.low, key.high | (words->growth || (words->parts && words->parts[word]) ? EQ_PART : 0)};
 }
 
 /* Starts to fetch the home entries of `count` words from `first` on, and points `records` at them. */
@@ -15,6 +16,14 @@ static __attribute__((noinline)) void fetch_homes(const eq_cache cache, const eq
                                                   size_t count, eq_word_key *keys, const uint32_t **records) {
     const uint8_t *text = words->text;
     const size_t *ends = words->ends + first;
+    if (words->growth) {
+        for (size_t word = 0, start = eq_word_start(words, first); word < count; start = ends[word++]) {
+            keys[word] = eq_key_masked(text + start, ends[word] - start);
+            keys[word].high |= EQ_PART;
+            __builtin_prefetch(records[word] = eq_cache_home(&cache, keys[word])->record);
+        }
+        return;
+    }
 #pragma GCC unroll 4
     for (size_t word = 0, start = eq_word_start(words, first); word < count; start = ends[word++]) {
         keys[word] = eq_key_masked(text + start, ends[word] - start);
@@ -114,9 +123,9 @@ static size_t search(eq_batch *batch, size_t shorts, size_t count) {
 
 static inline size_t rounded(size_t bytes) { return (bytes + 3) & ~(size_t)3; }
 
-/* Gives each missing word an entry, and a record after the arena's end with room for an id per byte. A word that
+/* Gives each missing word an entry, and a record after the arena's end with room for its ids. A word that
  * recurs in the batch shares them. Returns how many words are left in `batch->missing`. */
-static size_t claim_entries(eq_batch *batch, size_t count) {
+static size_t claim_entries(eq_batch *batch, const eq_words *words, size_t count) {
     const eq_cache cache = batch->cache;
     size_t claimed = 0, place = cache.arena.size;
     for (size_t index = 0; index < count; index++) {
@@ -133,7 +142,7 @@ static size_t claim_entries(eq_batch *batch, size_t count) {
         if (word->entry) *entry = (eq_cache_entry){.place = place, .key = {word->key.low, word->key.high | EQ_SPILLED}};
         batch->records[word->word] = (const void *)(cache.arena.data + place);
         batch->missing[claimed++] = word;
-        place += (1 + word->size) * sizeof(uint32_t);
+        place += (1 + eq_most_ids(words, word->size)) * sizeof(uint32_t);
     }
     return claimed;
 }
@@ -153,6 +162,11 @@ static eq_status encode_missing(eq_batch *batch, const eq_words *words, size_t m
         count += whole < 0;
     }
     const uint8_t *readable = words->any_bytes ? NULL : words->text + words->readable;
+    if (words->growth) {
+        EQ_TRY(eq_rewrite_words(&batch->rewriter, &model->forward, words->growth, batch->texts, sequences, count,
+                                error));
+        readable = batch->rewriter.rewritten.data + batch->rewriter.rewritten.size;
+    }
     EQ_TRY(model->matching == EQ_MATCH_UNIGRAM
                ? eq_best_path_words(model, batch->texts, sequences, count, &batch->lattice, error)
                : eq_bpe_words(&batch->bpe, batch->texts, readable, sequences, count, error));
@@ -198,8 +212,9 @@ eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end
     size_t count = look_at_homes(batch, words, others), missing = 0;
     if (count) {
         size_t bytes = words->ends[words->count - 1] - words->start, shorts = make_keys(batch, words, others, count);
-        EQ_TRY(eq_buffer_reserve(&batch->cache.arena, bytes + (bytes + 2 * count + EQ_STRIDE) * sizeof **end, error));
-        missing = claim_entries(batch, search(batch, shorts, count));
+        size_t most = eq_most_ids(words, bytes) + 2 * count + EQ_STRIDE;
+        EQ_TRY(eq_buffer_reserve(&batch->cache.arena, bytes + most * sizeof **end, error));
+        missing = claim_entries(batch, words, search(batch, shorts, count));
     }
     eq_status status = missing ? encode_missing(batch, words, missing, error) : EQ_OK;
     if (status != EQ_OK) {
@@ -216,11 +231,13 @@ void eq_batch_start(eq_batch *batch, const eq_model *model, uint32_t limit) {
     batch->model = model;
     batch->cache = (eq_cache){0};
     batch->bpe = (eq_bpe){.model = model, .limit = limit};
+    batch->rewriter = (eq_word_rewriter){0};
     batch->lattice = (eq_buffer){0};
 }
 
 void eq_batch_free(eq_batch *batch) {
     eq_cache_free(&batch->cache);
     eq_bpe_free(&batch->bpe);
+    eq_word_rewriter_free(&batch->rewriter);
     eq_buffer_free(&batch->lattice);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/bpe.h"
 #include "runtime/cache.h"
+#include "runtime/word_rewriter.h"
 
 /* Ids are copied EQ_STRIDE at a time, and the output then advances by the true count. */
 enum { EQ_BATCH = 2048, EQ_STRIDE = 4 };
@@ -16,10 +17,16 @@ typedef struct {
     size_t count;
     const bool *parts; /* NULL, or for each word whether it is only a part of one */
     bool any_bytes;    /* the words need not be valid UTF-8 */
+    size_t growth;     /* 0, or for words that are still to be rewritten, eq_word_growth */
 } eq_words;
 
 static inline size_t eq_word_start(const eq_words *words, size_t word) {
     return word ? words->ends[word - 1] : words->start;
+}
+
+/* The most ids that this many bytes of the words can have. */
+static inline size_t eq_most_ids(const eq_words *words, size_t bytes) {
+    return words->growth ? words->growth * bytes : bytes;
 }
 
 /* A word whose entry was not at once to hand. */
@@ -34,6 +41,7 @@ typedef struct {
     const eq_model *model;
     eq_cache cache;
     eq_bpe bpe;
+    eq_word_rewriter rewriter;
     eq_buffer lattice;
     const uint32_t *records[EQ_BATCH]; /* each word's; valid until the next batch */
     /* The rest is scratch, too large for a thread's stack. */
@@ -46,7 +54,7 @@ typedef struct {
 void eq_batch_start(eq_batch *batch, const eq_model *model, uint32_t limit);
 void eq_batch_free(eq_batch *batch);
 
-/* Writes the words' ids at `*end`, where there is room for one per byte and EQ_STRIDE more, and moves it on. Unless
+/* Writes the words' ids at `*end`, where there is room for eq_most_ids and EQ_STRIDE more, and moves it on. Unless
  * `counts` is NULL, it gets how many ids each word has. */
 eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, uint32_t *counts, eq_error *error);
 

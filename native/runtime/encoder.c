@@ -5,6 +5,7 @@
 #include "runtime/viterbi.h"
 #include "runtime/words.h"
 #include "text/normalizer.h"
+#include "text/words.h"
 
 /* Small enough that a rewritten block is still in the processor's cache when it is split. */
 enum { BLOCK = 32 << 10 };
@@ -17,6 +18,7 @@ struct eq_encoder {
     eq_simd simd;
     eq_draft draft;
     eq_path_finder paths;
+    size_t rewritten, growth; /* bytes so far; eq_word_growth, asked for once there have been enough to pay for it */
     eq_buffer prepared, ids;
     eq_matcher matcher; /* last, since most of it is scratch that a short text never touches */
 };
@@ -141,6 +143,54 @@ static eq_status prepare_first(const encoding *run, const uint8_t *text, size_t 
     return EQ_OK;
 }
 
+/* How many of the words come before the first contraction that has a letter after it. */
+static size_t before_open_contraction(const eq_split_rule *rule, const eq_words *words, size_t size) {
+    const uint8_t *text = words->text, *end = text + words->ends[words->count - 1];
+    size_t word = 0;
+    for (const uint8_t *quote = text + words->start; (quote = memchr(quote, '\'', (size_t)(end - quote))); quote++) {
+        size_t at = (size_t)(quote - text), after = at + eq_contraction(rule, text, size, at);
+        if (after == at || after == size || eq_class_under(rule, eq_decode(text, size, after).code) != EQ_LETTER)
+            continue;
+        while (words->ends[word] <= at) word++;
+        if (eq_word_start(words, word) == at) return word;
+    }
+    return words->count;
+}
+
+/* Splits first, and leaves rewriting to the words that the cache lacks. */
+static eq_status rewrite_last(const encoding *run, const uint8_t *text, size_t size, size_t readable) {
+    eq_encoder *encoder = run->encoder;
+    const eq_split_rule *rule = &encoder->matcher.model->rule;
+    const encoding unsearched = {encoder, run->ids, NULL, run->error};
+    size_t ends[EQ_BATCH];
+    eq_words words = {.text = text, .readable = readable, .growth = encoder->growth};
+    while (words.start < size) {
+        words.ends = ends;
+        for (size_t left = eq_split(rule, encoder->simd, text, size, words.start, ends, EQ_BATCH); left;) {
+            words.count = left;
+            size_t taken = words.count = before_open_contraction(rule, &words, size), at = eq_word_start(&words, taken);
+            if (taken) EQ_TRY(eq_match_words(&encoder->matcher, &words, run->ids, run->error));
+            words.start = at;
+            if (taken < left) { /* rewritten together, the contraction and the word after it may be one */
+                words.start = eq_word_end(rule, text, size, words.ends[taken]);
+                EQ_TRY(prepare_first(&unsearched, text + at, words.start - at, false));
+                taken += left - taken < 2 ? 1 : 2;
+            }
+            words.ends += taken;
+            left -= taken;
+        }
+        if (run->search) EQ_TRY(eq_search_until(run->search, words.start, run->error));
+    }
+    return EQ_OK;
+}
+
+static bool can_rewrite_last(eq_encoder *encoder, const uint8_t *text, size_t size) {
+    const eq_model *model = encoder->matcher.model;
+    size_t pays = model->forward.sources.nodes;
+    if (encoder->rewritten <= pays && (encoder->rewritten += size) > pays) encoder->growth = eq_word_growth(model);
+    return encoder->growth && !(encoder->keep && eq_trie_occurs(encoder->keep, text, size));
+}
+
 static eq_status check_utf8(const encoding *run, const uint8_t *text, size_t size) {
     size_t valid = eq_utf8_valid(run->encoder->simd, text, size);
     if (valid == size) return EQ_OK;
@@ -157,6 +207,8 @@ static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, 
         eq_words word = {.text = text, .readable = readable, .ends = &size, .count = 1, .any_bytes = true};
         return eq_match_words(&run->encoder->matcher, &word, run->ids, run->error);
     }
+    if (step == EQ_FROM_REWRITE && model->rewrites && can_rewrite_last(run->encoder, text, size))
+        return rewrite_last(run, text, size, readable);
     bool spaces = spacing->marker | spacing->prefix | spacing->collapse;
     if (step == EQ_FROM_REWRITE && (run->encoder->normalizer || model->rewrites || spaces))
         return prepare_first(run, text, size, later);

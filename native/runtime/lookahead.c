@@ -14,7 +14,7 @@ void eq_double_array_read(eq_double_array *array, eq_cursor *cursor) {
     cursor->failed = wrong != 0;
 }
 
-enum { GROUPS = 4, WALKS = 4 * GROUPS, SHARE = EQ_LOOKAHEAD_BLOCK / WALKS, TURNS = 32 };
+enum { GROUPS = 4, WALKS = 4 * GROUPS, TURNS = 8 };
 
 /* The compiler's own vectors, which become SSE2 or NEON: every processor that we build for has one of the two. */
 typedef uint32_t four __attribute__((vector_size(16)));
@@ -44,21 +44,36 @@ static inline void take_turn(group *walks, const uint32_t *cells, const uint8_t 
     for (int walk = 0; walk < 4; walk++) findings[place[walk]] = finding[walk];
 }
 
-void eq_look_ahead(const eq_double_array *array, const uint8_t *block, uint32_t findings[EQ_LOOKAHEAD_BLOCK]) {
-    const uint32_t *cells = array->cells;
+static void walk_block(const uint32_t *cells, const uint8_t *block, uint32_t share, uint32_t *findings) {
     group all[GROUPS];
-    memset(findings, 0, EQ_LOOKAHEAD_BLOCK * sizeof *findings);
     for (uint32_t index = 0; index < GROUPS; index++) {
-        four start = ((four){0, 1, 2, 3} + 4 * index) * SHARE;
+        four start = ((four){0, 1, 2, 3} + 4 * index) * share;
         all[index] = (group){.start = start, .at = start};
     }
-    /* The last few bytes of one or two shares are cheaper to leave to the trie. */
-    for (int turns = 0, behind = WALKS; behind > 2 && turns < 4 * SHARE; turns += TURNS) {
-        for (int turn = 0; turn < TURNS * GROUPS; turn++) take_turn(all + turn % GROUPS, cells, block, findings);
-        behind = 0;
-        for (uint32_t walk = 0; walk < WALKS; walk++)
-            behind += all[walk / 4].start[walk % 4] < (walk + 1) * SHARE;
+    /* A byte takes at least a turn. The last few of one or two shares are cheaper to leave to the caller. */
+    uint32_t behind = WALKS;
+    for (uint32_t turns = 0, more = share; behind > 2 && turns < 4 * share; turns += more, more = TURNS) {
+        for (uint32_t turn = 0; turn < more; turn++)
+            for (group *walks = all; walks < all + GROUPS; walks++) take_turn(walks, cells, block, findings);
+        four late = {0};
+        for (uint32_t index = 0; index < GROUPS; index++)
+            late -= (four)(all[index].start < ((four){1, 2, 3, 4} + 4 * index) * share);
+        behind = late[0] + late[1] + late[2] + late[3];
     }
     /* A walk that is not over may yet find a longer match. */
     for (int walk = 0; walk < WALKS; walk++) findings[all[walk / 4].start[walk % 4] % EQ_LOOKAHEAD_BLOCK] = 0;
+}
+
+size_t eq_look_ahead(const eq_double_array *array, const uint8_t *text, size_t size, bool whole,
+                     uint32_t findings[EQ_LOOKAHEAD_BLOCK]) {
+    uint8_t padded[EQ_LOOKAHEAD_BLOCK];
+    size_t taken = size < sizeof padded ? size : sizeof padded, settled = taken - EQ_LOOKAHEAD_REACH;
+    if (taken < sizeof padded) {
+        memset(padded + taken, 0, sizeof padded - taken);
+        text = memcpy(padded, text, taken);
+    }
+    memset(findings, 0, taken * sizeof *findings);
+    walk_block(array->cells, text, (uint32_t)(taken + WALKS - 1) / WALKS, findings);
+    /* A walk that wraps round the block's end sees the wrong bytes there. */
+    return whole && taken <= sizeof padded - EQ_LOOKAHEAD_REACH ? taken : settled;
 }

@@ -31,7 +31,9 @@ typedef struct {
     const eq_replacements *table;
     const eq_trie *keep;
     const uint8_t *text;
-    size_t size, at, found_end;
+    size_t size;
+    bool whole; /* nothing follows the text */
+    size_t at, found_start, found_end;
     uint32_t *findings;
     eq_buffer *output, *origins;
     eq_error *error;
@@ -45,27 +47,30 @@ static eq_status note_origin(rewriting *run, size_t start, size_t written) {
     return EQ_OK;
 }
 
-/* Follows the walks' findings as far as they go before `end`. */
-static eq_status replace_found(rewriting *run, size_t end) {
-    enum { USABLE = EQ_LOOKAHEAD_BLOCK - EQ_LOOKAHEAD_REACH };
-    if (run->at >= run->found_end) {
-        if (run->size - run->at < EQ_LOOKAHEAD_BLOCK) return EQ_OK;
-        eq_look_ahead(&run->table->array, run->text + run->at, run->findings);
-        run->found_end = run->at + USABLE;
+/* Follows the double array as far as it has findings before `end`. */
+static eq_status replace_found(rewriting *run, size_t end, bool last) {
+    const eq_double_array array = run->table->array;
+    size_t left = run->size - run->at;
+    if (run->at >= run->found_end && left >= EQ_LOOKAHEAD_LEAST) {
+        run->found_start = run->found_end = run->at;
+        run->found_end += eq_look_ahead(&array, run->text + run->at, left, run->whole, run->findings);
     }
-    EQ_TRY(eq_buffer_reserve(run->output, (run->found_end - run->at) * EQ_SLACK, run->error));
-    const uint8_t *bytes = run->table->array.bytes;
+    size_t at = run->at, block = run->found_start, found_end = run->found_end;
+    size_t stop = at < found_end && found_end < end ? found_end : end;
+    EQ_TRY(eq_buffer_reserve(run->output, (stop - at) * EQ_SLACK, run->error));
     uint8_t *output = run->output->data + run->output->size;
-    size_t block = run->found_end - USABLE, at = run->at - block, room = end - block;
     const uint32_t *findings = run->findings;
-    while (at < USABLE) {
-        uint32_t finding = findings[at];
-        if (!eq_finding_size(finding) || at + eq_finding_matched(finding) > room) break;
-        memcpy(output, bytes + eq_finding_offset(finding), EQ_SLACK);
+    while (at < stop) {
+        uint32_t finding = at < found_end ? findings[at - block] : 0;
+        if (!eq_finding_size(finding) || eq_finding_matched(finding) > end - at) {
+            finding = eq_walk_once(&array, run->text + at, end - at, last);
+            if (!eq_finding_size(finding) || eq_finding_matched(finding) > end - at) break;
+        }
+        memcpy(output, array.bytes + eq_finding_offset(finding), EQ_SLACK);
         output += eq_finding_size(finding);
         at += eq_finding_matched(finding);
     }
-    run->at = block + at;
+    run->at = at;
     run->output->size = (size_t)(output - run->output->data);
     return EQ_OK;
 }
@@ -74,7 +79,7 @@ static eq_status replace(rewriting *run, size_t end, bool last) {
     const eq_replacements *table = run->table;
     eq_buffer *output = run->output;
     while (run->at < end) {
-        if (!run->origins) EQ_TRY(replace_found(run, end));
+        if (!run->origins) EQ_TRY(replace_found(run, end, last));
         if (run->at == end) break;
         eq_match match = eq_trie_longest(&table->sources, run->text + run->at, end - run->at);
         if (match.open && !last) break;
@@ -111,7 +116,7 @@ eq_status eq_replacements_apply(const eq_replacements *table, const eq_trie *kee
     int64_t base = texts->offsets[0];
     size_t size = (size_t)(texts->offsets[texts->count] - base);
     uint32_t findings[EQ_LOOKAHEAD_BLOCK];
-    rewriting run = {table, keep, texts->data + base, size, 0, 0, findings, output, origins, error};
+    rewriting run = {table, keep, texts->data + base, size, true, 0, 0, 0, findings, output, origins, error};
     EQ_TRY(eq_buffer_reserve(output, size + size / 4, error));
     offsets[0] = (int64_t)output->size;
     for (size_t index = 1; index <= texts->count; index++) {
@@ -124,7 +129,7 @@ eq_status eq_replacements_apply(const eq_replacements *table, const eq_trie *kee
 eq_status eq_replacements_feed(const eq_replacements *table, const eq_trie *keep, const uint8_t *text, size_t size,
                                bool last, eq_buffer *output, size_t *consumed, eq_error *error) {
     uint32_t findings[EQ_LOOKAHEAD_BLOCK];
-    rewriting run = {table, keep, text, size, 0, 0, findings, output, NULL, error};
+    rewriting run = {table, keep, text, size, last, 0, 0, 0, findings, output, NULL, error};
     EQ_TRY(replace_unkept(&run, size, last));
     *consumed = run.at;
     return EQ_OK;

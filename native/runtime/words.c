@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "runtime/trie.h"
-
 /* The ids being written. There is room for one per byte still to encode, and EQ_STRIDE more. */
 typedef struct {
     eq_matcher *matcher;
@@ -39,7 +37,7 @@ static eq_status write_parts(writer *out, const eq_words *words) {
     const eq_model *model = out->matcher->model;
     size_t ends[EQ_BATCH];
     bool parts[EQ_BATCH], *marked = model->matching == EQ_MATCH_WORD_FIRST ? parts : NULL;
-    eq_words cut = {words->text, words->start, words->readable, ends, 0, marked, false};
+    eq_words cut = {words->text, words->start, words->readable, ends, 0, marked, false, 0};
     for (size_t word = 0, at = words->start; word < words->count;) {
         size_t end = words->ends[word], start = eq_word_start(words, word), count = 1;
         const uint8_t *bytes = words->text + start;
@@ -61,6 +59,21 @@ static eq_status write_parts(writer *out, const eq_words *words) {
     return EQ_OK;
 }
 
+/* Cuts go by the characters that tokens hold, so the words are rewritten first. */
+static eq_status write_rewritten_parts(writer *out, const eq_words *words) {
+    eq_batch *batch = &out->matcher->batch;
+    for (size_t word = 0; word < words->count; word++) {
+        batch->texts[word] = words->text + eq_word_start(words, word);
+        batch->sequences[word].count = words->ends[word] - eq_word_start(words, word);
+    }
+    EQ_TRY(eq_rewrite_words(&batch->rewriter, &batch->model->forward, words->growth, batch->texts, batch->sequences,
+                            words->count, out->error));
+    size_t ends[EQ_BATCH], size = 0;
+    for (size_t word = 0; word < words->count; word++) ends[word] = size += batch->sequences[word].count;
+    eq_words rewritten = {.text = batch->texts[0], .readable = size, .ends = ends, .count = words->count};
+    return write_parts(out, &rewritten);
+}
+
 /* An estimate of how many bytes are in words that are worth cutting: in a large batch, it looks at only some. */
 static size_t bytes_worth_cutting(const eq_words *words) {
     size_t bytes = 0, step = 1 + words->count / 128;
@@ -80,53 +93,8 @@ static eq_status write_words(writer *out, const eq_words *words) {
     if (worth <= size / 16) return write_cached(out, words, NULL);
     if (!matcher->joins && (matcher->long_bytes += worth) > BYTES_THAT_PAY_FOR_JOINS)
         EQ_TRY(eq_joins_new(matcher->model, &matcher->joins, out->error));
-    return matcher->joins ? write_parts(out, words) : write_cached(out, words, NULL);
-}
-
-/* Phrases seldom repeat, but their words do. No merge below seam_rank crosses a seam, and those merges all come
- * first, so the words go through the cache with them alone; the later merges then run on each phrase's few ids. */
-static eq_status write_phrases(writer *out, const eq_words *phrases) {
-    const uint8_t *text = phrases->text;
-    eq_sequence *sequences = out->matcher->phrases;
-    size_t ends[EQ_BATCH], done = 0;
-    uint32_t *const first = out->end, *ids = first, *reached = first, counts[EQ_BATCH];
-    for (size_t start = phrases->start; done < phrases->count;) {
-        size_t count = 0, at = start + 1;
-        for (size_t phrase = done; phrase < phrases->count && count < EQ_BATCH; phrase++, at++) {
-            for (size_t end = phrases->ends[phrase]; at < end && count < EQ_BATCH; at++) {
-                ends[count] = at;
-                count += eq_is_seam(text[at - 1], text[at]);
-            }
-            if (count < EQ_BATCH) ends[count++] = at;
-        }
-        eq_words words = {text, start, phrases->readable, ends, count, NULL, phrases->any_bytes};
-        EQ_TRY(write_cached(out, &words, counts));
-        for (size_t word = 0; word < count; word++) {
-            reached += counts[word];
-            sequences[done] = (eq_sequence){ids, (size_t)(reached - ids)};
-            bool whole = ends[word] == phrases->ends[done];
-            ids = whole ? reached : ids;
-            done += whole;
-        }
-        start = ends[count - 1];
-    }
-    EQ_TRY(eq_apply_merges(&out->matcher->model->pairs, EQ_NO_RANK, sequences, done, out->error));
-    out->end = first;
-    for (size_t phrase = 0; phrase < done; out->end += sequences[phrase++].count)
-        memmove(out->end, sequences[phrase].ids, sequences[phrase].count * sizeof *ids);
-    return EQ_OK;
-}
-
-static void write_longest(writer *out, const eq_words *words) {
-    const eq_model *model = out->matcher->model;
-    for (size_t word = 0, at = words->start; word < words->count; word++) {
-        while (at < words->ends[word]) {
-            eq_match match = eq_trie_longest(&model->vocabulary, words->text + at, words->ends[word] - at);
-            *out->end = (uint32_t)match.value;
-            out->end += match.size != 0;
-            at += match.size ? match.size : 1;
-        }
-    }
+    if (!matcher->joins) return write_cached(out, words, NULL);
+    return words->growth ? write_rewritten_parts(out, words) : write_parts(out, words);
 }
 
 static bool has_phrases(const eq_model *model) { return model->matching == EQ_MATCH_MERGES && model->rule.phrases; }
@@ -134,10 +102,14 @@ static bool has_phrases(const eq_model *model) { return model->matching == EQ_MA
 eq_status eq_match_words(eq_matcher *matcher, const eq_words *words, eq_buffer *ids, eq_error *error) {
     const eq_model *model = matcher->model;
     size_t size = words->ends[words->count - 1] - words->start;
-    EQ_TRY(eq_buffer_reserve(ids, (size + EQ_STRIDE) * sizeof(uint32_t), error));
+    EQ_TRY(eq_buffer_reserve(ids, (eq_most_ids(words, size) + EQ_STRIDE) * sizeof(uint32_t), error));
     writer out = {matcher, (void *)(ids->data + ids->size), error};
-    if (model->matching == EQ_MATCH_LONGEST) write_longest(&out, words);
-    else EQ_TRY(has_phrases(model) ? write_phrases(&out, words) : write_words(&out, words));
+    if (model->matching == EQ_MATCH_LONGEST)
+        EQ_TRY(eq_longest_encode(&matcher->longest, &model->vocabulary, words, &out.end, error));
+    else if (has_phrases(model))
+        EQ_TRY(eq_phrases_encode(&matcher->phrases, &matcher->batch, words, &out.end, error));
+    else
+        EQ_TRY(write_words(&out, words));
     ids->size = (size_t)((uint8_t *)out.end - ids->data);
     return EQ_OK;
 }
@@ -159,6 +131,8 @@ void eq_matcher_start(eq_matcher *matcher, const eq_model *model) {
     matcher->model = model;
     matcher->joins = NULL;
     matcher->long_bytes = 0;
+    matcher->phrases = (eq_phrases){0};
+    matcher->longest = (eq_longest){0};
     eq_batch_start(&matcher->batch, model, has_phrases(model) ? model->seam_rank : EQ_NO_RANK);
 }
 
@@ -171,5 +145,7 @@ eq_status eq_matcher_expect(eq_matcher *matcher, size_t bytes, eq_error *error) 
 
 void eq_matcher_free(eq_matcher *matcher) {
     eq_batch_free(&matcher->batch);
+    eq_phrases_free(&matcher->phrases);
+    eq_buffer_free(&matcher->longest.image);
     free(matcher->joins);
 }

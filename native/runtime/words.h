@@ -4,14 +4,17 @@
 
 #include "runtime/batch.h"
 #include "runtime/joins.h"
+#include "runtime/longest.h"
 #include "runtime/model.h"
+#include "runtime/phrases.h"
 
 typedef struct {
     const eq_model *model;
     eq_joins *joins;   /* made once there have been enough long words to pay for it */
     size_t long_bytes; /* those of long words so far */
+    eq_phrases phrases;
+    eq_longest longest;
     eq_batch batch;
-    eq_sequence phrases[EQ_BATCH];
 } eq_matcher;
 
 void eq_matcher_start(eq_matcher *matcher, const eq_model *model);

@@ -176,12 +176,17 @@ static inline bool check_image(const uint8_t *data, size_t size) {
         eq_encoder *encoder;
         eq_buffer ids = {0};
         OK(eq_encoder_new(&model, NULL, NULL, eq_simd_best(), &encoder, NULL));
-        OK(eq_encode(encoder, EQ_FROM_REWRITE, (const uint8_t *)TEXT, sizeof TEXT - 1, &ids, NULL));
+        uint8_t block[5000]; /* long enough for the walks, and twice over for most tables that are made on the way */
+        for (size_t at = 0; at < sizeof block; at++) block[at] = (uint8_t)TEXT[at % sizeof TEXT];
+        int rounds = model.checksum % 8 ? 1 : 3; /* long texts for every image would be slow */
+        for (int round = 0; round < rounds; round++) {
+            size_t whole = round ? sizeof block / sizeof TEXT * sizeof TEXT : sizeof TEXT - 1;
+            eq_status status = eq_encode(encoder, EQ_FROM_REWRITE, block, whole, &ids, NULL);
+            CHECK(status == EQ_OK || (status == EQ_INVALID && model.rewrites)); /* its rules may be at odds */
+        }
         eq_buffer text = decoded(&model, &ids);
         if (model.rewrites) {
-            uint8_t block[5000]; /* long enough for the walks */
             size_t consumed;
-            for (size_t at = 0; at < sizeof block; at++) block[at] = (uint8_t)TEXT[at % sizeof TEXT];
             OK(eq_replacements_feed(&model.forward, NULL, block, sizeof block, false, &text, &consumed, NULL));
             OK(eq_replacements_feed(&model.backward, NULL, block, sizeof block, true, &text, &consumed, NULL));
         }

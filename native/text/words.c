@@ -1,6 +1,8 @@
 /* The split rules, one word at a time, in the order of their regular expressions' branches. */
 #include "text/words.h"
 
+#include <string.h>
+
 typedef struct {
     const eq_split_rule *rule;
     const uint8_t *text;
@@ -151,13 +153,21 @@ static size_t deepseek_word_end(subject s, size_t start) {
 
 static size_t chunk_end(subject s, size_t start) {
     if (eq_ends_line(s.text[start])) return start + 1;
-    size_t at = start, space = 0;
-    for (int chars = 0; chars < EQ_SPLIT_CHUNK_CHARS; chars++) {
-        at = after(s, at);
-        if (at == s.size || eq_ends_line(s.text[at])) return at;
-        if (s.text[at] == ' ') space = at;
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t at = start + 1, chars = 1;
+    /* Eight bytes at a time, while none is a control character and the chunk has room. */
+    for (; s.size - at >= sizeof ones && chars + sizeof ones <= EQ_SPLIT_CHUNK_CHARS; at += sizeof ones) {
+        uint64_t eight;
+        memcpy(&eight, s.text + at, sizeof eight);
+        if ((eight - ('\r' + 1) * ones) & ~eight & 0x80 * ones) break;
+        chars += sizeof eight - ((eight >> 7 & ~eight >> 6 & ones) * ones >> 56);
     }
-    return space ? space : at;
+    for (; at < s.size && (chars += !eq_continues(s.text[at])) <= EQ_SPLIT_CHUNK_CHARS; at++)
+        if (eq_ends_line(s.text[at])) return at;
+    if (at == s.size || eq_ends_line(s.text[at])) return at;
+    size_t space = at;
+    while (space > start && s.text[space] != ' ') space--;
+    return space > start ? space : at;
 }
 
 size_t eq_word_end(const eq_split_rule *rule, const uint8_t *text, size_t size, size_t start) {

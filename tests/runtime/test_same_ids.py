@@ -11,9 +11,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import specimens
-from equitok import Tokenizer, formats
+from equitok import ByteRewriter, Tokenizer, formats
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
+from equitok.text.rewriter import RewriteTable
 from equitok.text.splitter import SplitRule, kernels
 
 
@@ -62,9 +63,8 @@ def test_merges_in_any_order_and_repeated_ones_follow_tokenizers(seed, tmp_path)
     if seed % 3 == 0:
         chance.shuffle(vocabulary.merges)
     formats.write_folder(Definition(Scheme(SplitRule(phrases=seed % 2 == 0)), vocabulary), tmp_path)
-    lines = [
-        "".join(chance.choices("ab ", [9, 9, size % 5], k=size)) for size in [*range(130), 254, 255, 256, 3000]
-    ] * 2
+    sizes = [*range(130), 254, 255, 256, 3000, 40_002]
+    lines = ["".join(chance.choices("ab ", [9, 9, size % 5], k=size)) for size in sizes] * 2
     assert Tokenizer.load(tmp_path).encode_batch(lines) == specimens.Oracle(tmp_path).encode_batch(lines)
 
 
@@ -92,6 +92,24 @@ def test_thousands_of_new_words_have_the_ids_of_tokenizers_though_they_start_fro
     lines = ["".join(words[start : start + 50]) + f"z{words[start][1:]}" for start in range(0, len(words), 50)]
     expected = tokenizers.Tokenizer.from_file(str(tmp_path / "changed.json")).encode_batch(lines)
     assert Tokenizer.load(tmp_path / "changed.json").encode_batch(lines) == [encoding.ids for encoding in expected]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_words_rewritten_one_by_one_have_the_ids_of_the_whole_text_rewritten(seed, tmp_path):
+    chance, vocabulary = random.Random(seed), Vocabulary()
+    letters = "slreſé中\u0301"
+    spelled = letters + ("'", " ", ".", "", "", "")[seed % 6]  # a rule with more than letters moves the ends of words
+    sources = {"".join(chance.choices(spelled, k=chance.randint(1, 3))) for _ in range(12)}
+    table = RewriteTable({source: chr(0xE000 + code) for code, source in enumerate(sorted(sources))})
+    pieces = [*letters, *"'' .\t1\ue000\uf8ff", "'ll", "'re", "中" * (seed % 4 == 3) * 60]
+    lines = ["".join(chance.choices(pieces, k=size)) for size in [*range(80), 20_000]]
+    sample = [vocabulary.ids[bytes([byte])] for byte in ByteRewriter(table).rewrite_text(lines[-1][:3000]).encode()]
+    while len(vocabulary.merges) < 150:  # merges across the ends of words too, which show any end that is misplaced
+        at = chance.randrange(len(sample) - 1)
+        if vocabulary.tokens[sample[at]] + vocabulary.tokens[sample[at + 1]] not in vocabulary.ids:
+            sample[at : at + 2] = [vocabulary.merge(sample[at], sample[at + 1])]
+    formats.write_folder(Definition(Scheme(SplitRule().with_private_use(), None, table), vocabulary), tmp_path)
+    assert Tokenizer.load(tmp_path).encode_batch(lines, 1) == specimens.Oracle(tmp_path).encode_batch(lines)
 
 
 def test_ids_do_not_change_when_the_cache_fills_and_is_emptied():
