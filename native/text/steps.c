@@ -15,8 +15,16 @@ typedef struct {
     eq_error *error;
 } pass;
 
-static eq_status copy_until(pass *run, size_t end) {
-    return eq_buffer_append(run->output, run->text + run->copied, end - run->copied, run->error);
+/* Most stretches are short, so they are copied in whole strides, for which the text has slack. */
+static inline eq_status copy_until(pass *run, size_t end) {
+    enum { STRIDE = 64 };
+    size_t size = end - run->copied;
+    EQ_TRY(eq_buffer_reserve(run->output, size + STRIDE, run->error));
+    uint8_t *output = run->output->data + run->output->size;
+    memcpy(output, run->text + run->copied, STRIDE);
+    if (size > STRIDE) memcpy(output, run->text + run->copied, size);
+    run->output->size += size;
+    return EQ_OK;
 }
 
 static eq_status note_change(pass *run, size_t start, size_t end, size_t size) {
@@ -111,14 +119,41 @@ static eq_status remove_email(pass *run, size_t sign) {
     return start >= run->copied && start < sign && labels > 1 ? drop(run, start, end) : EQ_OK;
 }
 
-/* Every few words have a letter to fold, so that is done in place. */
+static inline const uint8_t *folded_at(const pass *run, size_t at) {
+    return run->step->folds[(run->text[at] & 31) << 6 | (run->text[at + 1] & 63)];
+}
+
 static inline eq_status fold(pass *run, size_t at) {
     if (run->size - at < 2) return EQ_OK;
-    const uint8_t *folded = run->step->folds[(run->text[at] & 31) << 6 | (run->text[at + 1] & 63)];
-    if (!folded[0]) return drop(run, at, at + 2);
-    if (run->changes) return replace(run, at, at + 2, folded, 2);
-    memcpy(run->text + at, folded, 2);
-    return EQ_OK;
+    const uint8_t *folded = folded_at(run, at);
+    return run->changes && folded[0] ? replace(run, at, at + 2, folded, 2) : drop(run, at, at + 2);
+}
+
+/* Every few words have a letter to fold, so that is done in place and without a branch. Keeps the places of those to
+ * be dropped, and returns how many they are. */
+static size_t fold_in_place(const pass *shared, size_t window, uint16_t *places, size_t count) {
+    const pass run = *shared; /* a copy, which the stores below cannot alias */
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++) {
+        size_t at = window + (places[kept] = places[index]);
+        const uint8_t *folded = folded_at(&run, at);
+        kept += !folded[0];
+        memcpy(run.text + at, folded, 2);
+    }
+    return kept;
+}
+
+/* Most marks stand alone and can only move, which leaves them as they are. Keeps the other places, without a branch
+ * on which they are, and returns how many. */
+static size_t pass_lone_marks(const pass *run, size_t window, uint16_t *places, size_t count) {
+    size_t kept = 0;
+    places[count] = EQ_SEARCH_WINDOW;
+    for (size_t index = 0; index < count; index++) {
+        size_t at = places[kept] = places[index];
+        eq_char found = char_at(run, window + at);
+        kept += (eq_stability_of(found.code) != EQ_MAY_MOVE) | (at + found.size >= places[index + 1]);
+    }
+    return kept;
 }
 
 static eq_status remove_repeats(pass *run, size_t last_byte) {
@@ -158,6 +193,8 @@ static inline __attribute__((always_inline)) eq_status at_each_place(pass *run, 
         size_t count = run->step->kind == EQ_REMOVE_REPEATS
                            ? eq_find_triples(simd, run->text + window, size, places)
                            : eq_find_members(&run->step->wanted, simd, run->text + window, size, places);
+        if (change == fold && !run->changes) count = fold_in_place(run, window, places, count);
+        if (change == put_in_normal_form) count = pass_lone_marks(run, window, places, count);
         for (size_t index = 0; index < count; index++)
             if (window + places[index] >= run->seen) EQ_TRY(change(run, window + places[index]));
     }
