@@ -151,6 +151,14 @@ def test_dataframes_train_into_a_folder_on_another_file_system(spark, tmp_path):
     assert DeltaTable(tmp_path / "run" / "tables" / "words").to_pyarrow_dataset().to_table().num_rows > 100
 
 
+def test_tables_on_another_file_system_come_out_the_same(spark, files, run, tmp_path):
+    spark.conf.set("fs.viewfs.mounttable.tables.link./store", tmp_path.as_uri())
+    equitok.spark.train(spark, files, out="viewfs://tables/store/run", partitions=5, **runs.SMALL_SARF)
+    copy = shutil.copytree(run, tmp_path / "local")
+    assert sorted(path.name for path in (tmp_path / "run" / "tables").iterdir()) == TABLES
+    assert [name for name in TABLES if rows(tmp_path / "run", name) != rows(copy, name)] == []
+
+
 def test_word_counts_keep_their_weights_though_preprocessed_has_each_word_once(spark, tmp_path):
     corpora, settings = {"am": {"ሰላም": 2, "ዓለም": 900}}, {"recipe": "amharic", "num_merges": 3}
     equitok.spark.train(spark, corpora, out=tmp_path / "spark", **settings)

@@ -72,7 +72,7 @@ class SparkDataset:
         if self.schema == WORDS:
             slots = cores(self.backend.session)
             keyed = self.map(partial(shuffling.by_key, max(_LEAST_KEYS, _KEYS_PER_CORE * slots)), shuffling.KEYED)
-            ordered = keyed.frame.repartition(slots, "key").sortWithinPartitions("key")
+            ordered = keyed.frame.repartition(2 * slots, "key").sortWithinPartitions("key")
             return SparkDataset(self.backend, ordered, WORDS, (shuffling.summed,))
         keys = [name for name in self.schema.names if name != "count"]
         summed = self.frame.groupBy(*keys).agg(sql.sum("count").alias("count"))
