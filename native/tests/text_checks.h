@@ -2,6 +2,7 @@
 #ifndef EQ_TESTS_TEXT_CHECKS_H
 #define EQ_TESTS_TEXT_CHECKS_H
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "equitok/text.h"
@@ -65,6 +66,19 @@ static void check_kernels(const eq_split_rule *rule, const uint8_t *text, size_t
     free(found);
 }
 
+static void check_ranking(const eq_strings *words, const int64_t *counts) {
+    int64_t *rows = calloc(words->count + 1, sizeof *rows);
+    CHECK(rows && eq_rank_words(words, counts, rows, NULL) == EQ_OK);
+    for (size_t i = 1; i < words->count; i++) {
+        const int64_t *a = &words->offsets[rows[i - 1]], *b = &words->offsets[rows[i]];
+        int64_t size_a = a[1] - a[0], size_b = b[1] - b[0];
+        int order = memcmp(words->data + *a, words->data + *b, (size_t)(size_a < size_b ? size_a : size_b));
+        if (counts[rows[i - 1]] != counts[rows[i]]) CHECK(counts[rows[i - 1]] > counts[rows[i]]);
+        else CHECK(order ? order < 0 : size_a < size_b);
+    }
+    free(rows);
+}
+
 static void check_counter(const eq_split_rule *rule, const eq_strings *texts) {
     eq_counter *counter;
     eq_buffer bytes = {0}, offsets = {0}, counts = {0};
@@ -75,6 +89,7 @@ static void check_counter(const eq_split_rule *rule, const eq_strings *texts) {
     int64_t total = 0;
     for (size_t i = 0; i < counts.size / sizeof *times; i++) total += times[i] * (ends[i + 1] - ends[i]);
     CHECK(total == texts->offsets[texts->count]);
+    check_ranking(&(eq_strings){.data = bytes.data, .offsets = ends, .count = counts.size / sizeof *times}, times);
     eq_counter_free(counter);
     eq_buffer_free(&bytes);
     eq_buffer_free(&offsets);

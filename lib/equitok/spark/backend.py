@@ -20,6 +20,7 @@ from equitok.pipeline.tables import ARROW_TABLES, DELTA_TABLES, FORKS
 from equitok.reading import RECORDS, Source
 from equitok.settings import Settings
 from equitok.spark import commits, reading
+from equitok.spark.capacity import cores, is_on_this_machine
 from equitok.spark.datasets import SmallDataset, SparkDataset
 from equitok.spark.exchange import OUTPUTS, as_feed, pack_outputs, unpack_batches
 from equitok.spark.parts import RECEIPTS, Part, write_parts
@@ -32,7 +33,10 @@ from equitok.storage.locations import Location, spark_name
 from equitok.text.batches import Task
 
 SMALL_BYTES = 32 << 20
-"""Up to this much Parquet is read on the driver."""
+"""In local mode, up to this much Parquet is read on the driver."""
+
+_CLUSTER_SPEEDUP = 8
+"""Executors elsewhere have more cores than the driver, so a job pays for that many times less."""
 
 # So that `deltalake`, and any other reader of the first protocol version, can open the tables.
 # These override the defaults that a managed session has for new tables.
@@ -111,10 +115,11 @@ class SparkBackend:
             feed = reading.parts_feed(self.session, parts)
             return SparkDataset(self, feed.frame, schema, (feed.task,), forked=parts if is_fork else None)
 
-        if sum(part.size for part in parts) > SMALL_BYTES:
+        most = SMALL_BYTES if is_on_this_machine(self.session) else SMALL_BYTES // _CLUSTER_SPEEDUP
+        if sum(part.size for part in parts) > most:
             return on_spark()
         driver = LocalBackend(self._folder.root / ARROW_TABLES, self.settings)
-        driver.stage = self.stage
+        driver.stage, driver.threads = self.stage, min(driver.threads, cores(self.session))
         return SmallDataset(driver.of_pieces([_read_once(part, schema) for part in parts], schema), on_spark)
 
     def discard_forks(self) -> None:
