@@ -81,6 +81,7 @@ static size_t make_keys(eq_batch *batch, const eq_words *words, const uint16_t *
     for (eq_sought *next = sought; next < sought + shorts; next++) {
         next->key = as_part(words, next->word, short_key(words, next));
         next->entry = eq_cache_home(&cache, next->key);
+        __builtin_prefetch(&next->entry[1].key);
     }
     return shorts;
 }
@@ -195,10 +196,12 @@ static void keep_records(eq_batch *batch, size_t missing) {
 }
 
 static uint32_t *write_ids(const uint32_t *const *records, size_t count, uint32_t *end) {
+    enum { AHEAD = 2048 };
 #pragma GCC unroll 4
     for (size_t word = 0; word < count; word++) {
         const uint32_t *record = records[word];
         size_t ids = record[0];
+        if (word % 4 == 0) __builtin_prefetch((const void *)((uintptr_t)end + AHEAD), 1);
         memcpy(end, record + 1, EQ_STRIDE * sizeof *end);
         if (__builtin_expect(ids > EQ_STRIDE, 0)) memcpy(end, record + 1, ids * sizeof *end);
         end += ids;

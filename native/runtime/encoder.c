@@ -66,7 +66,14 @@ static size_t split_at_spaces(const eq_encoder *encoder, const uint8_t *text, si
     return kept;
 }
 
-static eq_status split_and_match(const encoding *run, const uint8_t *text, size_t size, size_t readable) {
+static eq_status check_utf8(const encoding *run, const uint8_t *text, size_t size) {
+    size_t valid = eq_utf8_valid(run->encoder->simd, text, size);
+    if (valid == size) return EQ_OK;
+    return eq_fail(run->error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
+}
+
+/* Text that is not yet `checked` is validated a batch at a time, while it is in the processor's cache. */
+static eq_status split_and_match(const encoding *run, const uint8_t *text, size_t size, size_t readable, bool checked) {
     eq_encoder *encoder = run->encoder;
     const eq_split_rule *rule = &encoder->matcher.model->rule;
     size_t ends[EQ_BATCH];
@@ -74,6 +81,9 @@ static eq_status split_and_match(const encoding *run, const uint8_t *text, size_
     for (; words.start < size; words.start = ends[words.count - 1]) {
         if (rule->family == EQ_SPLIT_NONE) words.count = split_at_spaces(encoder, text, size, words.start, ends);
         else words.count = eq_split(rule, encoder->simd, text, size, words.start, ends, EQ_BATCH);
+        size_t bytes = ends[words.count - 1] - words.start;
+        if (!checked && eq_utf8_valid(encoder->simd, text + words.start, bytes) < bytes)
+            return check_utf8(run, text, size);
         EQ_TRY(eq_match_words(&encoder->matcher, &words, run->ids, run->error));
         if (run->search) EQ_TRY(eq_search_until(run->search, ends[words.count - 1], run->error));
     }
@@ -102,7 +112,7 @@ static eq_status feed(const encoding *run, eq_stream *stream, const uint8_t *tex
     }
     if (!last && model->rule.family == EQ_SPLIT_NONE) EQ_TRY(last_cut_unsplit(run, text, size, consumed));
     else if (!last) *consumed = eq_split_last_cut(&model->rule, text, size);
-    return split_and_match(run, text, *consumed, readable);
+    return split_and_match(run, text, *consumed, readable, true);
 }
 
 /* A model has only one of a normaliser, a rewriter and spacing. */
@@ -187,31 +197,31 @@ static eq_status rewrite_last(const encoding *run, const uint8_t *text, size_t s
 static bool can_rewrite_last(eq_encoder *encoder, const uint8_t *text, size_t size) {
     const eq_model *model = encoder->matcher.model;
     size_t pays = model->forward.sources.nodes;
+    if (!model->rewrites) return false;
     if (encoder->rewritten <= pays && (encoder->rewritten += size) > pays) encoder->growth = eq_word_growth(model);
     return encoder->growth && !(encoder->keep && eq_trie_occurs(encoder->keep, text, size));
 }
 
-static eq_status check_utf8(const encoding *run, const uint8_t *text, size_t size) {
-    size_t valid = eq_utf8_valid(run->encoder->simd, text, size);
-    if (valid == size) return EQ_OK;
-    return eq_fail(run->error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
+static bool needs_preparing(const eq_encoder *encoder) {
+    const eq_model *model = encoder->matcher.model;
+    const eq_spacing *spacing = &model->extras.spacing;
+    return encoder->normalizer || model->rewrites || spacing->marker || spacing->prefix || spacing->collapse;
 }
 
 static eq_status encode(const encoding *run, eq_step step, const uint8_t *text, size_t size, size_t readable,
                         bool later) {
     const eq_model *model = run->encoder->matcher.model;
-    const eq_spacing *spacing = &model->extras.spacing;
     if (!size) return EQ_OK;
-    if (step != EQ_FROM_MATCH || model->matching >= EQ_MATCH_CHARACTERS) EQ_TRY(check_utf8(run, text, size));
     if (step == EQ_FROM_MATCH) {
+        if (model->matching >= EQ_MATCH_CHARACTERS) EQ_TRY(check_utf8(run, text, size));
         eq_words word = {.text = text, .readable = readable, .ends = &size, .count = 1, .any_bytes = true};
         return eq_match_words(&run->encoder->matcher, &word, run->ids, run->error);
     }
-    if (step == EQ_FROM_REWRITE && model->rewrites && can_rewrite_last(run->encoder, text, size))
-        return rewrite_last(run, text, size, readable);
-    bool spaces = spacing->marker | spacing->prefix | spacing->collapse;
-    if (step == EQ_FROM_REWRITE && (run->encoder->normalizer || model->rewrites || spaces))
-        return prepare_first(run, text, size, later);
+    bool prepares = step == EQ_FROM_REWRITE && needs_preparing(run->encoder);
+    if (!prepares && model->rule.family != EQ_SPLIT_NONE) return split_and_match(run, text, size, readable, false);
+    EQ_TRY(check_utf8(run, text, size));
+    if (prepares && can_rewrite_last(run->encoder, text, size)) return rewrite_last(run, text, size, readable);
+    if (prepares) return prepare_first(run, text, size, later);
     return feed(run, &(eq_stream){0}, text, size, readable, true, &(size_t){0});
 }
 
