@@ -29,6 +29,11 @@ eq_status eq_buffer_grow(eq_buffer *buffer, size_t extra, eq_error *error) {
     return EQ_OK;
 }
 
+eq_status eq_buffer_extend(eq_buffer *buffer, const void *data, size_t size, size_t expected, eq_error *error) {
+    if (buffer->capacity - buffer->size < size) EQ_TRY(eq_buffer_grow(buffer, size + expected, error));
+    return eq_buffer_append(buffer, data, size, error);
+}
+
 void eq_buffer_free(eq_buffer *buffer) {
     free(buffer->data);
     *buffer = (eq_buffer){0};

@@ -48,7 +48,7 @@ static size_t look_at_homes(eq_batch *batch, const eq_words *words, uint16_t *ot
 #pragma GCC unroll 4
         for (const eq_word_key *key = keys; word < end; word++, key++) {
             others[count] = (uint16_t)word;
-            count += !eq_cache_holds((const void *)records[word], *key);
+            count += !eq_key_equal(eq_entry_key((const void *)records[word]), *key);
         }
     }
     while (word < words->count) others[count++] = (uint16_t)word++;
@@ -86,9 +86,6 @@ static size_t make_keys(eq_batch *batch, const eq_words *words, const uint16_t *
     return shorts;
 }
 
-/* The arena has the bytes of a hashed word before its record, since another word may have the same key. */
-static inline size_t kept_bytes(const eq_sought *word) { return word->key.high & EQ_HASHED ? word->size : 0; }
-
 static inline bool is_record_of(const uint32_t *record, const eq_sought *word) {
     enum { HALF = 16 };
     const uint8_t *kept = (const uint8_t *)record - word->size;
@@ -109,11 +106,11 @@ static size_t search(eq_batch *batch, size_t shorts, size_t count) {
     size_t miss_count = 0, hashed_count = 0;
     for (size_t index = 0; index < count; index++) {
         eq_sought *word = missing[miss_count] = batch->sought + index;
-        word->entry = eq_cache_find(&cache, word->entry, word->key);
-        __builtin_prefetch(batch->records[word->word] = eq_cache_record(&cache, word->entry));
+        uint64_t found = eq_cache_find(&cache, &word->entry, word->key);
+        __builtin_prefetch(batch->records[word->word] = eq_cache_record(word->entry, found));
         hashed[hashed_count] = (uint16_t)index;
-        hashed_count += (word->entry->key.high != 0) & (index >= shorts);
-        miss_count += !word->entry->key.high;
+        hashed_count += (found != 0) & (index >= shorts);
+        miss_count += !found;
     }
     for (size_t index = 0; index < hashed_count; index++) {
         eq_sought *word = batch->sought + hashed[index];
@@ -122,30 +119,28 @@ static size_t search(eq_batch *batch, size_t shorts, size_t count) {
     return miss_count;
 }
 
-static inline size_t rounded(size_t bytes) { return (bytes + 3) & ~(size_t)3; }
+static inline bool is_same_word(const eq_sought *a, const eq_sought *b) {
+    return eq_key_equal(a->key, b->key) && a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
+}
 
-/* Gives each missing word an entry, and a record after the arena's end with room for its ids. A word that
- * recurs in the batch shares them. Returns how many words are left in `batch->missing`. */
-static size_t claim_entries(eq_batch *batch, const eq_words *words, size_t count) {
-    const eq_cache cache = batch->cache;
-    size_t claimed = 0, place = cache.arena.size;
+/* Gives each missing word a new record, with room for its ids. A word that recurs in the batch shares one. Returns how
+ * many words are left in `batch->missing`. */
+static size_t make_records(eq_batch *batch, const eq_words *words, size_t count) {
+    uint32_t *record = (void *)batch->new_records.data;
+    size_t made = 0;
     for (size_t index = 0; index < count; index++) {
-        eq_sought *word = batch->missing[index];
-        eq_cache_entry *entry = eq_cache_find(&cache, word->entry, word->key);
-        size_t kept = kept_bytes(word);
-        if (entry->key.high) {
-            batch->records[word->word] = eq_cache_record(&cache, entry);
-            if (!kept || is_record_of(batch->records[word->word], word)) continue;
+        eq_sought *word = batch->missing[made] = batch->missing[index];
+        uint16_t *seen = batch->seen + (size_t)(word->entry - batch->cache.entries) % EQ_SEEN;
+        const eq_sought *earlier = batch->missing[eq_select(*seen < made, *seen, made)];
+        if ((earlier != word) & (earlier->entry == word->entry) && is_same_word(earlier, word)) {
+            batch->records[word->word] = earlier->record;
+            continue;
         }
-        place += rounded(kept);
-        if (kept) memcpy(cache.arena.data + place - kept, word->bytes, kept);
-        word->entry = entry->key.high || word->key.high & EQ_UNCACHED ? NULL : entry;
-        if (word->entry) *entry = (eq_cache_entry){.place = place, .key = {word->key.low, word->key.high | EQ_SPILLED}};
-        batch->records[word->word] = (const void *)(cache.arena.data + place);
-        batch->missing[claimed++] = word;
-        place += (1 + eq_most_ids(words, word->size)) * sizeof(uint32_t);
+        *seen = (uint16_t)made++;
+        batch->records[word->word] = word->record = record;
+        record += 1 + eq_most_ids(words, word->size);
     }
-    return claimed;
+    return made;
 }
 
 static eq_status encode_missing(eq_batch *batch, const eq_words *words, size_t missing, eq_error *error) {
@@ -154,7 +149,7 @@ static eq_status encode_missing(eq_batch *batch, const eq_words *words, size_t m
     size_t count = 0;
     for (size_t index = 0; index < missing; index++) {
         const eq_sought *word = batch->missing[index];
-        uint32_t *record = (uint32_t *)batch->records[word->word];
+        uint32_t *record = word->record;
         bool tries_whole = model->matching == EQ_MATCH_WORD_FIRST && !(word->key.high & EQ_PART);
         int32_t whole = tries_whole ? eq_trie_get(&model->vocabulary, word->bytes, word->size) : -1;
         record[0] = 1, record[1] = (uint32_t)whole;
@@ -175,24 +170,11 @@ static eq_status encode_missing(eq_batch *batch, const eq_words *words, size_t m
     return EQ_OK;
 }
 
-/* Moves each new record into its entry if it fits, and otherwise to the arena's end. */
-static void keep_records(eq_batch *batch, size_t missing) {
-    eq_buffer *arena = &batch->cache.arena;
-    for (size_t index = 0; index < missing; index++) {
-        const eq_sought *word = batch->missing[index];
-        const uint32_t *record = batch->records[word->word];
-        if (!word->entry) continue;
-        size_t before = rounded(kept_bytes(word)), size = before + (1 + record[0]) * sizeof *record;
-        if (size <= sizeof word->entry->record) {
-            memcpy(word->entry->record, record, sizeof word->entry->record);
-            word->entry->key = word->key;
-        } else {
-            memmove(arena->data + arena->size, (const uint8_t *)record - before, size);
-            word->entry->place = arena->size + before;
-            arena->size += size;
-        }
-        batch->cache.used++;
-    }
+static void keep_missing(eq_batch *batch, size_t missing) {
+    size_t count = 0;
+    for (size_t index = 0; index < missing; index++)
+        count += !((batch->missing[count] = batch->missing[index])->key.high & EQ_UNCACHED);
+    eq_cache_keep(&batch->cache, batch->missing, count);
 }
 
 static uint32_t *write_ids(const uint32_t *const *records, size_t count, uint32_t *end) {
@@ -209,37 +191,35 @@ static uint32_t *write_ids(const uint32_t *const *records, size_t count, uint32_
     return end;
 }
 
-eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, uint32_t *counts, eq_error *error) {
+eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, eq_error *error) {
     EQ_TRY(eq_cache_reserve(&batch->cache, words->count, error));
     uint16_t others[EQ_BATCH];
-    size_t count = look_at_homes(batch, words, others), missing = 0;
-    if (count) {
-        size_t bytes = words->ends[words->count - 1] - words->start, shorts = make_keys(batch, words, others, count);
-        size_t most = eq_most_ids(words, bytes) + 2 * count + EQ_STRIDE;
-        EQ_TRY(eq_buffer_reserve(&batch->cache.arena, bytes + most * sizeof **end, error));
-        missing = claim_entries(batch, words, search(batch, shorts, count));
-    }
-    eq_status status = missing ? encode_missing(batch, words, missing, error) : EQ_OK;
-    if (status != EQ_OK) {
-        eq_cache_empty(&batch->cache); /* it has entries without ids */
-        return status;
+    size_t count = look_at_homes(batch, words, others);
+    size_t missing = count ? search(batch, make_keys(batch, words, others, count), count) : 0;
+    if (missing) {
+        size_t most = eq_most_ids(words, words->ends[words->count - 1] - words->start) + missing + EQ_STRIDE;
+        EQ_TRY(eq_buffer_reserve(&batch->new_records, most * sizeof **end, error));
+        missing = make_records(batch, words, missing);
+        EQ_TRY(encode_missing(batch, words, missing, error));
+        keep_missing(batch, missing);
     }
     *end = write_ids(batch->records, words->count, *end);
-    for (size_t word = 0; counts && word < words->count; word++) counts[word] = batch->records[word][0];
-    keep_records(batch, missing);
+    for (size_t word = 0; words->counts && word < words->count; word++) words->counts[word] = batch->records[word][0];
     return EQ_OK;
 }
 
-void eq_batch_start(eq_batch *batch, const eq_model *model, uint32_t limit) {
+void eq_batch_start(eq_batch *batch, const eq_model *model, eq_word_cache *cache, uint32_t limit) {
     batch->model = model;
-    batch->cache = (eq_cache){0};
+    batch->cache = eq_cache_join(cache);
+    memset(batch->seen, 0, sizeof batch->seen);
     batch->bpe = (eq_bpe){.model = model, .limit = limit};
     batch->rewriter = (eq_word_rewriter){0};
-    batch->lattice = (eq_buffer){0};
+    batch->lattice = batch->new_records = (eq_buffer){0};
 }
 
 void eq_batch_free(eq_batch *batch) {
-    eq_cache_free(&batch->cache);
+    eq_cache_leave(&batch->cache);
+    eq_buffer_free(&batch->new_records);
     eq_bpe_free(&batch->bpe);
     eq_word_rewriter_free(&batch->rewriter);
     eq_buffer_free(&batch->lattice);

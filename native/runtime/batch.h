@@ -7,7 +7,7 @@
 #include "runtime/word_rewriter.h"
 
 /* Ids are copied EQ_STRIDE at a time, and the output then advances by the true count. */
-enum { EQ_BATCH = 2048, EQ_STRIDE = 4 };
+enum { EQ_BATCH = 2048, EQ_STRIDE = 4, EQ_SEEN = 2 * EQ_BATCH };
 
 /* At most EQ_BATCH words in a row: the first starts at `start`, and bytes up to `readable` may be read. */
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     const bool *parts; /* NULL, or for each word whether it is only a part of one */
     bool any_bytes;    /* the words need not be valid UTF-8 */
     size_t growth;     /* 0, or for words that are still to be rewritten, eq_word_growth */
+    uint32_t *counts;  /* NULL, or gets how many ids each word has. Not for phrases or longest match. */
 } eq_words;
 
 static inline size_t eq_word_start(const eq_words *words, size_t word) {
@@ -29,20 +30,13 @@ static inline size_t eq_most_ids(const eq_words *words, size_t bytes) {
     return words->growth ? words->growth * bytes : bytes;
 }
 
-/* A word whose entry was not at once to hand. */
-typedef struct {
-    eq_word_key key;
-    eq_cache_entry *entry;
-    const uint8_t *bytes;
-    size_t size, word;
-} eq_sought;
-
 typedef struct {
     const eq_model *model;
     eq_cache cache;
     eq_bpe bpe;
     eq_word_rewriter rewriter;
-    eq_buffer lattice;
+    eq_buffer lattice, new_records;
+    uint16_t seen[EQ_SEEN];            /* by hash, where `missing` may have a word already */
     const uint32_t *records[EQ_BATCH]; /* each word's; valid until the next batch */
     /* The rest is scratch, too large for a thread's stack. */
     eq_sought sought[EQ_BATCH], *missing[EQ_BATCH];
@@ -51,11 +45,10 @@ typedef struct {
 } eq_batch;
 
 /* A word's ids have had the merges below `limit`. */
-void eq_batch_start(eq_batch *batch, const eq_model *model, uint32_t limit);
+void eq_batch_start(eq_batch *batch, const eq_model *model, eq_word_cache *cache, uint32_t limit);
 void eq_batch_free(eq_batch *batch);
 
-/* Writes the words' ids at `*end`, where there is room for eq_most_ids and EQ_STRIDE more, and moves it on. Unless
- * `counts` is NULL, it gets how many ids each word has. */
-eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, uint32_t *counts, eq_error *error);
+/* Writes the words' ids at `*end`, where there is room for eq_most_ids and EQ_STRIDE more, and moves it on. */
+eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, eq_error *error);
 
 #endif

@@ -5,44 +5,162 @@
 #include "base/pages.h"
 
 /* From 64 KB, so that a short text does not pay for a table, to 32 MB. The arena adds at most as much again. */
-enum { FIRST_BITS = 11, LAST_BITS = 20, ARENA_BYTES = 32 << 20 };
+enum { FIRST_BITS = 11, LAST_BITS = 20 };
 
-void eq_cache_free(eq_cache *cache) {
-    free(cache->entries);
-    eq_buffer_free(&cache->arena);
-}
+/* The `key.high` of an entry that is being written. No key has it. */
+enum { CLAIMED = 1 };
 
-void eq_cache_empty(eq_cache *cache) {
-    memset(cache->entries, 0, sizeof(eq_cache_entry) << cache->bits);
-    cache->used = cache->arena.size = 0;
-}
+typedef struct eq_word_table {
+    eq_cache_entry *entries; /* the arena follows them, and is as large */
+    unsigned bits;
+    size_t holders;
+    size_t used, arena_used; /* by now, or asked for and refused */
+} table;
 
-static eq_status resize(eq_cache *cache, unsigned bits, eq_error *error) {
-    size_t size = sizeof(eq_cache_entry) << bits, before = cache->entries ? (size_t)1 << cache->bits : 0;
-    eq_cache_entry *old = cache->entries, *entries = aligned_alloc(size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, size);
-    if (!entries) return eq_fail(error, EQ_NO_MEMORY, "no room for a word cache of %zu bytes", size);
-    eq_prefer_huge_pages(entries, size);
-    cache->entries = memset(entries, 0, size);
-    cache->bits = bits;
-    for (size_t at = 0; at < before; at++) {
-        eq_word_key key = {old[at].key.low, old[at].key.high & ~EQ_SPILLED};
-        if (key.high) *eq_cache_find(cache, eq_cache_home(cache, key), key) = old[at];
+static size_t slots(const table *own) { return (size_t)1 << own->bits; }
+
+static size_t arena_size(const table *own) { return slots(own) * sizeof(eq_cache_entry); }
+
+static uint8_t *arena(const table *own) { return (uint8_t *)(own->entries + slots(own)); }
+
+static table *new_table(unsigned bits) {
+    size_t size = sizeof(eq_cache_entry) << bits;
+    table *made = malloc(sizeof *made);
+    void *entries = made ? aligned_alloc(size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, 2 * size) : NULL;
+    if (!entries) {
+        free(made);
+        return NULL;
     }
-    free(old);
+    eq_prefer_huge_pages(entries, 2 * size);
+    *made = (table){.entries = memset(entries, 0, size), .bits = bits, .holders = 1};
+    return made;
+}
+
+static void release(table *own) {
+    if (!own || __atomic_sub_fetch(&own->holders, 1, __ATOMIC_ACQ_REL)) return;
+    free(own->entries);
+    free(own);
+}
+
+void eq_word_cache_free(eq_word_cache *shared) { release(shared->newest); }
+
+eq_cache eq_cache_join(eq_word_cache *shared) {
+    static eq_cache_entry none[2];
+    return (eq_cache){.entries = none, .bits = 1, .shared = shared};
+}
+
+void eq_cache_leave(eq_cache *cache) { release(cache->table); }
+
+static size_t rounded(size_t bytes) { return (bytes + 3) & ~(size_t)3; }
+
+/* What a word takes of the arena, where the four ids that may be read must not be another's. */
+static size_t spilled_size(eq_word_key key, const uint32_t *record) {
+    size_t kept = eq_kept_bytes(key), ids = record[0] > EQ_INLINE_IDS ? record[0] : EQ_INLINE_IDS + 1;
+    return (kept || record[0] > EQ_INLINE_IDS) * (rounded(kept) + (1 + ids) * sizeof *record);
+}
+
+/* Fills an entry that no other thread will take, and moves `place` on in the arena. */
+static inline void fill(eq_cache_entry *entry, eq_word_key key, const uint8_t *word, const uint32_t *record,
+                        uint8_t **place) {
+    size_t size = spilled_size(key, record), kept = eq_kept_bytes(key);
+    if (size) {
+        entry->spilled = memcpy(*place + rounded(kept), record, size - rounded(kept));
+        if (kept) memcpy(*place + rounded(kept) - kept, word, kept);
+        key.high |= EQ_SPILLED;
+        *place += size;
+    } else {
+        memcpy(entry->record, record, sizeof entry->record);
+    }
+    __atomic_store_n(&entry->key.low, key.low, __ATOMIC_RELAXED);
+    __atomic_store_n(&entry->key.high, key.high, __ATOMIC_RELEASE);
+}
+
+void eq_cache_keep(const eq_cache *cache, eq_sought *const *words, size_t count) {
+    table *own = cache->table;
+    if (!own || __atomic_add_fetch(&own->used, count, __ATOMIC_RELAXED) > slots(own) / 8 * 7) return;
+    size_t size = 0, end = 0;
+    for (size_t index = 0; index < count; index++) size += spilled_size(words[index]->key, words[index]->record);
+    if (size && (end = __atomic_add_fetch(&own->arena_used, size, __ATOMIC_RELAXED)) > arena_size(own)) return;
+    uint8_t *place = arena(own) + end - size;
+    for (size_t index = 0; index < count; index++) {
+        eq_sought *word = words[index];
+        while (!eq_cache_find(cache, &word->entry, word->key)) {
+            uint64_t *high = &word->entry->key.high;
+            if (!__atomic_compare_exchange_n(high, &(uint64_t){0}, CLAIMED, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+                continue;
+            fill(word->entry, word->key, word->bytes, word->record, &place);
+            break;
+        }
+    }
+}
+
+/* What other threads add to `old` meanwhile may be lost. */
+static void copy_entries(const table *old, table *larger) {
+    const eq_cache cache = {.entries = larger->entries, .bits = larger->bits};
+    uint8_t *place = arena(larger);
+    for (const eq_cache_entry *from = old->entries; from < old->entries + slots(old); from++) {
+        eq_word_key key = eq_entry_key(from);
+        if (key.high <= CLAIMED) continue;
+        const uint32_t *record = eq_cache_record(from, key.high);
+        key.high &= ~EQ_SPILLED;
+        eq_cache_entry *to = eq_cache_home(&cache, key);
+        if (eq_cache_find(&cache, &to, key)) continue;
+        fill(to, key, (const uint8_t *)record - eq_kept_bytes(key), record, &place);
+        larger->used++;
+    }
+    larger->arena_used = (size_t)(place - arena(larger));
+}
+
+/* Growing at half keeps nearly all frequent words in their home entries. */
+static bool suffices(const table *own, size_t words, unsigned bits) {
+    if (!own || own->bits < bits) return false;
+    size_t most = own->bits < LAST_BITS ? slots(own) / 2 : slots(own) / 4 * 3;
+    return __atomic_load_n(&own->used, __ATOMIC_RELAXED) + words <= most &&
+           __atomic_load_n(&own->arena_used, __ATOMIC_RELAXED) <= arena_size(own);
+}
+
+static eq_status replace_newest(eq_word_cache *shared, size_t words, unsigned bits, eq_error *error) {
+    table *old = shared->newest;
+    if (old && !suffices(old, words, 0) && bits < old->bits + 2) bits = old->bits + 2;
+    while ((size_t)1 << bits < 4 * words) bits++;
+    if (old && old->bits == LAST_BITS) { /* nothing is copied, so its memory need not wait for the new table's */
+        __atomic_store_n(&shared->newest, NULL, __ATOMIC_RELAXED);
+        release(old);
+        old = NULL;
+    }
+    table *made = new_table(bits < LAST_BITS ? bits : LAST_BITS);
+    if (!made) return eq_fail(error, EQ_NO_MEMORY, "no room for a word cache");
+    if (old) copy_entries(old, made);
+    __atomic_store_n(&shared->newest, made, __ATOMIC_RELAXED);
+    release(old);
     return EQ_OK;
+}
+
+/* While another thread is at it, this one goes on with the table that it has. */
+static eq_status move_on(eq_cache *cache, size_t words, unsigned bits, eq_error *error) {
+    eq_word_cache *shared = cache->shared;
+    if (cache->table == __atomic_load_n(&shared->newest, __ATOMIC_RELAXED) && suffices(cache->table, words, bits))
+        return EQ_OK;
+    if (__atomic_test_and_set(&shared->busy, __ATOMIC_ACQUIRE)) return EQ_OK;
+    eq_cache_leave(cache);
+    *cache = eq_cache_join(shared);
+    eq_status status = suffices(shared->newest, words, bits) ? EQ_OK : replace_newest(shared, words, bits, error);
+    if (status == EQ_OK) {
+        table *newest = shared->newest;
+        __atomic_add_fetch(&newest->holders, 1, __ATOMIC_RELAXED);
+        *cache = (eq_cache){newest->entries, newest->bits, newest, shared};
+    }
+    __atomic_clear(&shared->busy, __ATOMIC_RELEASE);
+    return status;
+}
+
+eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error) {
+    return move_on(cache, words, FIRST_BITS, error);
 }
 
 eq_status eq_cache_expect(eq_cache *cache, size_t bytes, eq_error *error) {
     enum { BYTES_PER_ENTRY = 64 };
-    unsigned bits = cache->entries ? cache->bits : FIRST_BITS;
+    unsigned bits = FIRST_BITS;
     while (bits < LAST_BITS && (size_t)BYTES_PER_ENTRY << bits < bytes) bits++;
-    return bits == cache->bits ? EQ_OK : resize(cache, bits, error);
-}
-
-eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error) {
-    if (!cache->entries) EQ_TRY(resize(cache, FIRST_BITS, error));
-    while (cache->bits < LAST_BITS && cache->used + words > (size_t)1 << (cache->bits - 1))
-        EQ_TRY(resize(cache, cache->bits + 2 < LAST_BITS ? cache->bits + 2 : LAST_BITS, error));
-    if (cache->used + words > (size_t)3 << (cache->bits - 2) || cache->arena.size > ARENA_BYTES) eq_cache_empty(cache);
-    return EQ_OK;
+    return move_on(cache, 0, bits, error);
 }

@@ -1,8 +1,12 @@
-/* A bounded table from words to their ids. When it can grow no more, it is emptied. */
+/* A bounded table from words to their ids, which threads share without waiting for each other.
+ *
+ * An entry is written once, and its key last. A table that fills up is replaced by a larger copy or, at the largest
+ * size, by an empty one. Each thread moves on to that between two batches, and the last to leave frees the old. */
 #ifndef EQ_RUNTIME_CACHE_H
 #define EQ_RUNTIME_CACHE_H
 
 #include "base/base.h"
+#include "equitok/runtime.h"
 
 enum { EQ_INLINE_BYTES = 15, EQ_INLINE_IDS = 3, EQ_CACHED_BYTES = 255 };
 
@@ -17,23 +21,34 @@ typedef struct {
 #define EQ_SPILLED (UINT64_C(0x40) << 56) /* added in an entry whose record is in the arena */
 #define EQ_PART (UINT64_C(0x80) << 56)    /* added for part of a word, if the model treats whole words otherwise */
 
-/* A record is a count and then that many ids. Four ids may be read. In the arena, a hashed word precedes its record. */
+/* A record is a count and then that many ids. Four ids may be read. */
 typedef struct {
     union {
         uint32_t record[1 + EQ_INLINE_IDS];
-        size_t place; /* in the arena, in bytes */
+        const uint32_t *spilled;
     };
-    eq_word_key key;
+    eq_word_key key; /* read with eq_entry_key */
 } eq_cache_entry;
 
+/* One thread's hold on a cache. */
 typedef struct {
     eq_cache_entry *entries;
     unsigned bits;
-    size_t used;
-    eq_buffer arena;
+    struct eq_word_table *table;
+    eq_word_cache *shared;
 } eq_cache;
 
-void eq_cache_free(eq_cache *cache);
+/* A word whose entry was not at once to hand. */
+typedef struct {
+    eq_word_key key;
+    eq_cache_entry *entry; /* how far the search for it has come */
+    const uint8_t *bytes;
+    size_t size, word;
+    uint32_t *record; /* once it has been encoded */
+} eq_sought;
+
+eq_cache eq_cache_join(eq_word_cache *shared);
+void eq_cache_leave(eq_cache *cache);
 
 /* Makes room for `words` more entries. This moves or drops those that are there. */
 eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error);
@@ -41,7 +56,8 @@ eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error);
 /* Grows at once to suit this much text, which costs less than growing step by step. */
 eq_status eq_cache_expect(eq_cache *cache, size_t bytes, eq_error *error);
 
-void eq_cache_empty(eq_cache *cache);
+/* Stores the words that were not found, if there is room. */
+void eq_cache_keep(const eq_cache *cache, eq_sought *const *words, size_t count);
 
 /* The key of a short word, if 16 bytes may be read. For a longer word it is an uncached one. */
 static inline eq_word_key eq_key_masked(const uint8_t *word, size_t size) {
@@ -77,27 +93,36 @@ static inline eq_word_key eq_key_hashed(const uint8_t *word, size_t size) {
     return (eq_word_key){key.low ^ key.low >> 32, key.high >> 16 | (uint64_t)size << 48 | EQ_HASHED};
 }
 
-/* Whether this is the word's entry, and holds its record. */
-static inline bool eq_cache_holds(const eq_cache_entry *entry, eq_word_key key) {
-    return ((entry->key.low ^ key.low) | (entry->key.high ^ key.high)) == 0;
+/* How many bytes of a word the arena has before its record, since another word may have the same hash. */
+static inline size_t eq_kept_bytes(eq_word_key key) { return key.high & EQ_HASHED ? key.high >> 48 & 0xFF : 0; }
+
+static inline eq_word_key eq_entry_key(const eq_cache_entry *entry) {
+    uint64_t high = __atomic_load_n(&entry->key.high, __ATOMIC_ACQUIRE);
+    return (eq_word_key){__atomic_load_n(&entry->key.low, __ATOMIC_RELAXED), high};
 }
+
+static inline bool eq_key_equal(eq_word_key a, eq_word_key b) { return ((a.low ^ b.low) | (a.high ^ b.high)) == 0; }
 
 static inline eq_cache_entry *eq_cache_home(const eq_cache *cache, eq_word_key key) {
     uint64_t mixed = key.low * UINT64_C(0x9E3779B97F4A7C15) + key.high * UINT64_C(0xD6E8FEB86659FD93);
     return cache->entries + (mixed >> (64 - cache->bits));
 }
 
-/* From `entry` on, the entry with this key, or the free one where it belongs. */
-static inline eq_cache_entry *eq_cache_find(const eq_cache *cache, eq_cache_entry *entry, eq_word_key key) {
+/* Moves `*entry` on to the one with this key, and returns its `key.high`; or to a free one, and returns 0. */
+static inline uint64_t eq_cache_find(const eq_cache *cache, eq_cache_entry **entry, eq_word_key key) {
     const eq_cache_entry *end = cache->entries + ((size_t)1 << cache->bits);
-    while (eq_select(entry->key.high, (entry->key.low ^ key.low) | ((entry->key.high & ~EQ_SPILLED) ^ key.high), 0))
-        if (++entry == end) entry = cache->entries;
-    return entry;
+    for (eq_cache_entry *at = *entry;; at = at + 1 == end ? cache->entries : at + 1) {
+        eq_word_key seen = eq_entry_key(at);
+        if (eq_select(seen.high, (seen.low ^ key.low) | ((seen.high & ~EQ_SPILLED) ^ key.high), 0)) continue;
+        *entry = at;
+        return seen.high;
+    }
 }
 
-static inline const uint32_t *eq_cache_record(const eq_cache *cache, const eq_cache_entry *entry) {
-    uintptr_t spilled = (uintptr_t)cache->arena.data + entry->place;
-    return (const uint32_t *)eq_select(entry->key.high & EQ_SPILLED, spilled, (uintptr_t)entry->record);
+/* `high` is that of the entry's key. Nothing is read of a free entry, which another thread may be filling. */
+static inline const uint32_t *eq_cache_record(const eq_cache_entry *entry, uint64_t high) {
+    const uint32_t *own = entry->record;
+    return *(const uint32_t *const *)eq_select(high & EQ_SPILLED, (uintptr_t)&entry->spilled, (uintptr_t)&own);
 }
 
 #endif

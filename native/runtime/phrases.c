@@ -117,7 +117,8 @@ static eq_status encode_words(eq_batch *batch, const eq_words *phrases, uint8_t 
     for (size_t at = 0; words.start < first + size; words.start = ends[words.count - 1]) {
         words.count = list_words(marks, first, size, &at, ends);
         const uint32_t *begun = *end;
-        EQ_TRY(eq_batch_encode(batch, &words, end, counts, error));
+        words.counts = counts;
+        EQ_TRY(eq_batch_encode(batch, &words, end, error));
         memset(open, true, (size_t)(*end - begun));
         for (size_t word = 0; word < words.count; word++) {
             size_t last = ends[word] - first - 1;

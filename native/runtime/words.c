@@ -9,8 +9,8 @@ typedef struct {
     eq_error *error;
 } writer;
 
-static eq_status write_cached(writer *out, const eq_words *words, uint32_t *counts) {
-    return eq_batch_encode(&out->matcher->batch, words, &out->end, counts, out->error);
+static eq_status write_cached(writer *out, const eq_words *words) {
+    return eq_batch_encode(&out->matcher->batch, words, &out->end, out->error);
 }
 
 /* Whether words may be cut into parts. Dropped or fused characters would join what is on either side of a cut. */
@@ -37,8 +37,12 @@ static eq_status write_parts(writer *out, const eq_words *words) {
     const eq_model *model = out->matcher->model;
     size_t ends[EQ_BATCH];
     bool parts[EQ_BATCH], *marked = model->matching == EQ_MATCH_WORD_FIRST ? parts : NULL;
-    eq_words cut = {words->text, words->start, words->readable, ends, 0, marked, false, 0};
-    for (size_t word = 0, at = words->start; word < words->count;) {
+    uint32_t counts[EQ_BATCH];
+    eq_words cut = {.text = words->text, .start = words->start, .readable = words->readable, .ends = ends};
+    cut.parts = marked;
+    cut.counts = words->counts ? counts : NULL;
+    if (words->counts) memset(words->counts, 0, words->count * sizeof *counts);
+    for (size_t word = 0, counted = 0, at = words->start; word < words->count;) {
         size_t end = words->ends[word], start = eq_word_start(words, word), count = 1;
         const uint8_t *bytes = words->text + start;
         if (at > start || (is_worth_cutting(bytes, end - start) && !lacks_a_byte(model, bytes, end - start)))
@@ -52,7 +56,9 @@ static eq_status write_parts(writer *out, const eq_words *words) {
         at = ends[cut.count - 1];
         word += at == end;
         if (cut.count < EQ_BATCH && word < words->count) continue;
-        EQ_TRY(write_cached(out, &cut, NULL));
+        EQ_TRY(write_cached(out, &cut));
+        for (size_t part = 0; words->counts && part < cut.count; counted += ends[part++] == words->ends[counted])
+            words->counts[counted] += counts[part];
         cut.start = at;
         cut.count = 0;
     }
@@ -71,6 +77,7 @@ static eq_status write_rewritten_parts(writer *out, const eq_words *words) {
     size_t ends[EQ_BATCH], size = 0;
     for (size_t word = 0; word < words->count; word++) ends[word] = size += batch->sequences[word].count;
     eq_words rewritten = {.text = batch->texts[0], .readable = size, .ends = ends, .count = words->count};
+    rewritten.counts = words->counts;
     return write_parts(out, &rewritten);
 }
 
@@ -90,14 +97,21 @@ static eq_status write_words(writer *out, const eq_words *words) {
     size_t size = words->ends[words->count - 1] - words->start, worth = 0;
     if (!words->any_bytes && size > USUAL_WORD * words->count && cuts_words(matcher->model))
         worth = size > VERY_LONG_WORD * words->count ? size : bytes_worth_cutting(words);
-    if (worth <= size / 16) return write_cached(out, words, NULL);
+    if (worth <= size / 16) return write_cached(out, words);
     if (!matcher->joins && (matcher->long_bytes += worth) > BYTES_THAT_PAY_FOR_JOINS)
         EQ_TRY(eq_joins_new(matcher->model, &matcher->joins, out->error));
-    if (!matcher->joins) return write_cached(out, words, NULL);
+    if (!matcher->joins) return write_cached(out, words);
     return words->growth ? write_rewritten_parts(out, words) : write_parts(out, words);
 }
 
 static bool has_phrases(const eq_model *model) { return model->matching == EQ_MATCH_MERGES && model->rule.phrases; }
+
+static bool has_cache(const eq_model *model) {
+    bool unsplit_unigram = model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE;
+    return !unsplit_unigram && model->matching != EQ_MATCH_LONGEST;
+}
+
+bool eq_matcher_counts(const eq_matcher *matcher) { return has_cache(matcher->model) && !has_phrases(matcher->model); }
 
 eq_status eq_match_words(eq_matcher *matcher, const eq_words *words, eq_buffer *ids, eq_error *error) {
     const eq_model *model = matcher->model;
@@ -127,20 +141,17 @@ eq_status eq_match_last_cut(eq_matcher *matcher, const uint8_t *text, size_t sta
     return EQ_OK;
 }
 
-void eq_matcher_start(eq_matcher *matcher, const eq_model *model) {
+void eq_matcher_start(eq_matcher *matcher, const eq_model *model, eq_word_cache *cache) {
     matcher->model = model;
     matcher->joins = NULL;
     matcher->long_bytes = 0;
     matcher->phrases = (eq_phrases){0};
     matcher->longest = (eq_longest){0};
-    eq_batch_start(&matcher->batch, model, has_phrases(model) ? model->seam_rank : EQ_NO_RANK);
+    eq_batch_start(&matcher->batch, model, cache, has_phrases(model) ? model->seam_rank : EQ_NO_RANK);
 }
 
 eq_status eq_matcher_expect(eq_matcher *matcher, size_t bytes, eq_error *error) {
-    const eq_model *model = matcher->model;
-    bool unsplit_unigram = model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE;
-    if (unsplit_unigram || model->matching == EQ_MATCH_LONGEST) return EQ_OK; /* these have no cache */
-    return eq_cache_expect(&matcher->batch.cache, bytes, error);
+    return has_cache(matcher->model) ? eq_cache_expect(&matcher->batch.cache, bytes, error) : EQ_OK;
 }
 
 void eq_matcher_free(eq_matcher *matcher) {

@@ -17,7 +17,7 @@ typedef struct {
     eq_batch batch;
 } eq_matcher;
 
-void eq_matcher_start(eq_matcher *matcher, const eq_model *model);
+void eq_matcher_start(eq_matcher *matcher, const eq_model *model, eq_word_cache *cache);
 void eq_matcher_free(eq_matcher *matcher);
 
 /* Prepares for this much text. */
@@ -26,6 +26,9 @@ eq_status eq_matcher_expect(eq_matcher *matcher, size_t bytes, eq_error *error);
 /* Moves `cut` on to a late place between `start` and `size` at which BPE can cut a word, if there is one. */
 eq_status eq_match_last_cut(eq_matcher *matcher, const uint8_t *text, size_t start, size_t size, size_t *cut,
                             eq_error *error);
+
+/* Whether eq_match_words can say how many ids each word has. */
+bool eq_matcher_counts(const eq_matcher *matcher);
 
 /* Appends the words' ids. */
 eq_status eq_match_words(eq_matcher *matcher, const eq_words *words, eq_buffer *ids, eq_error *error);

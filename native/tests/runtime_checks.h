@@ -130,6 +130,27 @@ static inline eq_buffer decoded(const eq_model *model, const eq_buffer *ids) {
 }
 
 /* Valid text round-trips, and gives the same ids from a cold cache, from a warm one, and fused. */
+/* Valid text, cut into rows of several sizes, has the same ids together as row by row. */
+static inline void check_rows(eq_encoder *encoder, const uint8_t *text, size_t size) {
+    enum { ROWS = 400 };
+    int64_t bounds[ROWS + 1] = {0}, offsets[ROWS + 1];
+    size_t count = 0;
+    for (size_t at = 0; at < size && count < ROWS; bounds[++count] = (int64_t)at) {
+        size_t wanted = count % 150 == 149 ? 20000 : count * 37 % 300;
+        at += eq_utf8_whole(text + at, wanted < size - at ? wanted : size - at);
+    }
+    eq_buffer together = {0}, apart = {0};
+    OK(eq_encode_each(encoder, EQ_FROM_REWRITE, &(eq_strings){text, bounds, count}, NULL, &together, offsets, NULL));
+    for (size_t row = 0; row < count; row++) {
+        size_t row_size = (size_t)(bounds[row + 1] - bounds[row]);
+        OK(eq_encode(encoder, EQ_FROM_REWRITE, text + bounds[row], row_size, &apart, NULL));
+        CHECK((size_t)offsets[row + 1] * sizeof(uint32_t) == apart.size);
+    }
+    CHECK(holds(&together, apart.data, apart.size));
+    eq_buffer_free(&together);
+    eq_buffer_free(&apart);
+}
+
 static inline void check_text(const eq_model *model, const uint8_t *text, size_t size) {
     list keys;
     eq_buffer image = {0}, cold = {0}, warm = {0}, fused = {0}, apart = {0};
@@ -139,7 +160,7 @@ static inline void check_text(const eq_model *model, const uint8_t *text, size_t
     OK(eq_trie_build(list_of(&keys, "<cab>|<cab>ca|b<"), &image, NULL));
     OK(eq_trie_open(&keep, image.data, image.size, NULL));
     OK(eq_automaton_new(&keep, &automaton, NULL));
-    OK(eq_encoder_new(model, &keep, NULL, eq_simd_best(), &encoder, NULL));
+    OK(eq_encoder_new(model, &keep, NULL, NULL, eq_simd_best(), &encoder, NULL));
 
     size_t valid = eq_utf8_valid(EQ_SCALAR, text, size);
     CHECK(valid == size || eq_encode(encoder, EQ_FROM_REWRITE, text, size, &cold, NULL) == EQ_INVALID);
@@ -149,6 +170,7 @@ static inline void check_text(const eq_model *model, const uint8_t *text, size_t
     CHECK(holds(&cold, warm.data, warm.size) && holds(&fused, apart.data, apart.size));
     eq_buffer back = decoded(model, &cold);
     CHECK(holds(&back, text, valid));
+    check_rows(encoder, text, valid);
     OK(eq_encode(encoder, EQ_FROM_MATCH, text, model->matching < EQ_MATCH_CHARACTERS ? size : valid, &warm, NULL));
 
     eq_encoder_free(encoder);
@@ -175,7 +197,7 @@ static inline bool check_image(const uint8_t *data, size_t size) {
     if (opens) {
         eq_encoder *encoder;
         eq_buffer ids = {0};
-        OK(eq_encoder_new(&model, NULL, NULL, eq_simd_best(), &encoder, NULL));
+        OK(eq_encoder_new(&model, NULL, NULL, NULL, eq_simd_best(), &encoder, NULL));
         uint8_t block[5000]; /* long enough for the walks, and twice over for most tables that are made on the way */
         for (size_t at = 0; at < sizeof block; at++) block[at] = (uint8_t)TEXT[at % sizeof TEXT];
         int rounds = model.checksum % 8 ? 1 : 3; /* long texts for every image would be slow */

@@ -48,7 +48,7 @@ static void test_words_of_every_size_merge_by_rank(unsigned variant) {
     eq_model model;
     eq_encoder *encoder;
     OK(eq_model_open(&model, image.data, image.size, NULL));
-    OK(eq_encoder_new(&model, NULL, NULL, EQ_SCALAR, &encoder, NULL));
+    OK(eq_encoder_new(&model, NULL, NULL, NULL, EQ_SCALAR, &encoder, NULL));
     uint64_t state = 1;
     uint32_t expected[6000];
     for (size_t round = 1; round < 3000; round++) {
@@ -80,7 +80,7 @@ static void test_two_words_with_one_hash_keep_their_own_ids(void) {
     eq_model model;
     eq_encoder *encoder;
     OK(eq_model_open(&model, image.data, image.size, NULL));
-    OK(eq_encoder_new(&model, NULL, NULL, EQ_SCALAR, &encoder, NULL));
+    OK(eq_encoder_new(&model, NULL, NULL, NULL, EQ_SCALAR, &encoder, NULL));
     for (int round = 0; round < 4; round++) {
         uint32_t expected[32];
         for (size_t at = 0; at < 32; at++) expected[at] = words[round % 2][at];

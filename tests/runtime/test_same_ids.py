@@ -44,6 +44,22 @@ def test_a_text_of_many_blocks_has_the_same_ids_on_every_kernel_set(kind, every_
         assert tokenizer.encode(text) == expected
 
 
+@pytest.mark.parametrize("kind", specimens.KINDS)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_texts_that_share_batches_and_threads_keep_their_own_ids(kind, threads):
+    chance, clause = random.Random(3), "中文字符没有空格" * 3
+    kinds = [*specimens.LINES, "", " ", "7", "1234", "O'Sullivan's", clause, f"{clause}，{clause}", specimens.HARD]
+    texts = [
+        *chance.choices(kinds, k=2500),
+        *[clause] * 400,
+        " ".join(specimens.LINES),
+        *chance.choices(kinds, k=99),
+        "",
+    ]
+    expected = dict(zip(set(texts), specimens.oracle(kind).encode_batch([*set(texts)]), strict=True))
+    assert Tokenizer.load(specimens.folder(kind)).encode_batch(texts, threads) == [*map(expected.get, texts)]
+
+
 def test_every_code_point_has_the_same_ids_on_every_kernel_set(every_kernel_set):
     characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
     lines = [" r".join(characters[start : start + 64]) for start in range(0, len(characters), 64)]

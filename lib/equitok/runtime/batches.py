@@ -15,12 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
-from equitok.core.native import Strings
+from equitok.core.native import Buffer, Strings, call, lib
 from equitok.runtime.encoder import Ids
 
 Encoded = tuple[Ids, NDArray[np.int64]]
 
 _LEAST_BYTES_PER_THREAD = 1 << 16
+_SHARE_BYTES = 1 << 20
+"""Small enough that threads end together, and that ids are still in the processor's cache when they are joined."""
 
 
 @cache
@@ -47,11 +49,13 @@ def spread(encode: Callable[[Strings], Encoded], texts: Strings, threads: int | 
     count = min(threads or usable_cores(), int(last - first) // _LEAST_BYTES_PER_THREAD)
     if count < 2:
         return encode(texts)
-    rows = [0, *np.searchsorted(texts.offsets, np.linspace(first, last, count + 1)[1:-1]), len(texts.offsets) - 1]
-    shares = [Strings(texts.data, texts.offsets[start : end + 1]) for start, end in pairwise(rows)]
+    cuts = np.linspace(first, last, count * math.ceil((last - first) / count / _SHARE_BYTES) + 1)[1:-1]
+    rows = [0, *np.searchsorted(texts.offsets, cuts).tolist(), len(texts.offsets) - 1]
+    shares = (Strings(texts.data, texts.offsets[start : end + 1]) for start, end in pairwise(rows))
+    joined, ends = Buffer(), np.zeros_like(texts.offsets)
     # A pool that outlived the call would hang in a forked child.
     with ThreadPoolExecutor(count) as pool:
-        ids, offsets = zip(*pool.map(encode, shares), strict=True)
-    bases = np.cumsum([0, *map(len, ids)])
-    shifted = [share[:-1] + base for share, base in zip(offsets, bases[:-1], strict=True)]
-    return np.concatenate(ids), np.concatenate([*shifted, bases[-1:]])
+        for (start, end), (ids, offsets) in zip(pairwise(rows), pool.map(encode, shares), strict=True):
+            ends[start : end + 1] = ends[start] + offsets
+            call(lib.eq_buffer_extend, joined, ids, ids.nbytes, (last - texts.offsets[end]) * 3 // 2)
+    return joined.numpy(np.uint32), ends

@@ -1,4 +1,4 @@
-"""The C encoder, shared between threads: each call borrows a word cache from a pool."""
+"""The C encoder, shared between threads: each call borrows one from a pool, and all use one word cache."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ class Encoder:
         """Rewriting leaves the matches of `keep` alone. A `normalizer` takes the place of a rewriter or spacing."""
         self._trie, self._keep, self._normalizer = trie, keep, normalizer and normalizer.c
         self._simd = kernels.simd()
+        self._cache = ffi.gc(new("eq_word_cache *"), lib.eq_word_cache_free)
         self._idle: list[tuple[Any, int]] = []
         """The C encoders that no thread is using, each with its address. `pop` and `append` are atomic."""
 
@@ -42,7 +43,8 @@ class Encoder:
             return self._idle.pop()
         except IndexError:
             keep = self._keep.c if self._keep else None
-            made = create(lib.eq_encoder_new, lib.eq_encoder_free, self._trie.c, keep, self._normalizer, self._simd)
+            parts = self._trie.c, keep, self._normalizer, self._cache, self._simd
+            made = create(lib.eq_encoder_new, lib.eq_encoder_free, *parts)
             return made, int(ffi.cast("uintptr_t", made))
 
     @contextmanager

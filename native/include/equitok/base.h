@@ -26,6 +26,8 @@ typedef struct {
     size_t size, capacity;
 } eq_buffer;
 
+/* Appends `size` bytes. If the buffer must grow, it makes room for `expected` more after them. */
+eq_status eq_buffer_extend(eq_buffer *buffer, const void *data, size_t size, size_t expected, eq_error *error);
 void eq_buffer_free(eq_buffer *buffer);
 
 #endif

@@ -166,14 +166,23 @@ void eq_automaton_free(eq_automaton *automaton);
 eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, size_t size, eq_buffer *matches,
                             eq_error *error);
 
-/* ---- Encoding. An encoder holds a word cache and scratch memory, so each thread needs its own. ---- */
+/* ---- Encoding. An encoder holds scratch memory, so each thread needs its own. ---- */
+
+/* The ids of the words seen so far, for the encoders of one model on any threads. It starts as all zeros. */
+typedef struct {
+    struct eq_word_table *newest;
+    bool busy;
+} eq_word_cache;
+
+void eq_word_cache_free(eq_word_cache *cache);
 
 typedef struct eq_encoder eq_encoder;
 
 /* Rewriting leaves the matches of `keep` as they are. A model with no rewriter and no spacing may have a `normalizer`,
- * which then runs where those would. Either may be NULL. They and `model` must outlive the encoder. */
-eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer, eq_simd simd,
-                         eq_encoder **encoder, eq_error *error);
+ * which then runs where those would. Either may be NULL. With no `cache`, the encoder has one of its own. All of these
+ * must last as long as the encoder is used. */
+eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer,
+                         eq_word_cache *cache, eq_simd simd, eq_encoder **encoder, eq_error *error);
 void eq_encoder_free(eq_encoder *encoder);
 
 /* The first step that a text still needs. */
