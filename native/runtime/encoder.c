@@ -58,13 +58,15 @@ eq_status eq_check_utf8(const eq_encoding *run, const uint8_t *text, size_t size
 static eq_status split_and_match(const eq_encoding *run, const uint8_t *text, size_t size, size_t readable,
                                  bool checked) {
     eq_encoder *encoder = run->encoder;
-    size_t ends[EQ_BATCH];
+    size_t ends[EQ_BATCH], before = run->ids->size;
     eq_words words = {.text = text, .readable = readable, .ends = ends};
     for (; words.start < size; words.start = ends[words.count - 1]) {
         words.count = eq_split_words(encoder, text, size, words.start, ends, EQ_BATCH);
         size_t bytes = ends[words.count - 1] - words.start;
-        if (!checked && eq_utf8_valid(encoder->simd, text + words.start, bytes) < bytes)
+        if (!checked && eq_utf8_valid(encoder->simd, text + words.start, bytes) < bytes) {
+            run->ids->size = before;
             return eq_check_utf8(run, text, size);
+        }
         EQ_TRY(eq_match_words(&encoder->matcher, &words, run->ids, run->error));
         if (run->search) EQ_TRY(eq_search_until(run->search, ends[words.count - 1], run->error));
     }
@@ -77,7 +79,8 @@ static eq_status last_cut_unsplit(const eq_encoding *run, const uint8_t *text, s
     size_t at = size - 1;
     while (at && !(text[at] == ' ' && text[at - 1] != ' ' && !joins_space[text[at - 1]])) at--;
     *cut = at;
-    return size - at < EQ_TEXT_BLOCK ? EQ_OK : eq_match_last_cut(&run->encoder->matcher, text, at, size, cut, run->error);
+    if (size - at < EQ_TEXT_BLOCK) return EQ_OK;
+    return eq_match_last_cut(&run->encoder->matcher, text, at, size, cut, run->error);
 }
 
 /* Encodes prepared text, as far as what follows cannot matter unless it is the `last`. */
@@ -106,7 +109,8 @@ eq_status eq_prepare_block(const eq_encoding *run, eq_preparation *state, const 
         return eq_normalizer_feed(encoder->normalizer, encoder->simd, &state->normalizing, &encoder->draft, text, left,
                                   block, output, taken, run->error);
     if (model->rewrites)
-        return eq_replacements_feed(&model->forward, encoder->keep, text, size, size == left, output, taken, run->error);
+        return eq_replacements_feed(&model->forward, encoder->keep, text, size, size == left, output, taken,
+                                    run->error);
     *taken = eq_utf8_whole(text, size);
     return eq_spacing_feed(&model->extras.spacing, &state->spacing, text, *taken, output, run->error);
 }
