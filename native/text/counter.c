@@ -6,7 +6,7 @@
 #include "text/hash.h"
 #include "text/unicode.h"
 
-enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 256, FIRST_BITS = 10, DRAIN_RUN = 16 };
+enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 512, FIRST_BITS = 10, SMALL_BITS = 18, DRAIN_RUN = 16 };
 
 /* A short word is its own key, with its size in the last byte. A long one's key is its hash, its offset in
  * `long_words`, and its size under LONG_WORD. A size of 0 marks a free slot. */
@@ -41,7 +41,7 @@ static inline bool is_long(const entry *word) { return word->key[2] >> 56 == LON
 static inline size_t size_of(const entry *word) { return is_long(word) ? word->key[2] << 8 >> 8 : word->key[2] >> 56; }
 
 static inline uint64_t short_hash(uint64_t first, uint64_t second, uint64_t third) {
-    return (eq_fold(first ^ EQ_HASH_A, second ^ EQ_HASH_B) ^ eq_fold(third, EQ_HASH_C)) * EQ_HASH_A;
+    return first * EQ_HASH_A + second * EQ_HASH_B + third * EQ_HASH_C;
 }
 
 static inline uint64_t hash_of(const entry *word) {
@@ -54,16 +54,21 @@ static entry *new_slots(unsigned bits) { return eq_map_table(sizeof(entry) << bi
 
 static void free_slots(eq_counter *counter) { eq_unmap_table(counter->slots, slot_count(counter) * sizeof(entry)); }
 
-/* A slot is the top bits of a hash, so doubling the table reads and writes it in order. */
+/* A slot is the top bits of a hash, so growing the table reads and writes it in order. */
 static eq_status grow(eq_counter *counter, eq_error *error) {
-    unsigned bits = counter->bits + 1;
+    unsigned bits = counter->bits + (counter->bits < SMALL_BITS ? 2 : 1);
     entry *slots = new_slots(bits);
     if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room to count more than %zu words", counter->used);
-    for (size_t i = 0, mask = ((size_t)1 << bits) - 1; i < slot_count(counter); i++) {
-        if (is_free(&counter->slots[i])) continue;
-        size_t at = hash_of(&counter->slots[i]) >> (64 - bits);
-        while (!is_free(&slots[at])) at = (at + 1) & mask;
-        slots[at] = counter->slots[i];
+    for (size_t group = 0, mask = ((size_t)1 << bits) - 1; group < slot_count(counter); group += BATCH) {
+        const entry *words[BATCH];
+        size_t count = 0;
+        for (const entry *slot = counter->slots + group; slot < counter->slots + group + BATCH; slot++)
+            count += !is_free(words[count] = slot);
+        for (size_t i = 0; i < count; i++) {
+            size_t at = hash_of(words[i]) >> (64 - bits);
+            while (!is_free(&slots[at])) at = (at + 1) & mask;
+            slots[at] = *words[i];
+        }
     }
     free_slots(counter);
     counter->slots = slots;
@@ -78,12 +83,8 @@ static inline bool holds(const eq_counter *counter, const entry *slot, const wai
     return !memcmp(counter->long_words.data + slot->key[1], word->bytes, size_of(slot));
 }
 
-static inline eq_status add_to(entry *slot, int64_t count, eq_error *error) {
-    int64_t sum;
-    if (__builtin_add_overflow(slot->count, count, &sum))
-        return eq_fail(error, EQ_INVALID, "A word's count is past 2^63. Scale the counts down.");
-    slot->count = sum;
-    return EQ_OK;
+static eq_status too_many(eq_error *error) {
+    return eq_fail(error, EQ_INVALID, "A word's count is past 2^63. Scale the counts down.");
 }
 
 /* Counts a word that is new, long, or away from its home slot. It takes that slot from a rarer word, so that most of
@@ -100,7 +101,7 @@ static eq_status probe(eq_counter *counter, waiting_word *word, eq_error *error)
         counter->used++;
         return EQ_OK;
     }
-    EQ_TRY(add_to(slot, word->entry.count, error));
+    if (__builtin_add_overflow(slot->count, word->entry.count, &slot->count)) return too_many(error);
     if (slot->count > word->home->count) {
         entry rarer = *word->home;
         *word->home = *slot;
@@ -111,11 +112,19 @@ static eq_status probe(eq_counter *counter, waiting_word *word, eq_error *error)
 
 /* Counts the batch up to `end`, and leaves room in the table for another. */
 static eq_status flush(eq_counter *counter, const waiting_word *end, eq_error *error) {
+    waiting_word *others[BATCH];
+    size_t count = 0;
     for (waiting_word *word = counter->batch; word < end; word++) {
-        const uint64_t *key = word->entry.key, *held = word->home->key;
-        if ((key[0] ^ held[0]) | (key[1] ^ held[1]) | (key[2] ^ held[2])) EQ_TRY(probe(counter, word, error));
-        else EQ_TRY(add_to(word->home, word->entry.count, error));
+        entry *home = word->home;
+        const uint64_t *key = word->entry.key;
+        uint64_t differs = (key[0] ^ home->key[0]) | (key[1] ^ home->key[1]) | (key[2] ^ home->key[2]);
+        int64_t added = (int64_t)eq_select(differs, 0, (uint64_t)word->entry.count);
+        if (__builtin_add_overflow(home->count, added, &home->count)) return too_many(error);
+        others[count] = word;
+        count += differs != 0;
     }
+    for (size_t i = 0; i < count; i++) __builtin_prefetch((const void *)((uintptr_t)others[i]->home + 64), 1);
+    for (size_t i = 0; i < count; i++) EQ_TRY(probe(counter, others[i], error));
     return has_room(counter) ? EQ_OK : grow(counter, error);
 }
 
@@ -173,7 +182,7 @@ eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int
         size_t size = eq_size_of(texts, i);
         int64_t weight = weights ? weights[i] : 1;
         for (size_t start = 0; start < size && weight;) {
-            if (next > counter->batch + BATCH / 2) {
+            if (next > counter->batch + BATCH - EQ_SPLIT_MIN_CAPACITY) {
                 EQ_TRY(flush(counter, next, error));
                 next = counter->batch;
             }
@@ -201,7 +210,7 @@ eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, con
         if (!size || !counts[i]) continue;
         if (size > longest_short(counter, limit - (word + size))) next = wait_any(counter, next, word, size, counts[i]);
         else wait_short(next++, counter->slots, 64 - counter->bits, word, size, counts[i]);
-        if (next > counter->batch + BATCH / 2) {
+        if (next > counter->batch + BATCH - EQ_SPLIT_MIN_CAPACITY) {
             EQ_TRY(flush(counter, next, error));
             next = counter->batch;
         }

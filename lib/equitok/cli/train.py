@@ -10,16 +10,18 @@ from equitok.cli import options
 from equitok.cli.options import Pairs
 
 
-def _keep_pandas_out() -> None:
-    """Arrow looks for pandas once, when it first builds an array. Loading it would take a tenth of a small run."""
-    import pyarrow as pa
+def _load_arrow_lightly() -> None:
+    """Arrow looks once for pandas and once for its datasets. Loading them would take a sixth of a small run."""
 
-    class NoPandas:
+    class Without:
         def find_spec(self, name: str, *_: object, **__: object) -> None:
-            if name == "pandas":
+            if name in ("pandas", "pyarrow.dataset"):
                 raise ModuleNotFoundError(name)
 
-    sys.meta_path.insert(0, finder := NoPandas())
+    sys.meta_path.insert(0, finder := Without())
+    import pyarrow as pa
+    import pyarrow.acero
+
     pa.array([])
     sys.meta_path.remove(finder)
 
@@ -59,7 +61,10 @@ def command(
     if in_process:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that C can use what Arrow has freed
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every installed package
-        _keep_pandas_out()
+        _load_arrow_lightly()
+        from equitok.core.memory import keep_little_unused
+
+        keep_little_unused()
     from equitok.backend.workplace import named_uris
     from equitok.commands.placement import choose_cluster
     from equitok.pipeline import training

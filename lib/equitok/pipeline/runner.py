@@ -73,6 +73,7 @@ class Runner:
         self._draft = folder.private / "draft"
         self._records: dict[str, dict[str, Any]] = folder.state.setdefault("stages", {})
         self._counted: dict[str, Counted] = {}
+        self._ahead: dict[str, Any] = {}
 
     def run(self, inputs: list[Any], until: str | None = None) -> dict[str, Any]:
         """Runs up to and including `until`, and returns the manifest. `inputs` are the sources' fingerprints."""
@@ -136,7 +137,7 @@ class Runner:
         facts = {name: self._records[name]["facts"] for name in earlier}
         folders = self._draft, out, scratch
         found = stage.run(
-            Context(self._settings, self._sources, self._backend, facts, *folders, upcoming, self._counted)
+            Context(self._settings, self._sources, self._backend, facts, *folders, upcoming, self._counted, self._ahead)
         )
 
         files = files_below(out)

@@ -43,6 +43,8 @@ class Context:
     """The stages that this command will run after this one."""
     counted: dict[str, Counted]
     """By the upcoming stage that is to take it out. It ends with the command, so that stage must do without it too."""
+    ahead: dict[str, Any]
+    """Likewise, by name, other work that was done early because a core was free."""
 
     @property
     def languages(self) -> list[str]:

@@ -16,6 +16,7 @@ from equitok.evaluation.measures import lost_lines
 from equitok.evaluation.provenance import Provenance, Role
 from equitok.evaluation.texts import text_keys
 from equitok.formats.documents import locate
+from equitok.pipeline import baseline
 from equitok.pipeline.boundaries import has_truth_set, truth_set
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import sample
@@ -24,17 +25,9 @@ from equitok.settings import Settings
 # What tokenizers are known to lose, and a corpus may not contain.
 _PROBES = (" a  b\t\n", "a\u2581b \ue000 \uf0b7 \uf8ff \U000f0000", "ab\x00cd x\u2028y x\x85y", "\ufdfa \u200d\ufeff")
 
-# The baseline is learned on the driver, which must not be made to hold a table that the sharded engine spared it.
-_BASELINE_WORDS = 5_000_000
-
 
 def _dev_steers(settings: Settings) -> bool:
     return settings.parity in ("auto", "chars", "parallel")
-
-
-def _is_plain(settings: Settings) -> bool:
-    switches = settings.morphemes, settings.parity, settings.rewriter
-    return set(switches) == {"off"} and settings.algorithm == "bpe" and not settings.phrases
 
 
 def _excerpt(context: Context, lang: str) -> Text:
@@ -66,16 +59,9 @@ def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Futur
     for name in settings.baselines:
         if name != PLAIN:
             baselines.append(pool.submit(evaluation.load_baseline, name))
-        elif not (settings.base or _is_plain(settings)):
-            baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, _words(context)))
+        elif baseline.is_wanted(settings):
+            baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, *baseline.inputs(context)))
     return baselines
-
-
-def _words(context: Context) -> pa.Table:
-    lexicon, counted = context.backend.load("lexicon"), context.facts["count"]["words"]
-    if sum(facts["distinct"] for facts in counted.values()) <= _BASELINE_WORDS:
-        return lexicon.collect()
-    return pa.concat_tables(lexicon.top(lang, _BASELINE_WORDS // len(counted)) for lang in context.languages)
 
 
 def _audit(context: Context, subject: Subject, texts: Iterable[Text]) -> audit.Audit:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from equitok import morphology
 from equitok.core.progress import log
 from equitok.morphology.suitability import why_unsuited
+from equitok.pipeline import baseline
 from equitok.pipeline.boundaries import languages_using, may_skip, may_use, model_file, source_settings
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import lexicon
@@ -79,8 +80,10 @@ def _run(context: Context) -> Facts:
         return {"languages": {}} | ({"skipped": skipped} if skipped else {})
     rows.sort(key=lambda row: -len(row["entries"]))  # so that no long task is left for last
     lexicons = context.backend.scatter(pa.Table.from_pylist(rows, _LEXICONS), partitions=len(rows))
+    with baseline.learning_ahead(context):
+        models = lexicons.map(_Train(context.settings), _MODELS).collect()
     languages = {}
-    for row in lexicons.map(_Train(context.settings), _MODELS).collect().sort_by("lang").to_pylist():
+    for row in models.sort_by("lang").to_pylist():
         path = context.output(model_file(row["lang"]))
         path.write_bytes(row["model"])
         path.with_suffix(".bin").write_bytes(row["bin"])
