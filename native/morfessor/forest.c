@@ -44,7 +44,7 @@ eq_status eq_forest_intern(eq_forest *forest, uint32_t start, uint32_t length, u
         forest->next_free = forest->nodes[*node].left;
     else
         *node = forest->node_count++;
-    forest->nodes[*node] = (eq_split_node){.start = start, .length = length, .key = key};
+    forest->nodes[*node] = (eq_split_node){.start = start, .length = (uint16_t)length, .key = key};
     place(forest->slots, forest->slot_count, (eq_split_slot){eq_spelling_hash(key), *node});
     return EQ_OK;
 }

@@ -7,7 +7,8 @@
 
 typedef struct {
     int64_t count;          /* 0 in a node that is free or being re-split */
-    uint32_t start, length; /* its spelling, in `text` */
+    uint32_t start;         /* its spelling, in `text` */
+    uint16_t length, epoch; /* the last that re-split it */
     uint32_t left, right;   /* 0 in a morph; in a free node, `left` is the next free one */
     uint64_t key;
 } eq_split_node;
@@ -26,6 +27,8 @@ typedef struct {
     uint32_t node_count, next_free;
     eq_split_slot *slots; /* four times as many as there is room for nodes */
     size_t slot_count;
+    uint16_t epoch;
+    bool skips; /* a part that several words share is re-split once in an epoch */
 } eq_forest;
 
 /* A spelling's key is the sum of letter[i] * base^(length - 1 - i), so it grows at either end in one step. */

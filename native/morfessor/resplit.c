@@ -128,7 +128,8 @@ void eq_forest_prefetch(const eq_forest *forest, uint32_t node, bool nodes) {
 
 eq_status eq_forest_resplit(eq_forest *forest, eq_logs *logs, double corpus_weight, uint32_t node, eq_error *error) {
     const eq_split_node old = forest->nodes[node];
-    if (old.length == 1) return EQ_OK;
+    if (old.length == 1 || (forest->skips && old.epoch == forest->epoch)) return EQ_OK;
+    forest->nodes[node].epoch = forest->epoch;
     eq_forest_add(forest, node, -old.count);
     uint32_t at = best_split(forest, logs, corpus_weight, &old, old.count), left = 0, right = 0;
     if (at) {

@@ -89,8 +89,10 @@ static uint64_t next_random(uint64_t *state) {
     return z ^ z >> 31;
 }
 
-eq_status eq_morfessor_epoch(eq_morfessor *trainer, double corpus_weight, eq_error *error) {
+eq_status eq_morfessor_epoch(eq_morfessor *trainer, double corpus_weight, bool skips, eq_error *error) {
     eq_forest *forest = &trainer->forest;
+    forest->epoch++;
+    forest->skips = skips;
     word *words = trainer->words;
     for (size_t left = trainer->word_count; left > 1; left--) {
         size_t pick = (size_t)(next_random(&trainer->random) % left);

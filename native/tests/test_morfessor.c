@@ -44,7 +44,7 @@ static eq_viterbi *train(const list *words) {
     eq_morfessor *trainer;
     CHECK(eq_morfessor_new(&input, words->counts, 1, &trainer, NULL) == EQ_OK);
     double start = eq_morfessor_cost(trainer, 1);
-    for (int epoch = 0; epoch < 4; epoch++) CHECK(eq_morfessor_epoch(trainer, 1, NULL) == EQ_OK);
+    for (int epoch = 0; epoch < 4; epoch++) CHECK(eq_morfessor_epoch(trainer, 1, epoch % 2, NULL) == EQ_OK);
     CHECK(eq_morfessor_cost(trainer, 1) < start);
 
     eq_buffer text = {0}, rows = {0};

@@ -69,7 +69,10 @@ def test_real_words_cost_at_most_one_percent_more_than_in_the_package(corpora):
     with gzip.open(corpora / "train" / "ar.txt.gz", "rt", encoding="utf-8") as file:
         found = Counter(re.findall(r"[^\W\d_]+", file.read(300_000))).most_common(3000)
     words, counts = pa.array([word for word, _ in found]), np.ones(len(found), np.int64)
-    assert morphology.train(words, counts).model().cost <= 1.01 * package.train(words, counts).model().cost
+    full, quick = (morphology.train(words, counts, search=search) for search in ("full", "quick"))
+    assert max(full.model().cost, quick.model().cost) <= 1.01 * package.train(words, counts).model().cost
+    assert quick.epochs < full.epochs
+    assert package.train(words, counts, search="quick").epochs < full.epochs
 
 
 def test_the_seed_alone_decides_the_result(lexicon):

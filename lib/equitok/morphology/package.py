@@ -4,7 +4,7 @@ import pickle
 import random
 import threading
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import morfessor
 import numpy as np
@@ -13,7 +13,7 @@ from morfessor.baseline import ConstrNode, NumMorphCorpusWeight
 from numpy.typing import NDArray
 
 from equitok.morphology.analyses import NODES, Analyses
-from equitok.morphology.training import MAX_EPOCHS
+from equitok.morphology.training import MAX_EPOCHS, SETTLED_GAINS
 
 _PICKLE_PROTOCOL = 4
 
@@ -28,9 +28,10 @@ def train(
     seed: int = 0,
     corpus_weight: float = 1.0,
     morph_types: int | None = None,
+    search: Literal["full", "quick"] = "full",
 ) -> Analyses:
     """The same as `equitok.morphology.train`, in Python."""
-    model = morfessor.BaselineModel(corpusweight=corpus_weight)
+    model = morfessor.BaselineModel(corpusweight=corpus_weight, use_skips=search == "quick")
     if morph_types is not None:
         model.set_corpus_weight_updater(NumMorphCorpusWeight(morph_types))
     model.load_data(zip(counts.tolist(), words.to_pylist(), strict=True))
@@ -39,7 +40,7 @@ def train(
         try:
             random.seed(seed)
             morfessor.utils.show_progress_bar = False
-            epochs, _ = model.train_batch(max_epochs=MAX_EPOCHS)
+            epochs, _ = model.train_batch(finish_threshold=SETTLED_GAINS[search], max_epochs=MAX_EPOCHS)
         finally:
             random.setstate(state)
             morfessor.utils.show_progress_bar = bar

@@ -14,7 +14,9 @@ MAX_WORD_CHARS: int = native.lib.EQ_MORFESSOR_MAX_WORD
 MAX_EPOCHS = 60
 """Training settles in about six. This ends the search for a number of morphs that the words cannot give."""
 
-_SETTLED_GAIN = 0.005  # nats per word token, as in the morfessor package
+SETTLED_GAINS = {"full": 0.005, "quick": 0.05}
+"""By search, the nats per word token that an epoch must gain for another to follow. `full` is the package's default."""
+
 _SIZE_TOLERANCE = 0.01
 _HALF_POWERS = np.array([isqrt(2 ** (2 * power + 1)) for power in range(63)], np.int64)
 
@@ -33,6 +35,7 @@ def train(
     seed: int = 0,
     corpus_weight: float = 1.0,
     morph_types: int | None = None,
+    search: Literal["full", "quick"] = "full",
 ) -> Analyses:
     """Learns from words and their dampened counts. Returns each word's split tree; `.model()` gives the model.
 
@@ -44,15 +47,15 @@ def train(
     if len(counts) != len(words):
         raise ValueError(f"{len(words)} words have {len(counts)} counts")
     trainer = native.create(lib.eq_morfessor_new, lib.eq_morfessor_free, words, counts, seed)
-    search = _WeightSearch(corpus_weight, morph_types)
+    weights = _WeightSearch(corpus_weight, morph_types)
     epochs = 0
     while epochs < MAX_EPOCHS:
         epochs += 1
-        weight = search.weight
+        weight = weights.weight
         before = lib.eq_morfessor_cost(trainer, weight)
-        native.call(lib.eq_morfessor_epoch, trainer, weight)
-        settled = before - lib.eq_morfessor_cost(trainer, weight) <= _SETTLED_GAIN * int(counts.sum())
-        if epochs > 1 and search.accepts(lib.eq_morfessor_morph_types(trainer)) and settled:
+        native.call(lib.eq_morfessor_epoch, trainer, weight, search == "quick")
+        settled = before - lib.eq_morfessor_cost(trainer, weight) <= SETTLED_GAINS[search] * int(counts.sum())
+        if epochs > 1 and weights.accepts(lib.eq_morfessor_morph_types(trainer)) and settled:
             break
     return Analyses(_nodes(trainer), weight, epochs)
 

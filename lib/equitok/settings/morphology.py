@@ -29,6 +29,8 @@ class MorphologySettings(Group):
     """Train Morfessor in C, or with the `morfessor` package, which is far slower."""
     morfessor_languages: Literal["all", "suited"] = "all"
     """With `suited`, `auto` finds no boundaries in a language that has no spaces, or one after every syllable."""
+    morfessor_search: Literal["full", "quick"] = "full"
+    """`quick` re-splits a part that words share once in an epoch, and stops sooner. It takes half the time."""
     morfessor_words: PositiveInt = 100_000
     """How many of each language's most frequent words Morfessor learns from. It segments all of them."""
     dampening: Literal["none", "log", "ones"] = "ones"

@@ -18,8 +18,9 @@ eq_status eq_morfessor_new(const eq_strings *words, const int64_t *counts, uint6
                            eq_error *error);
 void eq_morfessor_free(eq_morfessor *trainer);
 
-/* Re-splits every word once, in shuffled order. After a failure the trainer can only be freed. */
-eq_status eq_morfessor_epoch(eq_morfessor *trainer, double corpus_weight, eq_error *error);
+/* Re-splits every word once, in shuffled order. With `skips`, so is a part, however many words share it.
+ * After a failure the trainer can only be freed. */
+eq_status eq_morfessor_epoch(eq_morfessor *trainer, double corpus_weight, bool skips, eq_error *error);
 double eq_morfessor_cost(const eq_morfessor *trainer, double corpus_weight);
 int64_t eq_morfessor_morph_types(const eq_morfessor *trainer);
 

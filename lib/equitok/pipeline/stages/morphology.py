@@ -42,7 +42,8 @@ class _Train:
         for row in (row for batch in batches for row in batch.to_pylist()):
             entries = pa.ipc.read_record_batch(row["entries"], _ENTRIES)
             words, counts = entries["word"], morphology.dampen(entries["count"].to_numpy(), settings.dampening)
-            analyses = train(words, counts, **settings.pick("seed", "corpus_weight", "morph_types"))
+            options = settings.pick("seed", "corpus_weight", "morph_types")
+            analyses = train(words, counts, search=settings.morfessor_search, **options)
             model = analyses.model()
             facts = {
                 "words": len(words),
@@ -99,6 +100,8 @@ STAGE = Stage(
     "morphology",
     _run,
     after=("lexicon",),
-    depends_on=lambda settings: settings.pick(*_SETTINGS) | source_settings(settings),
+    depends_on=lambda settings: (
+        settings.pick(*_SETTINGS, *settings.changed("morfessor_search")) | source_settings(settings)
+    ),
     wanted=lambda settings: may_use(settings, "morfessor"),
 )
