@@ -63,6 +63,9 @@ def test_the_plain_baseline_is_what_the_plain_recipe_learns_at_that_size(run, te
     baseline = plain_baseline(equitok.Tokenizer.load(run).definition, tables.read(run, "lexicon"))
     trained = Subject("plain", equitok.train(texts["train"], "plain", vocab_size=500))
     assert baseline.definition.vocabulary == trained.definition.vocabulary
+    (reported,) = json.loads((run / "report" / "report.json").read_text())["baselines"]  # learned beside Morfessor
+    for lang, path in texts["test"].items():
+        assert reported["languages"][lang]["tokens"] == len(trained.encode(pa.array(Text.read(path).lines)).values)
 
 
 @pytest.mark.parametrize("content", ["", "{", "{}", '{"model": 1}', '{"model_file": "xyz"}', "plain text"])

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from itertools import product
 
 import pyarrow as pa
 import pytest
@@ -10,7 +11,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 import prose
 from equitok.core.errors import EquitokError
-from equitok.merges import learn_bpe
+from equitok.merges import bpe_steps, learn_bpe
 from equitok.merges.encoding import word_encoder
 from equitok.model.vocabulary import Vocabulary, spell
 from equitok.text.batches import WORDS, word_batches
@@ -98,3 +99,9 @@ def test_atoms_are_encoded_as_their_merges_would():
                 if expected[at : at + 2] == [vocabulary.tokens[left], vocabulary.tokens[right]]:
                     expected[at : at + 2] = [expected[at] + expected[at + 1]]
         assert [vocabulary.tokens[index] for index in ids[start:end]] == expected
+
+
+@pytest.mark.parametrize("known", [5, 40, 90])
+def test_steps_learned_ahead_give_the_same_vocabulary_whether_too_few_or_too_many(known):
+    words = table([("en", "".join(letters), 1 + n % 7) for n, letters in enumerate(product("abc", repeat=5))])
+    assert learn_bpe(words, 40, known=bpe_steps(words, known)) == learn_bpe(words, 40)

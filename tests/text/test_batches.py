@@ -37,7 +37,7 @@ def test_spark_finds_the_same_most_frequent_words(spark, tmp_path, monkeypatch, 
         check_top(SparkBackend(spark, folder, Settings()))
 
 
-@pytest.mark.parametrize("langs", ["", "aa", "aab", "aba"])
+@pytest.mark.parametrize("langs", ["", "aa", "aab", "aba", ["ab", "a", "bab"]])
 def test_batches_are_cut_by_language(langs):
-    batch = pa.record_batch({"lang": pa.array(list(langs), pa.string())})
+    batch = pa.record_batch([pa.array(list(langs), pa.string())], ["lang"])
     assert {lang: len(rows) for lang, rows in by_language(iter([batch]))} == {lang: langs.count(lang) for lang in langs}

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from equitok.core.native import Strings
+
 Batches = Iterator[pa.RecordBatch]
 
 Task = Callable[[Batches], Batches]
@@ -31,8 +33,11 @@ def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64], too_long
 
 def _distinct(names: pa.Array) -> list[str]:
     """Most batches hold one language, which is quicker to confirm than to find by hashing."""
-    if len(names) and pc.all(pc.equal(names, names[0]), skip_nulls=False).as_py():
-        return [names[0].as_py()]
+    if len(names) and not names.null_count:
+        strings, first = Strings.of(names), names[0].as_py()
+        data, ends = strings.data[strings.offsets[0] : strings.offsets[-1]], strings.offsets
+        if data.tobytes() == first.encode() * len(names) and (ends[1:] - ends[:-1] == len(first.encode())).all():
+            return [first]
     return list(pc.unique(names).to_pylist())
 
 
