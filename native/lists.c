@@ -2,47 +2,54 @@
  * call, because crossing through cffi and making an object for each id cost more than the encoding does. */
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
+#include <string.h>
 
 #include "equitok/runtime.h"
 
-/* Letting other threads run costs about as much as encoding ten words. */
-enum { BYTES_WORTH_THE_LOCK = 2048 };
+/* Other threads wait while a text is encoded, and so need no encoder of their own. */
+enum { MOST_BYTES = 2048 };
 
-/* A new reference to an id as an int. `numbers` keeps each one that has been made, and has None for the others. */
-static PyObject *number_of(PyObject *numbers, uint32_t id) {
-    PyObject *number = PyList_GetItem(numbers, id);
-    if (number == Py_None && (number = PyLong_FromUnsignedLong(id))) PyList_SetItem(numbers, id, number);
-    Py_XINCREF(number);
-    return number;
-}
-
+/* A new list. Making it may run other Python code, so `ids` must be the caller's own. */
 static PyObject *list_of(const uint32_t *ids, Py_ssize_t count, PyObject *numbers) {
-    PyObject *list = PyList_New(count);
+    Py_ssize_t shared = PyTuple_Size(numbers);
+    PyObject *list = shared < 0 ? NULL : PyList_New(count);
     for (Py_ssize_t at = 0; list && at < count; at++) {
-        PyObject *number = number_of(numbers, ids[at]);
+        PyObject *number = ids[at] < shared ? Py_NewRef(PyTuple_GetItem(numbers, ids[at])) : PyLong_FromLong(ids[at]);
         if (number) PyList_SetItem(list, at, number);
         else Py_CLEAR(list);
     }
     return list;
 }
 
+/* A new reference to the text's UTF-8, or NULL with no exception if it is not a short, sound str or bytes. */
+static PyObject *short_bytes(PyObject *text) {
+    if (PyBytes_CheckExact(text)) return Py_NewRef(text);
+    if (!PyUnicode_CheckExact(text) || PyUnicode_GetLength(text) > MOST_BYTES) return NULL;
+    PyObject *bytes = PyUnicode_AsUTF8String(text);
+    if (!bytes) PyErr_Clear();
+    return bytes;
+}
+
 static PyObject *encode(PyObject *module, PyObject *const *arguments, Py_ssize_t given) {
     (void)module;
-    if (given != 4) return PyErr_Format(PyExc_TypeError, "encode takes 4 arguments, not %zd", given);
-    char *text;
-    Py_ssize_t size;
+    if (given != 3) return PyErr_Format(PyExc_TypeError, "encode takes 3 arguments, not %zd", given);
     eq_encoder *encoder = PyLong_AsVoidPtr(arguments[0]);
-    eq_step step = (eq_step)PyLong_AsLong(arguments[1]);
-    if (PyErr_Occurred() || PyBytes_AsStringAndSize(arguments[2], &text, &size) < 0) return NULL;
-    PyThreadState *paused = size > BYTES_WORTH_THE_LOCK ? PyEval_SaveThread() : NULL;
-    int64_t count = eq_encode_short(encoder, step, (const uint8_t *)text, (size_t)size);
-    if (paused) PyEval_RestoreThread(paused);
-    return count < 0 ? Py_NewRef(Py_None) : list_of(eq_encoder_ids(encoder), (Py_ssize_t)count, arguments[3]);
+    if (!encoder) return NULL;
+    PyObject *bytes = short_bytes(arguments[2]);
+    Py_ssize_t size = bytes ? PyBytes_Size(bytes) : MOST_BYTES + 1, count = -1;
+    if (size <= MOST_BYTES)
+        count = eq_encode_short(encoder, EQ_FROM_REWRITE, (const uint8_t *)PyBytes_AsString(bytes), (size_t)size);
+    Py_XDECREF(bytes);
+    if (count < 0 || count > MOST_BYTES) Py_RETURN_NONE;
+    uint32_t ids[MOST_BYTES];
+    if (count) memcpy(ids, eq_encoder_ids(encoder), (size_t)count * sizeof *ids);
+    return list_of(ids, count, arguments[1]);
 }
 
 static PyMethodDef METHODS[] = {
     {"encode", (PyCFunction)(void (*)(void))encode, METH_FASTCALL,
-     "encode(encoder's address, step, bytes, numbers) returns a list of ids, or None if encoding fails."},
+     "encode(encoder's address, tuple(range(n)), text) returns a list of ids, which shares those ints.\n\n"
+     "It returns None for a text that is long, of another type than str or bytes, or cannot be encoded."},
     {0},
 };
 

@@ -13,7 +13,7 @@ enum { CLAIMED = 1 };
 typedef struct eq_word_table {
     eq_cache_entry *entries; /* the arena follows them, and is as large */
     unsigned bits;
-    size_t holders;
+    size_t holders, touched;
     size_t used, arena_used; /* by now, or asked for and refused */
 } table;
 
@@ -26,19 +26,28 @@ static uint8_t *arena(const table *own) { return (uint8_t *)(own->entries + slot
 static table *new_table(unsigned bits) {
     size_t size = sizeof(eq_cache_entry) << bits;
     table *made = malloc(sizeof *made);
-    void *entries = made ? aligned_alloc(size < EQ_HUGE_PAGE ? 64 : EQ_HUGE_PAGE, 2 * size) : NULL;
+    void *entries = made ? eq_map_table(2 * size) : NULL;
     if (!entries) {
         free(made);
         return NULL;
     }
-    eq_prefer_huge_pages(entries, 2 * size);
-    *made = (table){.entries = memset(entries, 0, size), .bits = bits, .holders = 1};
+    *made = (table){.entries = entries, .bits = bits, .holders = 1};
     return made;
+}
+
+/* Writes to each page before it is read, which would map it twice. Threads that start together share that work. */
+static void touch_pages(table *own) {
+    enum { PER_PAGE = 4096 / sizeof(eq_cache_entry), AT_ONCE = EQ_HUGE_PAGE / sizeof(eq_cache_entry) };
+    while (own && __atomic_load_n(&own->touched, __ATOMIC_RELAXED) < slots(own)) {
+        size_t at = __atomic_fetch_add(&own->touched, AT_ONCE, __ATOMIC_RELAXED);
+        for (size_t end = at + AT_ONCE; at < end && at < slots(own); at += PER_PAGE)
+            __atomic_fetch_or(&own->entries[at].key.high, 0, __ATOMIC_RELAXED);
+    }
 }
 
 static void release(table *own) {
     if (!own || __atomic_sub_fetch(&own->holders, 1, __ATOMIC_ACQ_REL)) return;
-    free(own->entries);
+    eq_unmap_table(own->entries, 2 * arena_size(own));
     free(own);
 }
 
@@ -98,6 +107,7 @@ void eq_cache_keep(const eq_cache *cache, eq_sought *const *words, size_t count)
 static void copy_entries(const table *old, table *larger) {
     const eq_cache cache = {.entries = larger->entries, .bits = larger->bits};
     uint8_t *place = arena(larger);
+    touch_pages(larger);
     for (const eq_cache_entry *from = old->entries; from < old->entries + slots(old); from++) {
         eq_word_key key = eq_entry_key(from);
         if (key.high <= CLAIMED) continue;
@@ -155,7 +165,9 @@ static eq_status move_on(eq_cache *cache, size_t words, unsigned bits, eq_error 
 }
 
 eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error) {
-    return move_on(cache, words, FIRST_BITS, error);
+    EQ_TRY(move_on(cache, words, FIRST_BITS, error));
+    touch_pages(cache->table);
+    return EQ_OK;
 }
 
 eq_status eq_cache_expect(eq_cache *cache, size_t bytes, eq_error *error) {

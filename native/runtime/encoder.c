@@ -217,9 +217,13 @@ eq_status eq_encode_text(const eq_encoding *run, eq_step step, const uint8_t *te
     return feed(run, &(eq_stream){0}, text, size, readable, true, &(size_t){0});
 }
 
+eq_status eq_encoder_expect(eq_encoder *encoder, size_t bytes, eq_error *error) {
+    return bytes > EQ_TEXT_BLOCK ? eq_matcher_expect(&encoder->matcher, bytes, error) : EQ_OK;
+}
+
 /* Tokens average over three bytes, so this is nearly always enough; pages that stay untouched cost nothing. */
 eq_status eq_expect(const eq_encoding *run, size_t bytes) {
-    if (bytes > EQ_TEXT_BLOCK) EQ_TRY(eq_matcher_expect(&run->encoder->matcher, bytes, run->error));
+    EQ_TRY(eq_encoder_expect(run->encoder, bytes, run->error));
     return eq_buffer_reserve(run->ids, bytes + bytes / 2, run->error);
 }
 

@@ -37,8 +37,12 @@ class CoreEngine:
         self._encoder = Encoder(trie, self._keep, self._scheme.normalizer if self._steps[0].core_normalizes else None)
         self._direct = [not (steps or self._scheme.split.chain) for steps in self._steps]
         """Whether C takes any text as it is."""
+        self.shortcuts = [self._encoder.encode_sentence if direct else None for direct in self._direct]
         # As in their makers' libraries, a byte-level model's prefix stays when it decodes.
         self._strips = self._scheme.spacing.prefix != "never" and not outline.byte_level
+
+    def expect(self, size: int) -> None:
+        self._encoder.expect(size)
 
     def encode_list(self, data: bytes, allow_special: bool) -> list[int]:
         if self._direct[allow_special] or (not self._scheme.split.chain and self._steps[allow_special].skip(data)):

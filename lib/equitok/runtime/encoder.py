@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -19,7 +19,8 @@ from equitok.text.trie import Trie
 Ids = NDArray[np.uint32]
 
 _SHORT = 1 << 16
-_encode_short = lists.encode
+_FREQUENT_IDS = tuple(range(1 << 14))
+"""Lists share these objects. A rarer id is quicker to make anew than to fetch from memory."""
 
 
 class Encoder:
@@ -30,30 +31,31 @@ class Encoder:
         self._trie, self._keep, self._normalizer = trie, keep, normalizer and normalizer.c
         self._simd = kernels.simd()
         self._cache = ffi.gc(new("eq_word_cache *"), lib.eq_word_cache_free)
-        self._idle: list[tuple[Any, int]] = []
-        """The C encoders that no thread is using, each with its address. `pop` and `append` are atomic."""
+        self._idle: list[Any] = []  # pop and append are atomic
+        self._under_lock = self._take()
+        address = int(ffi.cast("uintptr_t", self._under_lock))
+        self.encode_sentence: Callable[[object], list[int] | None] = partial(lists.encode, address, _FREQUENT_IDS)
+        """Returns the ids of a short str or bytes, and None for anything else. It must not outlive this encoder."""
 
-    @cached_property
-    def _numbers(self) -> list[int | None]:
-        """By id, the one int object that all lists share, once there is one."""
-        return [None] * len(self._trie)
-
-    def _take(self) -> tuple[Any, int]:
+    def _take(self) -> Any:
         try:
             return self._idle.pop()
         except IndexError:
-            keep = self._keep.c if self._keep else None
-            parts = self._trie.c, keep, self._normalizer, self._cache, self._simd
-            made = create(lib.eq_encoder_new, lib.eq_encoder_free, *parts)
-            return made, int(ffi.cast("uintptr_t", made))
+            parts = self._trie.c, self._keep.c if self._keep else None, self._normalizer, self._cache, self._simd
+            return create(lib.eq_encoder_new, lib.eq_encoder_free, *parts)
 
     @contextmanager
     def _borrowed(self) -> Iterator[Any]:
         worker = self._take()
         try:
-            yield worker[0]
+            yield worker
         finally:
             self._idle.append(worker)
+
+    def expect(self, size: int) -> None:
+        """Sizes the word cache for this many bytes."""
+        with self._borrowed() as encoder:
+            call(lib.eq_encoder_expect, encoder, size)
 
     def encode(self, data: Any, step: int = lib.EQ_FROM_REWRITE) -> Ids:
         """Returns the ids of one text, from the `eq_step` that it still needs."""
@@ -63,17 +65,15 @@ class Encoder:
         return ids.numpy(np.uint32)
 
     def encode_list(self, data: Any, step: int = lib.EQ_FROM_REWRITE) -> list[int]:
-        """Returns a list. For a sentence, `encode` costs several times the work itself, so this reuses one buffer."""
+        """Returns a list. For a short text, `encode` costs more than the work itself, so this reuses one buffer."""
+        if step == lib.EQ_FROM_REWRITE and (ids := self.encode_sentence(data)) is not None:
+            return ids
         if type(data) is bytes and len(data) < _SHORT:
-            idle = self._idle
-            try:
-                worker = idle.pop()
-            except IndexError:
-                worker = self._take()
-            ids: list[int] | None = _encode_short(worker[1], step, data, self._numbers)
-            idle.append(worker)
-            if ids is not None:
-                return ids
+            worker = self._take()
+            if (count := lib.eq_encode_short(worker, step, data, len(data))) >= 0:
+                listed: list[int] = ffi.unpack(lib.eq_encoder_ids(worker), count)
+                self._idle.append(worker)
+                return listed
         return cast("list[int]", self.encode(data, step).tolist())
 
     def feed(self, stream: Any, data: bytes, last: bool) -> tuple[list[int], int]:

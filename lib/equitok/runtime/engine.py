@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from equitok.runtime.encoder import Ids
 from equitok.runtime.truth import TruthSet
 
 Spans = list[tuple[int, int]]
+Shortcut = Callable[[object], list[int] | None]
 
 
 class Sink(Protocol):
@@ -38,6 +39,12 @@ class Restorer(Protocol):
 
 class Engine(Protocol):
     """Texts are UTF-8, and ids are in range. `Tokenizer` says what each call returns."""
+
+    shortcuts: list[Shortcut | None]
+    """By `allow_special`, a quicker `encode_list` if there is one. It takes any object, and may decline with None."""
+
+    def expect(self, size: int) -> None:
+        """Prepares for this many bytes, which will come in several calls."""
 
     def encode_list(self, data: bytes, allow_special: bool) -> list[int]:
         """Returns one text's ids as a list."""

@@ -17,7 +17,7 @@ from equitok.formats.triefile import TrieFile
 from equitok.formats.writing import to_documents
 from equitok.runtime.batches import Encoded
 from equitok.runtime.encoder import Ids
-from equitok.runtime.engine import Sink, Spans
+from equitok.runtime.engine import Shortcut, Sink, Spans
 from equitok.runtime.sinks import Whole
 from equitok.runtime.steps import check_utf8
 from equitok.runtime.truth import TruthSet
@@ -34,6 +34,10 @@ class StockEngine:
 
     def __init__(self, trie: TrieFile) -> None:
         self._stock = Stock(to_documents(trie.outline).tokenizer)
+        self.shortcuts: list[Shortcut | None] = [None, None]
+
+    def expect(self, size: int) -> None:
+        pass  # tokenizers sizes its own cache
 
     def encode_list(self, data: bytes, allow_special: bool) -> list[int]:
         return self._stock.encode([_text(data)], allow_special)[0]

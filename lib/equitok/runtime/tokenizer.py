@@ -172,11 +172,11 @@ class Tokenizer:
         >>> tok.encode("<|endoftext|>", allow_special=True)
         [50256]
         """
-        try:
-            data = text.encode()  # type: ignore[union-attr]  # the usual case, without a test or a call of ours
-        except (AttributeError, UnicodeEncodeError):
-            data = as_bytes(text)
-        ids = self._engine.encode_list(data, allow_special)
+        engine = self._engine
+        shortcut = engine.shortcuts[allow_special]
+        ids = shortcut(text) if shortcut else None
+        if ids is None:
+            ids = engine.encode_list(as_bytes(text), allow_special)
         if bos:
             ids.insert(0, self.special_id("bos"))
         if eos:
@@ -191,6 +191,7 @@ class Tokenizer:
         if isinstance(texts, str | bytes):
             raise TypeError("A batch is a list of texts. For one text, use encode.")
         strings = Strings.of(texts) if hasattr(texts, "null_count") else pack([*map(as_bytes, texts)])
+        self._engine.expect(int(strings.offsets[-1] - strings.offsets[0]))
         return spread(partial(self._engine.encode_each, allow_special=allow_special), strings, threads)
 
     def encode_batch(

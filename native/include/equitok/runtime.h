@@ -185,6 +185,9 @@ eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_no
                          eq_word_cache *cache, eq_simd simd, eq_encoder **encoder, eq_error *error);
 void eq_encoder_free(eq_encoder *encoder);
 
+/* Sizes the cache for this much text, if that is to come in many calls. */
+eq_status eq_encoder_expect(eq_encoder *encoder, size_t bytes, eq_error *error);
+
 /* The first step that a text still needs. */
 typedef enum { EQ_FROM_REWRITE, EQ_FROM_SPLIT, EQ_FROM_MATCH } eq_step;
 
