@@ -5,6 +5,8 @@ Each timing starts from a newly loaded tokenizer, so no word is cached, and uses
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,17 @@ from benchmarks.race import race
 from equitok import Tokenizer, TruthSet
 from equitok.formats.documents import locate
 from equitok.languages import arabic, luganda
+from equitok.text.splitter import SplitRule
 
 _TARGETS = {"ar": 3, "am": 2, "en": 2, "hi": 1.5, "zh": 1.5}
+_RECIPES = {
+    "arabic": ["ar"],
+    "amharic": ["am"],
+    "armenian": ["hy"],
+    "luganda": ["lg"],
+    "sarf": ["ar", "en"],
+    "compact": ["ar", "en"],
+}
 _REPEATS = 5
 _STREAM_BYTES = 2_000_000_000
 
@@ -57,13 +68,22 @@ def _against_peers(bench: Bench, folder: Path, lang: str) -> None:
         "MB/s",
     )
     bench.report(f"{lang}: decoding", len(data) / fastest(lambda: tokenizer.decode_bytes(ids)) / 1e6, "MB/s")
-    lines = pa.array(data.splitlines(keepends=True), pa.large_binary())
-    one, two = (
-        min(fastest(partial(Tokenizer.load(folder).encode_arrow, lines, threads), 1) for _ in range(3))
-        for threads in (1, 2)
-    )
-    bench.report(f"{lang}: lines in Arrow, one thread", len(data) / one / 1e6, "MB/s")
+    _two_threads(bench, folder, lang, pa.array(data.splitlines(keepends=True), pa.large_binary()))
+
+
+def _two_threads(bench: Bench, folder: Path, lang: str, lines: pa.Array) -> None:
+    """The limit is two tokenizers that share nothing, each of which encodes all the lines at the same time."""
+
+    def seconds(tokenizers: int, threads: int) -> float:
+        loaded = [Tokenizer.load(folder) for _ in range(tokenizers)]
+        with ThreadPoolExecutor(tokenizers) as pool:
+            return fastest(lambda: [*pool.map(lambda each: each.encode_arrow(lines, threads), loaded)], 1)
+
+    by_turns = [(seconds(1, 1), seconds(1, 2), seconds(2, 1)) for _ in range(_REPEATS)]
+    one, two, apart = map(min, zip(*by_turns, strict=True))
+    bench.report(f"{lang}: lines in Arrow, one thread", bench.text(lang).stat().st_size / one / 1e6, "MB/s")
     bench.report(f"{lang}: lines in Arrow, two threads over one", one / two, "times", at_least=1.8)
+    bench.report(f"{lang}: lines in Arrow, the limit for two threads", 2 * one / apart, "times")
 
 
 def _cycles(bench: Bench, name: str, run: Path, lang: str, truth: TruthSet) -> None:
@@ -92,28 +112,38 @@ def _small_things(bench: Bench, folder: Path) -> None:
 
 def _other_kinds(bench: Bench) -> None:
     data = Path(__file__).parents[2] / ".venv" / "makers"
-    files = {name: locate(name) for name in ("HuggingFaceTB/SmolLM2-135M-Instruct", "FacebookAI/xlm-roberta-base")}
+    files = {name: locate(name) for name in ("gpt2", "xlm-roberta-base")}
     files["T5, spiece.model"] = locate("google-t5/t5-small").with_name("spiece.model")
     files["Mistral, tokenizer.model.v1"] = data / "mistral_common/data/tokenizer.model.v1"
     converted = {
-        "Mistral": files["Mistral, tokenizer.model.v1"],
-        "Tekken": data / "mistral_common/data/tekken_240911.json",
-        "Llama 4 (o200k)": data / "llama_models/llama4/tokenizer.model",
+        "Mistral": Tokenizer.load(files["Mistral, tokenizer.model.v1"]),
+        "Tekken": Tokenizer.load(data / "mistral_common/data/tekken_240911.json"),
+        "Llama 3": Tokenizer.load(data / "llama_models/llama3/tokenizer.model"),
+        "Llama 4 (o200k)": Tokenizer.load(data / "llama_models/llama4/tokenizer.model"),
     }
-    for place, (name, source) in enumerate(converted.items()):
-        Tokenizer.load(source).save(bench.work / f"kind-{place}")
+    gpt2 = Tokenizer.load("gpt2").definition
+    for family in ("gpt2_digits", "qwen2", "deepseek"):
+        under_rule = replace(gpt2, scheme=replace(gpt2.scheme, split=SplitRule(family)))
+        converted[f"gpt2 under the rule {family}"] = Tokenizer.from_definition(under_rule)
+    for place, (name, tokenizer) in enumerate(converted.items()):
+        tokenizer.save(bench.work / f"kind-{place}")
         files[f"{name}, as tokenizer.json"] = bench.work / f"kind-{place}" / "tokenizer.json"
+    for name, flags in {"phrases": ["--phrases=16000"], "compact": ["--recipe=compact"]}.items():
+        files[name] = bench.train(f"encoding-{name}", ["ar", "en"], *flags) / "tokenizer" / "tokenizer.json"
     for name, path in files.items():
         for lang in ("en", "ar"):
-            race(bench, f"{name.rpartition('/')[2]}, {lang}", path, lang, at_least=1)
+            race(bench, f"{name}, {lang}", path, lang, at_least=1)
 
 
 def _recipes(bench: Bench, plain: Path) -> None:
-    for recipe, lang, share in (("arabic", "ar", 1 / 2), ("amharic", "am", 1 / 2), ("compact", "en", 1 / 5)):
-        run, data = bench.train(f"encoding-{recipe}", [lang], f"--recipe={recipe}"), bench.text(lang).read_bytes()
-        ours, usual = (cold(partial(_encoder, folder), data) for folder in (run, plain))
-        bench.report(f"{recipe} recipe, {lang}", len(data) / ours / 1e6, "MB/s")
-        bench.report(f"{recipe} recipe, {lang}: speed over plain's", usual / ours, "times", at_least=share)
+    for recipe, langs in _RECIPES.items():
+        run = bench.train(f"encoding-{recipe}", langs, f"--recipe={recipe}")
+        for lang in langs:
+            data = bench.text(lang).read_bytes()
+            ours, usual = (cold(partial(_encoder, folder), data) for folder in (run, plain))
+            bench.report(f"{recipe} recipe, {lang}", len(data) / ours / 1e6, "MB/s")
+            least = 1 / 5 if recipe == "compact" else 1 / 2
+            bench.report(f"{recipe} recipe, {lang}: speed over plain's", usual / ours, "times", at_least=least)
 
 
 def _encoder(folder: Path) -> Callable[[Any], object]:

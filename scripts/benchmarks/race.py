@@ -1,6 +1,6 @@
 """Equitok against each peer that loads the same file and gives the same ids, on one core, newly loaded each time.
 
-The race runs as this script, in a process of its own that has tokenizers 1.x and fastokens on its path.
+The race runs as this script, in a process of its own that has tokenizers 1.x and the other peers on its path.
 """
 
 import importlib
@@ -44,7 +44,7 @@ def _load(name: str, file: str, to_list: bool) -> Callable[[Any], Any]:
         ).encode
         encode = (lambda text: array(text).tolist()) if to_list else array
     else:
-        loaded = package.Tokenizer.from_file(file)
+        loaded = (package.Tokenizer.from_json if name == "tokie" else package.Tokenizer.from_file)(file)
         full = (loaded.compile() if name == "tokenizers" else loaded).encode
         encode = (
             (lambda text: full(text, add_special_tokens=False).ids)
@@ -56,7 +56,7 @@ def _load(name: str, file: str, to_list: bool) -> Callable[[Any], Any]:
 
 def _main(file: str, source: str, how: str) -> None:
     environments = Path(__file__).parents[2] / ".venv"
-    sys.path = [str(environments / "tokenizers1"), *sys.path, str(environments / "makers")]
+    sys.path = [str(environments / "tokenizers1"), *sys.path, str(environments / "makers"), str(environments / "peers")]
     os.environ.update(RAYON_NUM_THREADS="1", FASTOKENS_BPE_THREADS="1")
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -65,12 +65,16 @@ def _main(file: str, source: str, how: str) -> None:
     texts = text.replace(". ", ".\n").split("\n")[:_SENTENCES] if how == "sentences" else [text]
     data = [text.encode() for text in texts]
     speeds: dict[str, float] = {}
-    expected, names = None, ["equitok", "gigatoken", "fastokens", "tokenizers", "sentencepiece"]
+    expected, names = None, ["equitok", "gigatoken", "fastokens", "tokenizers", "snaptokens", "tokie", "sentencepiece"]
     for _ in range(_ROUNDS):  # by turns, so that a change in the machine's load falls on all
         for name in list(names):
             try:
                 encode = _load(name, file, how == "sentences")
-            except (OSError, RuntimeError, ValueError):
+            except ImportError:
+                raise
+            except Exception:  # a peer that cannot load the file says so in its own way
+                if name == "equitok":
+                    raise
                 names.remove(name)
                 continue
             given = data if name in ("equitok", "gigatoken") and how == "whole" else texts

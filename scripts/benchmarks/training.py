@@ -49,8 +49,10 @@ def _beside_peers(bench: Bench) -> None:
 
     results = {name: peer(name) for name in PEERS}
     rival = min(results, key=lambda name: results[name].seconds)
-    results[rival] = _best(results[rival], *(peer(rival) for _ in range(_REPEATS - 1)))
-    ours = results["equitok"] = _best(*(equitok("--recipe=plain") for _ in range(_REPEATS)))
+    # By turns, so that a change in the machine's speed falls on all. `plain` is last, for its merges to be compared.
+    turns = [(peer(rival), equitok(*_devs(bench, list(files))), equitok("--recipe=plain")) for _ in range(_REPEATS)]
+    results[rival], default, ours = (_best(*runs) for runs in zip(*turns, strict=True))
+    results["equitok"] = ours
     for name, measured in results.items():
         bench.report(f"{name}: time", measured.seconds, "s")
         bench.report(f"{name}: memory", measured.megabytes, "MB")
@@ -60,7 +62,6 @@ def _beside_peers(bench: Bench) -> None:
     pairs = zip(_merges(out / "tokenizer" / "tokenizer.json"), _merges(bench.work / "tokenizers"), strict=False)
     bench.report("merges equal to those of tokenizers, in order", sum(a == b for a, b in pairs), at_least=_MERGES)
 
-    default = _best(*(equitok(*_devs(bench, list(files))) for _ in range(_REPEATS)))
     bench.report("balanced with --dev: time", default.seconds, "s")
     bench.report("balanced with --dev: memory", default.megabytes, "MB")
     bench.report(f"balanced: speed over {rival}'s", results[rival].seconds / default.seconds, "times", at_least=1.5)
@@ -69,9 +70,13 @@ def _beside_peers(bench: Bench) -> None:
 def _on_all_languages(bench: Bench) -> None:
     langs = sorted(path.name.removesuffix(".txt.gz") for path in (bench.corpora / "train").glob("*.txt.gz"))
     recipes = {"plain": ["--recipe=plain"], "balanced with --dev": _devs(bench, langs)}
+    turns = [
+        [_train(bench, langs, "--vocab-size", _ALL_TOKENS, *flags) for flags in recipes.values()]
+        for _ in range(_REPEATS)
+    ]
     seconds = []
-    for name, flags in recipes.items():
-        measured = _best(*(_train(bench, langs, "--vocab-size", _ALL_TOKENS, *flags) for _ in range(_REPEATS)))
+    for name, *runs in zip(recipes, *turns, strict=True):
+        measured = _best(*runs)
         bench.report(f"{len(langs)} languages, {name}: time", measured.seconds, "s")
         bench.report(f"{len(langs)} languages, {name}: memory", measured.megabytes, "MB")
         seconds.append(measured.seconds)
