@@ -143,19 +143,51 @@ static size_t make_records(eq_batch *batch, const eq_words *words, size_t count)
     return made;
 }
 
+/* Writes to each new record the id of its whole word, or -1. The walks take turns, so that their waits overlap. */
+static void find_whole_words(const eq_trie *trie, eq_sought *const *missing, size_t count) {
+    for (size_t done = 0; done < count;) {
+        struct {
+            const eq_sought *word;
+            uint32_t node;
+        } walks[GROUP];
+        size_t left = 0;
+        for (; done < count && left < GROUP; done++) {
+            const eq_sought *word = walks[left].word = missing[done];
+            uint32_t node = walks[left].node = trie->first[word->bytes[0]];
+            word->record[1] = (uint32_t)-1;
+            left += node && !(word->key.high & EQ_PART);
+        }
+        for (size_t depth = 1, kept; left; depth++, left = kept) {
+            for (size_t index = 0; index < left; index++)
+                __builtin_prefetch(trie->labels + trie->rows[walks[index].node]);
+            for (size_t index = kept = 0; index < left; index++) {
+                const eq_sought *word = walks[kept].word = walks[index].word;
+                uint32_t node = walks[index].node;
+                if (depth == word->size) {
+                    word->record[1] = (uint32_t)trie->values[node];
+                    continue;
+                }
+                walks[kept].node = node = eq_trie_child(trie, node, word->bytes[depth]);
+                __builtin_prefetch(trie->rows + node);
+                kept += node != 0;
+            }
+        }
+    }
+}
+
 static eq_status encode_missing(eq_batch *batch, const eq_words *words, size_t missing, eq_error *error) {
     const eq_model *model = batch->model;
     eq_sequence *sequences = batch->sequences;
+    bool tries_whole = model->matching == EQ_MATCH_WORD_FIRST;
+    if (tries_whole) find_whole_words(&model->vocabulary, batch->missing, missing);
     size_t count = 0;
     for (size_t index = 0; index < missing; index++) {
         const eq_sought *word = batch->missing[index];
         uint32_t *record = word->record;
-        bool tries_whole = model->matching == EQ_MATCH_WORD_FIRST && !(word->key.high & EQ_PART);
-        int32_t whole = tries_whole ? eq_trie_get(&model->vocabulary, word->bytes, word->size) : -1;
-        record[0] = 1, record[1] = (uint32_t)whole;
+        record[0] = 1;
         batch->texts[count] = word->bytes;
         sequences[count] = (eq_sequence){record + 1, word->size};
-        count += whole < 0;
+        count += !tries_whole || (int32_t)record[1] < 0;
     }
     const uint8_t *readable = words->any_bytes ? NULL : words->text + words->readable;
     if (words->growth) {
