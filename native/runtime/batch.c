@@ -27,7 +27,7 @@ static __attribute__((noinline)) void fetch_homes(const eq_cache cache, const eq
 #pragma GCC unroll 4
     for (size_t word = 0, start = eq_word_start(words, first); word < count; start = ends[word++]) {
         keys[word] = eq_key_masked(text + start, ends[word] - start);
-        __asm__("" : "+m"(keys[word]));
+        __asm__("" : "+m"(keys[word])); /* the hash then loads its halves, and need not unpack a vector */
         __builtin_prefetch(records[word] = eq_cache_home(&cache, keys[word])->record);
     }
     for (size_t word = 0; words->parts && word < count; word++) {

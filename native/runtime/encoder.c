@@ -49,9 +49,7 @@ size_t eq_split_words(const eq_encoder *encoder, const uint8_t *text, size_t siz
 }
 
 eq_status eq_check_utf8(const eq_encoding *run, const uint8_t *text, size_t size) {
-    size_t valid = eq_utf8_valid(run->encoder->simd, text, size);
-    if (valid == size) return EQ_OK;
-    return eq_fail(run->error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
+    return eq_utf8_check(run->encoder->simd, text, size, run->error);
 }
 
 /* Text that is not yet `checked` is validated a batch at a time, while it is in the processor's cache. */

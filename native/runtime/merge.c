@@ -208,7 +208,7 @@ static eq_status merge_by_length(const eq_pairs *pairs, uint32_t limit, eq_seque
                                  eq_error *error) {
     uint16_t first[SHORT] = {0}, next[SORTED]; /* a list for each length, of indexes + 1 */
     uint32_t lengths = 0;
-    next[0] = 0;
+    next[0] = 0; /* cppcheck cannot see that only items in a list are read */
     for (size_t index = 0; index < count; index++) {
         size_t length = sequences[index].count;
         if (length >= SHORT) {

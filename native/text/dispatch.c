@@ -41,6 +41,12 @@ eq_simd eq_simd_best(void) {
 
 size_t eq_utf8_valid(eq_simd simd, const uint8_t *text, size_t size) { return KERNELS[simd]->valid(text, size); }
 
+eq_status eq_utf8_check(eq_simd simd, const uint8_t *text, size_t size, eq_error *error) {
+    size_t valid = eq_utf8_valid(simd, text, size);
+    if (valid == size) return EQ_OK;
+    return eq_fail(error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
+}
+
 size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size) { return KERNELS[simd]->count(text, size); }
 
 size_t eq_find_members(const eq_char_set *set, eq_simd simd, const uint8_t *text, size_t size, uint16_t *places) {

@@ -72,9 +72,8 @@ static eq_status normalize_each(const eq_normalizer *normalizer, eq_simd simd, e
     offsets[0] = 0;
     for (size_t index = 0; index < texts->count; index++) {
         const uint8_t *text = eq_text_of(texts, index);
-        size_t size = eq_size_of(texts, index), valid = eq_utf8_valid(simd, text, size);
-        if (valid < size)
-            return eq_fail(error, EQ_INVALID, "The text is not valid UTF-8 at byte %zu. Convert it first.", valid);
+        size_t size = eq_size_of(texts, index);
+        EQ_TRY(eq_utf8_check(simd, text, size, error));
         eq_normalizer_state state = {0};
         for (size_t at = 0, taken; at < size; at += taken)
             EQ_TRY(eq_normalizer_feed(normalizer, simd, &state, draft, text + at, size - at, BLOCK, output, &taken,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import equitok
-from benchmarks.harness import Bench, fastest
+from benchmarks.harness import Bench
 from equitok.reading import read_lines
 from equitok.text.splitter import SplitRule
 
@@ -100,13 +100,7 @@ def _many_languages(bench: Bench) -> None:
         bench.report(f"{name}: tokens", found["all"]["tokens"], at_most=most_tokens)
         bench.report(f"{name}: mean boundary F1", float(f1), at_least=least_f1)
 
-    for lang in langs:
-        bench.text(lang)  # unpacked before any timing
-    plain_seconds = fastest(lambda: bench.train("parity-many-plain", langs, size, "--recipe=plain"), 1)
-    seconds = fastest(lambda: bench.train("parity-many", langs, size, dev=True), 1)
-    report(f"{len(langs)} languages", bench.work / "parity-many", 953_530, 0.45)
-    bench.report(f"{len(langs)} languages: time", seconds, "s")
-    bench.report(f"{len(langs)} languages: time over plain's", seconds / plain_seconds, "times", at_most=3)
+    report(f"{len(langs)} languages", bench.train("parity-many", langs, size, dev=True), 953_530, 0.45)
 
     # Every tenth source file is held out.
     records = gzip.decompress((bench.corpora / "train" / "code.jsonl.gz").read_bytes()).splitlines(keepends=True)

@@ -32,7 +32,7 @@ class Encoder:
         self._simd = kernels.simd()
         self._cache = ffi.gc(new("eq_word_cache *"), lib.eq_word_cache_free)
         self._idle: list[Any] = []  # pop and append are atomic
-        self._under_lock = self._take()
+        self._under_lock = self._take()  # never in the pool: the interpreter's lock lets one thread at a time use it
         address = int(ffi.cast("uintptr_t", self._under_lock))
         self.encode_sentence: Callable[[object], list[int] | None] = partial(lists.encode, address, _FREQUENT_IDS)
         """Returns the ids of a short str or bytes, and None for anything else. It must not outlive this encoder."""

@@ -17,6 +17,9 @@ eq_simd eq_simd_best(void);
 /* The length of the longest prefix that is whole, valid characters: `size` if all is well. */
 size_t eq_utf8_valid(eq_simd simd, const uint8_t *text, size_t size);
 
+/* Fails, naming the byte, unless all of the text is valid. */
+eq_status eq_utf8_check(eq_simd simd, const uint8_t *text, size_t size, eq_error *error);
+
 /* How many characters valid UTF-8 holds. */
 size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size);
 
