@@ -1,7 +1,6 @@
 """What benchmarks share: the corpora, timed processes, trained runs, and figures held against their targets."""
 
 import gzip
-import importlib.util
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+import equitok
 
 # A process inherits its parent's peak memory as its own, so a small one stands between it and the benchmark.
 _LAUNCHER = """
@@ -80,14 +81,11 @@ class Bench:
         self.equitok("train", "--in-process", "--out", self.work / name, *arguments, *flags)
         return self.work / name
 
-    def score(self, run: Path, langs: Sequence[str], *, stock: bool = False) -> dict[str, dict[str, float]]:
-        """The reference scores on parallel/test and gold/, from the score.py that comes with the corpora."""
-        spec = importlib.util.spec_from_file_location("score", self.corpora.parent / "score.py")
-        assert spec and spec.loader
-        module: Any = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        lengths = module.stock(run / "tokenizer" / "tokenizer.json") if stock else module.native(run)
-        return dict(module.score(lengths, langs))
+    def score(self, run: Path, langs: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Returns the figures of `equitok.evaluate` on parallel/test and gold/, for each language and for `all`."""
+        gold = {lang: path for lang in langs if (path := self.corpora / "gold" / f"{lang}.tsv").exists()}
+        report = equitok.evaluate(run, {lang: self.parallel("test", lang) for lang in langs}, gold=gold)
+        return {**report["languages"], "all": report["all"]}
 
     def report(
         self, name: str, value: float, unit: str = "", *, at_least: float | None = None, at_most: float | None = None
