@@ -1,7 +1,6 @@
 """Runs the named benchmarks, or all of them, and fails if a figure misses its target."""
 
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -10,11 +9,17 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Bench
 
 HERE = Path(__file__).resolve().parent
-_SUPPORT = {"__main__", "bare", "harness", "peers", "race", "synthetic"}
+
+
+def _benchmarks() -> list[str]:
+    """Returns the modules that define `run`. They are not imported, since each needs peers of its own."""
+    files = {path.stem: path for path in HERE.glob("*.py")}
+    files |= {path.parent.name: path for path in HERE.glob("*/__init__.py")}
+    return sorted(name for name, path in files.items() if "\ndef run(bench" in path.read_text(encoding="utf-8"))
 
 
 def main(names: list[str]) -> int:
-    known = [module.name for module in pkgutil.iter_modules([str(HERE)]) if module.name not in _SUPPORT]
+    known = _benchmarks()
     corpora = Path(os.environ.get("EQUITOK_CORPORA", HERE.parents[2] / "shared" / "corpora")).resolve()
     if not set(names) <= set(known):
         sys.exit(f"usage: scripts/bench [{' | '.join(known)}] ...")
