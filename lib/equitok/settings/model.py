@@ -12,6 +12,7 @@ from equitok.settings.evaluation import EvaluationSettings
 from equitok.settings.merges import MergeSettings
 from equitok.settings.morphology import MorphologySettings
 from equitok.settings.reading import ReadingSettings
+from equitok.settings.serving import ServingSettings
 from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
@@ -21,6 +22,7 @@ _SPLIT_RULE = ("digits", "digit_runs", "extra_letters", "split_pattern")
 
 class Settings(
     EvaluationSettings,
+    ServingSettings,
     SpecialSettings,
     UnigramSettings,
     MergeSettings,

@@ -4,7 +4,7 @@ import codecs
 import re
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import ByteSize, Field, field_validator
 
 from equitok.settings.group import Group
 
@@ -31,6 +31,9 @@ class ReadingSettings(Group):
     """Whether double quotes enclose fields in CSV and TSV, or are only text."""
     max_document_bytes: int = Field(256 << 20, ge=1, le=1 << 30)
     """A longer record stops the run."""
+    read_limit: ByteSize | None = Field(default=None, gt=0, lt=2**63)
+    """Read only about this much of each language's stored bytes, as in `500MB` or `2GiB`. Whole files or splits
+    are chosen by `seed` and their names, so the choice is the same wherever the corpus lies."""
     code_aware: bool = False
     """Treat a language named `code` or `code-*` as source code. Each of its plain files is then one document."""
 
