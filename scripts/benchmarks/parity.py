@@ -20,8 +20,8 @@ _TOO_LITTLE_TEXT = "km"
 
 
 def _two_languages(bench: Bench) -> None:
-    def scores(*flags: object, dev: bool = True, stock: bool = True) -> dict[str, dict[str, float]]:
-        return bench.score(bench.train("parity-two", _TWO, f"--vocab-size={_SIZE}", *flags, dev=dev), _TWO, stock=stock)
+    def scores(*flags: object, dev: bool = True) -> dict[str, dict[str, float]]:
+        return bench.score(bench.train("parity-two", _TWO, f"--vocab-size={_SIZE}", *flags, dev=dev), _TWO)
 
     plain = scores("--recipe=plain", dev=False)
     bench.report("plain: tokens", plain["all"]["tokens"])
@@ -40,12 +40,12 @@ def _two_languages(bench: Bench) -> None:
         for lang in _TWO:
             bench.report(f"{name}: boundary F1, {lang}", found[lang]["boundary_f1"], at_least=least_f1[lang])
 
-    sarf = scores("--recipe=sarf", stock=False)
+    sarf = scores("--recipe=sarf")
     ratio = sarf["ar"]["chars_per_token"] / sarf["en"]["chars_per_token"]
     bench.report("sarf: characters per token, ar over en", ratio, at_least=0.98, at_most=1.02)
     for lang in _TWO:
         bench.report(f"sarf: tokens per word, {lang}", sarf[lang]["tokens_per_word"], at_most=1.50)
-    sarf = scores("--recipe=sarf", "--parity=off", dev=False, stock=False)
+    sarf = scores("--recipe=sarf", "--parity=off", dev=False)
     for lang, limit in (("ar", 1.45), ("en", 1.33)):
         bench.report(f"sarf without parity: tokens per word, {lang}", sarf[lang]["tokens_per_word"], at_most=limit)
 
@@ -67,18 +67,18 @@ def _five_languages(bench: Bench) -> None:
     flags += ["--in-process", f"--out={out}", f"--vocab-size={_FIVE_SIZE}"]
 
     ours = bench.equitok("train", *flags, "--morphemes=off")
-    found = bench.score(out, _FIVE, stock=True)["all"]
+    found = bench.score(out, _FIVE)["all"]
     bench.report("five languages: most over least expensive", found["max_over_min"], at_most=1.02)
     bench.report("five languages: tokens", found["tokens"], at_most=169_000)
     bench.equitok("train", *flags)
-    found = bench.score(out, _FIVE, stock=True)["all"]
+    found = bench.score(out, _FIVE)["all"]
     bench.report("five languages, guided: most over least expensive", found["max_over_min"], at_most=1.02)
     bench.report("five languages, guided: tokens", found["tokens"])
     for percentile, spread in zip((50, 90), np.percentile(_chance_spreads(bench, out), (50, 90)), strict=True):
         bench.report(f"five languages, guided: by chance alone, percentile {percentile}", spread)
 
     peer = bench.process("-m", "benchmarks.parity", theirs, *texts, *devs)
-    found = bench.score(theirs, _FIVE, stock=True)["all"]
+    found = bench.score(theirs, _FIVE)["all"]
     bench.report("ParityBpeTrainer: most over least expensive", found["max_over_min"])
     bench.report("ParityBpeTrainer: tokens", found["tokens"])
     for name, measured in (("ParityBpeTrainer", peer), ("five languages", ours)):
@@ -92,7 +92,7 @@ def _many_languages(bench: Bench) -> None:
     size = f"--vocab-size={_MANY_SIZE}"
 
     def report(name: str, run: Path, most_tokens: int | None = None, least_f1: float | None = None) -> None:
-        found = bench.score(run, langs, stock=True)
+        found = bench.score(run, langs)
         costs = [found[lang]["tokens"] for lang in langs if lang != _TOO_LITTLE_TEXT]
         f1 = np.mean([found[lang]["boundary_f1"] for lang in langs if "boundary_f1" in found[lang]])
         bench.report(f"{name}: most over least expensive, without Khmer", max(costs) / min(costs), at_most=1.15)
