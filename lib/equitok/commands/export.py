@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from equitok import exports
+from equitok.exports.registry import ModelIds
 from equitok.formats import read_definition
 from equitok.runtime import Tokenizer
 from equitok.storage.jsonfile import read_object
@@ -24,17 +25,20 @@ def export(
     ['ours.tiktoken', 'ours.tiktoken.json']
     """
     if isinstance(tokenizer, Tokenizer):
-        definition, rows = tokenizer.definition, 0
+        definition, model = tokenizer.definition, ModelIds()
     else:
-        definition, rows = read_definition(tokenizer), _model_rows(tokenizer)
-    return [str(file) for file in exports.export(definition, format, out, rows=rows, inexact=inexact)]
+        definition, model = read_definition(tokenizer), _model_ids(tokenizer)
+    return [str(file) for file in exports.export(definition, format, out, model=model, inexact=inexact)]
 
 
-def _model_rows(source: str | os.PathLike[str]) -> int:
-    """The `vocab_size` of the model in this folder, or 0 if it is not a model's folder."""
+def _model_ids(source: str | os.PathLike[str]) -> ModelIds:
+    """What the config files say, if `source` is a model's folder."""
     folder = as_location(source)
     if not (folder.is_dir() and (folder / "config.json").exists()):
-        return 0
-    config = read_object(folder / "config.json")
-    rows = (config.get("text_config") or config).get("vocab_size")
-    return rows if isinstance(rows, int) else 0
+        return ModelIds()
+    config, generation = read_object(folder / "config.json"), folder / "generation_config.json"
+    config |= config.get("text_config") or {}
+    stops = (read_object(generation) if generation.exists() else config).get("eos_token_id")
+    stops = stops if isinstance(stops, list) else [stops]
+    rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else 0
+    return ModelIds(rows, tuple(stop for stop in stops if isinstance(stop, int) and 0 <= stop < rows))

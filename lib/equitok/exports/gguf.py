@@ -1,157 +1,205 @@
-"""A GGUF file with a vocabulary and no weights, which llama.cpp loads."""
+"""A GGUF file with a vocabulary and no weights, which llama.cpp loads. `converter.py` adds a model's weights."""
 
 from __future__ import annotations
 
 import struct
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from gguf import GGUF_MAGIC, GGUFWriter, TokenType
+from typing import TYPE_CHECKING, Any
 
 from equitok.core.progress import log
 from equitok.exports.added_tokens import overlaps, unsupported_options
-from equitok.exports.merge_order import distinct_merges, encoded_in_order, some_of
-from equitok.exports.registry import Export, refusal
-from equitok.exports.sentencepiece import other_spacing, other_words_or_merges
-from equitok.exports.split_rules import LLAMA_CPP_RULES, patterns_of
-from equitok.formats.sentencepiece import pieces
-from equitok.formats.writing import to_documents
+from equitok.exports.merge_order import distinct_merges, some_of, unmade_tokens
+from equitok.exports.obstacles import (
+    Obstacle,
+    added_setting,
+    algorithm_setting,
+    no_rewriter,
+    split_setting,
+    that_apply,
+)
+from equitok.exports.registry import ModelIds
+from equitok.exports.sentencepiece import matching_obstacles
+from equitok.exports.split_rules import LLAMA_CPP_RULES, NamedRule, patterns_of
+from equitok.formats.generation import generation_config
+from equitok.formats.sentencepiece import CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, pieces
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location
 from equitok.text.spacing import MARKER
 
+if TYPE_CHECKING:
+    from gguf import GGUFWriter
+
 RUNTIME = "llama.cpp"
+ADVICE = "Encode with Equitok, and give llama.cpp the ids."
 
-_ADVICE = "Encode with Equitok, and give llama.cpp the ids."
-_NO_MERGE = "[none] [none]"  # llama.cpp needs a list, and the writer leaves out an empty one
+_NO_MERGE = "[none] [none]"  # llama.cpp needs a list of merges, and the writer leaves out an empty one
 
 
-def build(definition: Definition, rows: int) -> Export:
-    """Returns the file, padded to `rows` ids. Raises EquitokError unless it is BPE that llama.cpp can follow."""
-    if reason := _missing_step(definition):
-        raise refusal(RUNTIME, reason, _ADVICE)
+def obstacles(definition: Definition) -> list[Obstacle]:
+    """Returns why llama.cpp would give other ids."""
+    normalizer = Obstacle("it has no normaliser", "normalizer", partial=True)
+    found = that_apply([no_rewriter(definition), (definition.scheme.normalizer, normalizer)])
+    if definition.matching == "merges":
+        found += _byte_level_obstacles(definition)
+    elif definition.matching == "character_merges":
+        found += _character_obstacles(definition)
+    else:
+        reason = "Equitok writes only BPE for it"
+        if definition.matching == "unigram":
+            reason = "its Unigram has no byte fallback, and normalises text in its own way"
+        return [*found, Obstacle(reason, algorithm_setting(definition))]
+    for token in [token for token in definition.added if "\0" in token][:1]:
+        found.append(Obstacle(f"it cuts the added token {token!r} short at U+0000", added_setting(definition, token)))
+    (before, after), ids = _framing(definition), _role_ids(definition)
+    if before not in ([], [ids.get("bos")]) or after not in ([], [ids.get("eos")]):
+        found.append(Obstacle("it can add only the bos token before a text, and the eos token after it", partial=True))
+    return [*found, *unsupported_options(definition), *overlaps(definition)]
+
+
+def _byte_level_obstacles(definition: Definition) -> list[Obstacle]:
+    if definition.scheme.spacing:
+        return [Obstacle("it puts no space before byte-level text")]
+    rule, split = _named_rule(definition), definition.scheme.split
+    if rule is None:
+        setting = split_setting(definition)
+        if definition.scheme.rewrite is not None and setting == "digits":  # only the rewriter has changed the rule
+            return []
+        cause = "none joins words into phrases" if split.phrases else "this one is not among them"
+        return [Obstacle(f"it has only its built-in split rules, and {cause}", setting)]
+    found = []
+    if rule.approximate:
+        reason = f"its split rule {rule.name} treats marks and letter case in its own way"
+        found.append(Obstacle(reason, "split_pattern", partial=True))
+    if rule.whole_words != definition.inherited.ignore_merges and (unmade := unmade_tokens(definition, lambda _: 0)):
+        does = "looks whole words up" if rule.whole_words else "does not look whole words up"
+        reason = f"under the rule {rule.name} it {does}, and merges do not make {some_of(list(unmade))}"
+        found.append(Obstacle(reason, partial=True))
+    return found
+
+
+def _character_obstacles(definition: Definition) -> list[Obstacle]:
+    spacing, vocabulary = definition.scheme.spacing, definition.vocabulary
+    found = that_apply(
+        [
+            (len(vocabulary.fallback) < 256, Obstacle("its SentencePiece BPE needs byte fallback")),
+            (not spacing.marker, Obstacle("it spells every space as U+2581")),
+            (b"\0" in b"".join(vocabulary.tokens), Obstacle("it cuts a token short at U+0000")),
+            (spacing.collapse == "spaces", Obstacle("it keeps runs of spaces", partial=True)),
+        ]
+    )
+    if spacing.in_normalizer and spacing.prefix != "never":
+        late = definition.inherited.normalized[:1]
+        found += [Obstacle(f"it puts a space after the added token {token!r}", partial=True) for token in late]
+    return found + matching_obstacles(definition)
+
+
+def _named_rule(definition: Definition) -> NamedRule | None:
+    """llama.cpp's name for the split rule. Of two names, the one that treats whole words as the tokenizer does."""
+    patterns = patterns_of(definition.scheme.split)
+    rules = [rule for rule in LLAMA_CPP_RULES if rule.patterns == patterns]
+    return min(rules, key=lambda rule: rule.whole_words != definition.inherited.ignore_merges, default=None)
+
+
+def build(definition: Definition, model: ModelIds) -> dict[str, bytes]:
+    """Returns the file. Its vocabulary is padded to the model's number of rows."""
+    from gguf import GGUFWriter  # slow to load, and a training run needs only `obstacles`
+
     with TemporaryDirectory(prefix="equitok-") as folder:
         # llama.cpp wants an architecture even for a vocabulary alone, and reads nothing that belongs to it.
-        writer = GGUFWriter(Path(folder, "vocabulary.gguf"), "llama")
+        writer = GGUFWriter(file := Path(folder, "vocabulary.gguf"), "llama")
         add_model = _add_byte_level if definition.byte_level else _add_sentencepiece
-        differences = add_model(writer, definition, rows)
-        differences += _add_special_tokens(writer, definition)
+        add_model(writer, definition, max(model.rows, len(definition.vocabulary.tokens)))
+        _add_special_ids(writer, definition, model)
+        if definition.chat_template:
+            writer.add_chat_template(definition.chat_template)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
         writer.close()
-        content = Path(folder, "vocabulary.gguf").read_bytes()
-    if definition.scheme.normalizer:
-        differences.insert(0, "it has no normaliser")
-    return Export({"": content}, [*differences, *unsupported_options(definition), *overlaps(definition)])
+        return {"": file.read_bytes()}
 
 
 def is_export(file: Location, suffix: str) -> bool:
     """Returns whether the file is GGUF without tensors, so that no model is ever replaced."""
     with file.open("rb") as source:
-        magic, _, tensors = struct.unpack("<IIQ", source.read(16).ljust(16, b"\xff"))
-    return bool(magic == GGUF_MAGIC and tensors == 0)
+        magic, _, tensors = struct.unpack("<4sIQ", source.read(16).ljust(16, b"\xff"))
+    return bool(magic == b"GGUF" and tensors == 0)
 
 
-def _missing_step(definition: Definition) -> str | None:
-    unigram, fallback = definition.matching == "unigram", len(definition.vocabulary.fallback) == 256
-    reasons = {
-        "it has no rewriter": definition.scheme.rewrite is not None,
-        "it cannot encode by longest match": definition.matching == "longest",
-        "its Unigram has no byte fallback, and writes the unknown token instead": unigram and fallback,
-        "its Unigram normalises and spaces text in its own way": unigram,
-        "Equitok writes only BPE for it": definition.matching == "other",
-        "its SentencePiece BPE needs byte fallback": not definition.byte_level and not fallback,
-        "it spells every space as U+2581": not definition.byte_level and not definition.scheme.spacing.marker,
-        "it puts no space before byte-level text": definition.byte_level and definition.scheme.spacing,
-    }
-    return next((reason for reason, applies in reasons.items() if applies), None)
-
-
-def _add_byte_level(writer: GGUFWriter, definition: Definition, rows: int) -> list[str]:
-    patterns = patterns_of(definition.scheme.split)
-    rules = [rule for rule in LLAMA_CPP_RULES if rule.patterns == patterns]
-    if not rules:
-        cause = "none joins words into phrases" if definition.scheme.split.phrases else "this one is not among them"
-        raise refusal(RUNTIME, f"it has only its built-in split rules, and {cause}", _ADVICE)
-    rule = min(rules, key=lambda rule: rule.whole_words != definition.inherited.ignore_merges)
-    differences = [f"its split rule {rule.name} treats marks and letter case in its own way"] * rule.approximate
-    if rule.whole_words != definition.inherited.ignore_merges:
-        unmade = [token for token, ids in encoded_in_order(definition, lambda _: 0).items() if len(ids) > 1]
-        if unmade:
-            does = "looks whole words up" if rule.whole_words else "does not look whole words up"
-            differences.append(f"under the rule {rule.name} it {does}, and merges do not make {some_of(unmade)}")
-
-    spellings = definition.vocabulary.spellings()
+def _add_byte_level(writer: GGUFWriter, definition: Definition, rows: int) -> None:
+    rule, spellings = _named_rule(definition), definition.vocabulary.spellings()
+    assert rule, "a tokenizer without one has an obstacle"
     merges = [f"{spellings[left]} {spellings[right]}" for left, right in distinct_merges(definition)]
-    types = [TokenType.NORMAL if spelling else TokenType.UNUSED for spelling in spellings]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre(rule.name)
     writer.add_token_merges(merges or [_NO_MERGE])
-    _add_tokens(writer, definition, spellings, types, rows)
-    return differences
+    _add_tokens(writer, definition, spellings, [NORMAL if spelling else UNUSED for spelling in spellings], rows)
 
 
-def _add_sentencepiece(writer: GGUFWriter, definition: Definition, rows: int) -> list[str]:
-    if reason := other_words_or_merges(definition):
-        raise refusal(RUNTIME, reason, _ADVICE)
-    spacing, size = definition.scheme.spacing, len(definition.vocabulary.tokens)
-    spellings, scores, types = map(list, zip(*pieces(definition)[:size], strict=True))  # GGUF has the same types
-    if any("\0" in spelling for spelling in spellings):
-        raise refusal(RUNTIME, "it cuts a token short at U+0000", _ADVICE)
+def _add_sentencepiece(writer: GGUFWriter, definition: Definition, rows: int) -> None:
+    size = len(definition.vocabulary.tokens)
+    spellings, scores, types = map(list, zip(*pieces(definition)[:size], strict=True))
     writer.add_tokenizer_model("llama")
     writer.add_tokenizer_pre("default")
-    writer.add_add_space_prefix(spacing.prefix != "never")
+    writer.add_add_space_prefix(definition.scheme.spacing.prefix != "never")
     writer.add_token_scores(scores + [0.0] * (rows - size))
     _add_tokens(writer, definition, spellings, types, rows)
-    late = [token for token in definition.inherited.normalized if spacing.in_normalizer and spacing.prefix != "never"]
-    return [
-        *other_spacing(definition),
-        *["it keeps runs of spaces"] * (spacing.collapse == "spaces"),
-        *[f"it puts a space after the added token {token!r}" for token in late[:1]],
-    ]
 
 
 def _add_tokens(writer: GGUFWriter, definition: Definition, spellings: list[str], types: list[int], rows: int) -> None:
-    spellings, types = spellings + [""] * (rows - len(spellings)), types + [TokenType.UNUSED] * (rows - len(types))
+    """GGUF numbers the types of token as SentencePiece does."""
+    spellings, types = spellings + [""] * (rows - len(spellings)), types + [UNUSED] * (rows - len(types))
     for token, index in definition.added.items():
-        if "\0" in token:
-            raise refusal(RUNTIME, f"it cuts the added token {token!r} short at U+0000", _ADVICE)
         is_spaced = definition.scheme.spacing.in_normalizer and token in definition.inherited.normalized
-        spellings[index] = token.replace(MARKER, " ") if is_spaced else token  # it is looked for in the raw text
+        spellings[index] = token.replace(MARKER, " ") if is_spaced else token  # llama.cpp searches the raw text
         if token not in definition.specials:
-            types[index] = TokenType.USER_DEFINED
-        elif types[index] != TokenType.UNKNOWN:
-            types[index] = TokenType.CONTROL
+            types[index] = USER_DEFINED
+        elif types[index] != UNKNOWN:
+            types[index] = CONTROL
     writer.add_token_list([spelling or f"[PAD{index}]" for index, spelling in enumerate(spellings)])
     writer.add_token_types(types)
 
 
-def _add_special_tokens(writer: GGUFWriter, definition: Definition) -> list[str]:
-    ids = {role: definition.specials[token] for role, token in definition.roles.items()}
-    before, after = _framing(to_documents(definition).tokenizer["post_processor"])
-    before = before or [ids.get("bos", 0)] * definition.wants_bos  # tokenizer_config.json alone may ask for it
-    if "eos" in ids:
-        ids.setdefault("bos", before[0] if before else ids["eos"])  # or llama.cpp takes an ordinary token for it
+def _add_special_ids(writer: GGUFWriter, definition: Definition, model: ModelIds) -> None:
+    """llama.cpp stops generating at three ids: the end of a text (eos), of a turn (eot) and of a message (eom)."""
+    (before, after), ids = _framing(definition), _role_ids(definition)
+    stops = list(dict.fromkeys([*generation_config(definition).get("eos_token_id", []), *model.stops]))
+    ids |= dict(zip(("eos", "eot", "eom"), stops, strict=False))
+    if stops:
+        ids.setdefault("bos", stops[0])  # without one, llama.cpp would take an ordinary token for it
     else:
         log.warning("This tokenizer has no eos token, so llama.cpp will end generation at an ordinary one.")
-    for role in ("bos", "eos", "unk", "pad", "sep", "mask"):
+    if len(stops) > 3:
+        log.warning("A GGUF file has room for three tokens that end generation, so ids %s are left out.", stops[3:])
+    for role in ("bos", "eos", "eot", "eom", "unk", "pad", "sep", "mask"):
         if role in ids:
             getattr(writer, f"add_{role}_token_id")(ids[role])
     writer.add_add_bos_token(before == [ids.get("bos")])
     writer.add_add_eos_token(after == [ids.get("eos")])
-    if template := definition.chat_template:
-        writer.add_chat_template(template)
-    usual = before in ([], [ids.get("bos")]) and after in ([], [ids.get("eos")])
-    return [] if usual else ["it can add only the bos token before a text, and the eos token after it"]
 
 
-def _framing(processor: dict[str, Any] | None) -> tuple[list[int], list[int]]:
-    """The ids that tokenizer.json's post-processor puts before a text, and after it."""
+def _role_ids(definition: Definition) -> dict[str, int]:
+    """The id of each role. A token that the post-processor puts first serves as bos if no token has that role."""
+    first = _framing(definition)[0][:1]
+    return dict(zip(["bos"], first, strict=False)) | {
+        role: definition.specials[token] for role, token in definition.roles.items()
+    }
+
+
+def _framing(definition: Definition) -> tuple[list[int], list[int]]:
+    """The ids that transformers puts before a text, and after it."""
+    is_own = definition.add_bos or definition.add_eos
+    before, after = _processor_framing(None if is_own else definition.inherited.post_processor)
+    if definition.wants_bos and not before:
+        before = [definition.specials[definition.roles["bos"]]]
+    return before, [definition.specials[definition.roles["eos"]]] if definition.add_eos else after
+
+
+def _processor_framing(processor: dict[str, Any] | None) -> tuple[list[int], list[int]]:
     match processor:
         case {"type": "Sequence", "processors": steps}:
-            frames = [_framing(step) for step in steps]
+            frames = [_processor_framing(step) for step in steps]
             return [id for before, _ in frames[::-1] for id in before], [id for _, after in frames for id in after]
         case {"type": "TemplateProcessing", "single": items, "special_tokens": known}:
             sides: tuple[list[int], list[int]] = ([], [])

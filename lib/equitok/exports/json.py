@@ -1,7 +1,8 @@
 """The whole tokenizer as one JSON file, which `Tokenizer.load` reads."""
 
 from equitok.core.errors import EquitokError
-from equitok.exports.registry import Export
+from equitok.exports.obstacles import Obstacle
+from equitok.exports.registry import ModelIds
 from equitok.formats.documents import MARK
 from equitok.formats.folder import dump
 from equitok.formats.writing import to_documents
@@ -9,12 +10,17 @@ from equitok.model.definition import Definition
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location
 
-RUNTIME = "Equitok"
+RUNTIME, ADVICE = "Equitok", ""
 
 
-def build(definition: Definition, rows: int) -> Export:
-    """Returns the file. Every tokenizer has one."""
-    return Export({"": dump(to_documents(definition).bundle())})
+def obstacles(definition: Definition) -> list[Obstacle]:
+    """Returns none, because the file can hold every tokenizer."""
+    return []
+
+
+def build(definition: Definition, model: ModelIds) -> dict[str, bytes]:
+    """Returns the file."""
+    return {"": dump(to_documents(definition).bundle())}
 
 
 def is_export(file: Location, suffix: str) -> bool:

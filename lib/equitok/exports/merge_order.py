@@ -1,8 +1,9 @@
-"""Whether a runtime that has no merge list would give the same ids as the list does.
+"""Checks whether a runtime that has no merge list gives the same ids as the merge list does.
 
-tiktoken, SentencePiece and llama.cpp's copy of it join any two neighbours that spell a token, best token first. The
-steps that make a token inside a text are those that make it from its own spelling. So they agree with a merge list in
-the tokens' order exactly when that list leaves no token's spelling as two tokens, which those runtimes would join.
+tiktoken, SentencePiece and llama.cpp's copy of SentencePiece join any two neighbouring tokens that together spell a
+token, taking the best-ranked result first. A merge list joins only the pairs that it lists. The two methods agree on
+every text if they agree on the spelling of every token, because the steps that build a token inside a text also build
+it on its own. So it is enough to encode each token's spelling, and to look for one that is left as two tokens.
 """
 
 from __future__ import annotations
@@ -15,13 +16,14 @@ from equitok.model.scores import listed_merges
 from equitok.runtime import Tokenizer
 
 
-def encoded_in_order(definition: Definition, rank: Callable[[int], float]) -> dict[bytes, list[int]]:
-    """Returns each token's own encoding, by the merges that make tokens in the order of `rank`, which takes an id.
+def unmade_tokens(definition: Definition, rank: Callable[[int], float]) -> dict[bytes, list[int]]:
+    """Returns each token whose spelling the merges leave as several tokens, with the ids of those.
 
-    A late second way to make a token is left out. If it ever applied, some token here is left as two.
+    `rank` takes a token's id, and gives its place in the other runtime's order. A merge that breaks this order is left
+    out, so that the result shows any token that needs it.
     """
     vocabulary = definition.vocabulary.copy()
-    tokens, ids = vocabulary.tokens, vocabulary.ids
+    tokens, ids = vocabulary.tokens, definition.vocabulary.ids
     if not vocabulary.scores:
         merges, latest = [], float("-inf")
         for left, right in distinct_merges(definition):
@@ -31,11 +33,11 @@ def encoded_in_order(definition: Definition, rank: Callable[[int], float]) -> di
         vocabulary.merges = merges
     inherited = replace(definition.inherited, ignore_merges=False) if vocabulary.scores else Inherited()
     in_order = Tokenizer.from_definition(replace(definition, vocabulary=vocabulary, inherited=inherited))
-    return dict(zip(ids, in_order.encode_words(list(ids)), strict=True))
+    return {token: parts for token, parts in zip(ids, in_order.encode_words(list(ids)), strict=True) if len(parts) > 1}
 
 
 def distinct_merges(definition: Definition) -> list[tuple[int, int]]:
-    """Returns the merges by rank. Of equal pairs the last counts, as in `tokenizers`."""
+    """Returns the merges by rank. A pair that is listed twice has its later rank, as in `tokenizers`."""
     return list(dict.fromkeys(reversed(listed_merges(definition.vocabulary))))[::-1]
 
 

@@ -1,8 +1,8 @@
-"""The export formats, and what all of them share. A new format is a module that is a `Format`, and a line here."""
+"""The export formats, and the steps that they share. A new format is a module that is a `Format`, and a line here."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Protocol, cast
@@ -13,6 +13,7 @@ from equitok.storage.files import write_file
 from equitok.storage.locations import Location, as_location
 
 if TYPE_CHECKING:
+    from equitok.exports.obstacles import Obstacle
     from equitok.model.definition import Definition
 
 FORMATS = {
@@ -25,54 +26,82 @@ FORMATS = {
 
 
 @dataclass(frozen=True)
-class Export:
-    """What a format makes of a tokenizer."""
+class ModelIds:
+    """What the config files of a model say about its ids. A tokenizer that has no model has the defaults."""
 
-    files: dict[str, bytes]
-    """The content of each file, by what is added to the name that the user gave: the empty string for that file."""
-    differences: list[str] = field(default_factory=list)
-    """Why the runtime would give other ids on some texts, each as a clause that follows "because"."""
+    rows: int = 0
+    """The model's `vocab_size`, which may include padding after the last token."""
+    stops: tuple[int, ...] = ()
+    """The ids at which generation ends."""
 
 
 class Format(Protocol):
     RUNTIME: str
     """The program that reads the format, for messages."""
+    ADVICE: str
+    """What a user can do with a tokenizer that the format cannot hold."""
 
-    def build(self, definition: Definition, rows: int) -> Export:
-        """Takes a tokenizer, and how many ids its model has. Raises `refusal` if the format cannot express it."""
+    def obstacles(self, definition: Definition) -> list[Obstacle]:
+        """Returns why the runtime would give other ids. Every training run calls this, so it must be quick."""
+
+    def build(self, definition: Definition, model: ModelIds) -> dict[str, bytes]:
+        """Returns the content of each file, by the suffix that is added to the output's name. The main file's is empty.
+
+        It is called only for a tokenizer whose obstacles are all partial.
+        """
 
     def is_export(self, file: Location, suffix: str) -> bool:
         """Returns whether an existing file is an earlier export of this format, which may be replaced."""
 
 
-def refusal(runtime: str, reason: str, advice: str = "Use --format json instead.") -> EquitokError:
-    """Returns the error for a tokenizer on which `runtime` would give other ids."""
-    return EquitokError(f"{runtime} would give other ids, because {reason}. {advice}")
+def format_named(kind: str) -> Format:
+    """Returns the format's module. Raises EquitokError if there is no such format."""
+    if kind not in FORMATS:
+        raise EquitokError(f"There is no export format {kind!r}. Use one of {', '.join(FORMATS)}.")
+    return cast(Format, import_module(FORMATS[kind]))
 
 
 def export(
-    definition: Definition, kind: str, path: str | PathLike[str], *, rows: int = 0, inexact: bool = False
+    definition: Definition,
+    kind: str,
+    path: str | PathLike[str],
+    *,
+    model: ModelIds | None = None,
+    inexact: bool = False,
 ) -> list[Location]:
     """Writes a tokenizer in the format `kind` to a path or URI, and returns the files that it wrote.
 
-    `rows` is the model's `vocab_size`, for formats that list padding ids. Raises EquitokError, with nothing written, if
-    a file in the way is not an earlier export, or if the runtime would give other ids. With `inexact`, differences
-    that affect only some texts are warnings.
+    Raises EquitokError, with nothing written, if a file in the way is not an earlier export, or if the runtime would
+    give other ids. With `inexact`, differences that affect only some texts are warnings.
     """
-    if kind not in FORMATS:
-        raise EquitokError(f"There is no export format {kind!r}. Use one of {', '.join(FORMATS)}.")
-    form, named = cast(Format, import_module(FORMATS[kind])), as_location(path)
-    if named.is_dir():
-        raise EquitokError(f"{named} is a folder. Name the file to write.")
-    built = form.build(definition, max(rows, len(definition.vocabulary.tokens)))
-    if built.differences and not inexact:
-        raise refusal(form.RUNTIME, ", and ".join(built.differences), "Add --inexact to write the file all the same.")
-    targets = {suffix: named.with_name(named.name + suffix) for suffix in built.files}
+    form, named = format_named(kind), as_location(path)
+    check_replaceable(kind, named)
+    obstacles = form.obstacles(definition)
+    if total := [obstacle for obstacle in obstacles if not obstacle.partial]:
+        raise _refusal(form, total, form.ADVICE)
+    if obstacles and not inexact:
+        raise _refusal(form, obstacles, "Add --inexact to write the file all the same.")
+    files = form.build(definition, model or ModelIds())
+    targets = {suffix: named.with_name(named.name + suffix) for suffix in files}
     for suffix, target in targets.items():
-        if target.exists() and not (target.is_file() and form.is_export(target, suffix)):
-            raise EquitokError(f"{target} exists and is not a {kind} export, so it stays. Choose another name.")
+        check_replaceable(kind, target, suffix)
     for suffix, target in targets.items():
-        write_file(target, built.files[suffix])
-    for reason in built.differences:
-        log.warning("%s gives other ids on some texts, because %s.", form.RUNTIME, reason)
+        write_file(target, files[suffix])
+    for obstacle in obstacles:
+        log.warning("%s gives other ids on some texts, because %s.", form.RUNTIME, obstacle.reason)
     return [targets[suffix] for suffix in sorted(targets)]
+
+
+def check_replaceable(kind: str, target: Location, suffix: str = "") -> None:
+    """Raises EquitokError unless `target` is missing, or is an earlier export in this format."""
+    if target.is_dir():
+        raise EquitokError(f"{target} is a folder. Name the file to write.")
+    if target.exists() and not format_named(kind).is_export(target, suffix):
+        raise EquitokError(f"{target} exists and is not a {kind} export, so it stays. Choose another name.")
+
+
+def _refusal(form: Format, obstacles: list[Obstacle], advice: str) -> EquitokError:
+    reasons = ", and ".join(obstacle.reason for obstacle in obstacles)
+    settings = " and ".join(dict.fromkeys(obstacle.setting for obstacle in obstacles if obstacle.setting != "base"))
+    cause = f" The setting in the way is {settings}." if settings else ""
+    return EquitokError(f"{form.RUNTIME} would give other ids, because {reasons}.{cause} {advice}")

@@ -5,31 +5,44 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import count
 
-import numpy as np
-
 from equitok.exports.added_tokens import unsupported_options
-from equitok.exports.merge_order import encoded_in_order, some_of
-from equitok.exports.registry import Export, refusal
+from equitok.exports.merge_order import some_of, unmade_tokens
+from equitok.exports.obstacles import Obstacle, algorithm_setting, no_rewriter, split_setting, that_apply
+from equitok.exports.registry import ModelIds
 from equitok.formats.sentencepiece import is_model, pieces, to_model
 from equitok.model.definition import Definition
 from equitok.model.spelling import spellings
 from equitok.storage.locations import Location
 
 RUNTIME = "SentencePiece"
+ADVICE = "Use another --format, or train with --recipe compact."
 
 
-def build(definition: Definition, rows: int) -> Export:
-    """Returns the file. Raises EquitokError unless the tokenizer has byte fallback, or came from SentencePiece."""
+def obstacles(definition: Definition) -> list[Obstacle]:
+    """Returns why SentencePiece would give other ids."""
     if definition.inherited.sentencepiece is not None:  # Equitok encodes such a model as that library does
-        return Export({"": to_model(definition)}, _added_tokens(definition))
+        return _added_token_obstacles(definition)
     if definition.byte_level:
-        advice = "Use --format gguf, tiktoken or json, or train with --recipe compact."
-        raise refusal(RUNTIME, "its tokens are whole characters, and this tokenizer is byte-level", advice)
-    if reason := _missing_step(definition) or other_words_or_merges(definition):
-        raise refusal(RUNTIME, reason)
-    differences = ["it does not run this normaliser"] * bool(definition.scheme.normalizer)
-    differences += [*other_spacing(definition), *_other_scores(definition), *_added_tokens(definition)]
-    return Export({"": to_model(_with_unknown(definition))}, differences)
+        reason = "its tokens are whole characters, and this tokenizer is byte-level"
+        return that_apply([no_rewriter(definition), (True, Obstacle(reason, algorithm_setting(definition)))])
+    if definition.matching == "other":
+        return [Obstacle("it runs only BPE and Unigram")]
+    vocabulary = definition.vocabulary
+    no_fallback = "this tokenizer has no byte fallback, and the two treat unknown text differently"
+    found = that_apply(
+        [
+            no_rewriter(definition),
+            (b"\0" in b"".join(vocabulary.tokens), Obstacle("its tokens cannot hold U+0000")),
+            (len(vocabulary.fallback) < 256, Obstacle(no_fallback)),
+            (definition.scheme.normalizer, Obstacle("it does not run this normaliser", "normalizer", partial=True)),
+        ]
+    )
+    return [*found, *matching_obstacles(definition), *_score_obstacles(definition), *_added_token_obstacles(definition)]
+
+
+def build(definition: Definition, model: ModelIds) -> dict[str, bytes]:
+    """Returns the file."""
+    return {"": to_model(_with_unknown(definition))}
 
 
 def is_export(file: Location, suffix: str) -> bool:
@@ -38,47 +51,33 @@ def is_export(file: Location, suffix: str) -> bool:
         return is_model(source.read(64))
 
 
-def other_words_or_merges(definition: Definition) -> str | None:
-    """Returns why merging any two pieces of an unsplit text, best score first, gives other ids. None if it does not."""
-    vocabulary, rule = definition.vocabulary, definition.scheme.split
-    if rule.family != "none" and (rule.family != "each_space" or any(b" " in token[1:] for token in vocabulary.ids)):
-        return "it has no split rule"
-    if definition.matching == "unigram" or vocabulary.scores:
-        return None
-    bytes_ = set(vocabulary.fallback.values())
-    if any(not bytes_.isdisjoint(pair) for pair in vocabulary.merges):
-        return "it does not merge fallback bytes"
+def matching_obstacles(definition: Definition) -> list[Obstacle]:
+    """Returns the differences in spacing, splitting and merging. llama.cpp's copy of SentencePiece has them too."""
+    spacing, rule, vocabulary = definition.scheme.spacing, definition.scheme.split, definition.vocabulary
+    # Cutting before each space changes nothing if no token has a space after its first byte.
+    is_idle = rule.family == "each_space" and not any(b" " in token[1:] for token in vocabulary.ids)
+    if rule.family != "none" and not is_idle:
+        return [Obstacle("it has no split rule", split_setting(definition))]
+    prefix = Obstacle("it puts a space even before a text that starts with one", partial=True)
+    collapse = Obstacle("it collapses only spaces, and no other whitespace", partial=True)
+    found = that_apply([(spacing.prefix in ("missing", "first"), prefix), (spacing.collapse == "whitespace", collapse)])
+    return found if vocabulary.scores else _merge_obstacles(definition) + found
+
+
+def _merge_obstacles(definition: Definition) -> list[Obstacle]:
+    fallback = set(definition.vocabulary.fallback.values())
+    if any(not fallback.isdisjoint(pair) for pair in definition.vocabulary.merges):
+        return [Obstacle("it does not merge fallback bytes")]
     scores = [score for _, score, _ in pieces(definition)]
-    encoded = encoded_in_order(definition, lambda index: -scores[index])
-    most = 1 if definition.inherited.ignore_merges else 0
+    # SentencePiece would join two parts. It leaves three or more, which is wrong only under `ignore_merges`.
     broken = [
-        token for token, ids in encoded.items() if bytes_.isdisjoint(ids) and (len(ids) == 2 or len(ids) > most > 0)
+        token
+        for token, ids in unmade_tokens(definition, lambda index: -scores[index]).items()
+        if fallback.isdisjoint(ids) and (len(ids) == 2 or definition.inherited.ignore_merges)
     ]
-    return (
-        f"it joins any two tokens that spell a third, and the merges do not make {some_of(broken)}" if broken else None
-    )
-
-
-def other_spacing(definition: Definition) -> list[str]:
-    """Returns how the dummy prefix and runs of spaces differ from SentencePiece's, as clauses that follow "because"."""
-    spacing = definition.scheme.spacing
-    reasons = {
-        "it puts a space even before a text that starts with one": spacing.prefix in ("missing", "first"),
-        "it collapses only spaces, and no other whitespace": spacing.collapse == "whitespace",
-    }
-    return [reason for reason, applies in reasons.items() if applies]
-
-
-def _missing_step(definition: Definition) -> str | None:
-    reasons = {
-        "it has no rewriter": definition.scheme.rewrite is not None,
-        "its tokens cannot hold U+0000": any(b"\0" in token for token in definition.vocabulary.tokens),
-        "it runs only BPE and Unigram": definition.matching == "other",
-        "this tokenizer has no byte fallback, and they treat unknown text differently": (
-            len(definition.vocabulary.fallback) < 256
-        ),
-    }
-    return next((reason for reason, applies in reasons.items() if applies), None)
+    if not broken:
+        return []
+    return [Obstacle(f"it joins any two tokens that spell a third, and the merges do not make {some_of(broken)}")]
 
 
 def _with_unknown(definition: Definition) -> Definition:
@@ -91,26 +90,23 @@ def _with_unknown(definition: Definition) -> Definition:
     return replace(definition, vocabulary=vocabulary)
 
 
-def _other_scores(definition: Definition) -> list[str]:
+def _score_obstacles(definition: Definition) -> list[Obstacle]:
     if definition.matching != "unigram":
         return []
     vocabulary = definition.vocabulary
-    scores = np.array([vocabulary.scores[index] for index in vocabulary.ids.values()])
-    reasons = {
-        "it rounds sums of these scores to 32 bits, which breaks ties another way": np.any(scores != np.round(scores)),
-        "it does not take the text '<0x41>' for a byte": any(
-            vocabulary.tokens[i] for i in vocabulary.fallback.values()
-        ),
-    }
-    return [reason for reason, applies in reasons.items() if applies]
+    has_fractions = any(vocabulary.scores[index] % 1 for index in vocabulary.ids.values())
+    matches_byte_names = any(vocabulary.tokens[index] for index in vocabulary.fallback.values())
+    rounding = Obstacle("it rounds sums of these scores to 32 bits, which breaks ties another way", partial=True)
+    byte_names = Obstacle("it does not take the text '<0x41>' for a byte", partial=True)
+    return that_apply([(has_fractions, rounding), (matches_byte_names, byte_names)])
 
 
-def _added_tokens(definition: Definition) -> list[str]:
-    """SentencePiece never finds special tokens in text. It finds the other added tokens inside the spaced text."""
+def _added_token_obstacles(definition: Definition) -> list[Obstacle]:
+    """SentencePiece never looks for special tokens. It looks for other added tokens after it has added spaces."""
     inherited = definition.inherited
     early = [token for token in inherited.added if token not in inherited.normalized or inherited.sentencepiece is None]
     if early and definition.matching == "unigram":
-        return [f"it lets the added token {early[0]!r} compete with the others"]
+        return [Obstacle(f"it lets the added token {early[0]!r} compete with the others", "added_tokens", partial=True)]
     if early and definition.scheme.spacing.prefix != "never":
-        return [f"it puts no space after the added token {early[0]!r}"]
+        return [Obstacle(f"it puts no space after the added token {early[0]!r}", "added_tokens", partial=True)]
     return unsupported_options(definition, specials=False)

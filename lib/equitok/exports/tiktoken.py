@@ -8,31 +8,54 @@ from itertools import pairwise
 
 from equitok.exports.added_tokens import unsupported_options
 from equitok.exports.json import has_keys
-from equitok.exports.merge_order import encoded_in_order, some_of
-from equitok.exports.registry import Export, refusal
-from equitok.exports.split_rules import matches_everything, patterns_of
+from equitok.exports.merge_order import some_of, unmade_tokens
+from equitok.exports.obstacles import Obstacle, added_setting, algorithm_setting, no_rewriter, that_apply
+from equitok.exports.registry import ModelIds
+from equitok.exports.split_rules import matches_everything, one_pattern
 from equitok.formats.documents import MARK, VERSION
 from equitok.formats.folder import dump
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location
 
 RUNTIME = "tiktoken"
+ADVICE = "Use --format json instead."
+
+_BYTES_OF_UTF8 = [bytes([byte]) for byte in (*range(0xC0), *range(0xC2, 0xF5))]
 
 
-def build(definition: Definition, rows: int) -> Export:
-    """Returns the two files. Raises EquitokError unless the tokenizer is byte-level BPE that tiktoken can follow."""
-    if reason := _missing_step(definition) or _other_merges(definition):
-        raise refusal(RUNTIME, reason)
-    rule = definition.scheme.split
-    patterns = (rule.pattern,) if rule.family == "gpt2_digits" else patterns_of(rule)
-    if not patterns or len(patterns) > 1:
-        raise refusal(RUNTIME, "it splits text by exactly one regular expression")
-    if not matches_everything(patterns[0]):
-        raise refusal(RUNTIME, "it drops the text that the split rule does not match")
+def obstacles(definition: Definition) -> list[Obstacle]:
+    """Returns why tiktoken would give other ids."""
+    scheme = definition.scheme
+    found = that_apply([no_rewriter(definition), (scheme.normalizer, Obstacle("it has no normaliser", "normalizer"))])
+    if definition.matching != "merges":
+        return [*found, Obstacle("it runs only byte-level BPE", algorithm_setting(definition))]
+    pattern, known = one_pattern(scheme.split), definition.vocabulary.ids
+    has_gaps = pattern and scheme.split.chain and not matches_everything(pattern)
+    found += that_apply(
+        [
+            (scheme.spacing, Obstacle("it puts no space before a text")),
+            (not all(map(known.__contains__, _BYTES_OF_UTF8)), Obstacle("it fails on a byte that has no token")),
+            (not pattern, Obstacle("it splits text by exactly one regular expression")),
+            (has_gaps, Obstacle("it drops the text that the split rule does not match", "split_pattern")),
+        ]
+    )
+    return [*(found or _merge_obstacles(definition)), *_added_token_obstacles(definition)]
+
+
+def build(definition: Definition, model: ModelIds) -> dict[str, bytes]:
+    """Returns the two files.
+
+    To tiktoken every added token is special. `allowed_special` lists those that ordinary text should yield.
+    """
     tokens = enumerate(definition.vocabulary.tokens)
     ranks = b"".join(b"%s %d\n" % (b64encode(token), index) for index, token in tokens if token)
-    arguments = {MARK: {"version": VERSION}, "pat_str": patterns[0], "special_tokens": definition.specials}
-    return Export({".json": dump(arguments, 2), "": ranks}, _differences(definition))
+    arguments = {
+        MARK: {"version": VERSION},
+        "pat_str": one_pattern(definition.scheme.split),
+        "special_tokens": definition.added,
+        "allowed_special": list(definition.inherited.added),
+    }
+    return {".json": dump(arguments, 2), "": ranks}
 
 
 def is_export(file: Location, suffix: str) -> bool:
@@ -44,36 +67,22 @@ def is_export(file: Location, suffix: str) -> bool:
     return bool(starts_with_rank) and is_export(file.with_name(f"{file.name}.json"), ".json")
 
 
-def _missing_step(definition: Definition) -> str | None:
-    scheme, known = definition.scheme, definition.vocabulary.ids
-    in_utf8 = [*range(0xC0), *range(0xC2, 0xF5)]
-    reasons = {
-        "it has no rewriter": scheme.rewrite is not None,
-        "it has no normaliser": scheme.normalizer,
-        "it cannot encode by longest match": definition.matching == "longest",
-        "it runs only byte-level BPE": definition.matching != "merges",
-        "it puts no space before a text": scheme.spacing,
-        "it fails on a byte that has no token": any(bytes([byte]) not in known for byte in in_utf8),
-        "all its added tokens are special": definition.inherited.added,
-    }
-    return next((reason for reason, applies in reasons.items() if applies), None)
+def _added_token_obstacles(definition: Definition) -> list[Obstacle]:
+    for shorter, longer in pairwise(sorted(definition.added)):
+        if longer.startswith(shorter):
+            reason = f"it confuses the added token {longer!r} with its start, {shorter!r}"
+            return [Obstacle(reason, added_setting(definition, longer), partial=True)]
+    return unsupported_options(definition)
 
 
-def _differences(definition: Definition) -> list[str]:
-    specials = sorted(definition.specials)
-    nested = any(map(str.startswith, specials[1:], specials))
-    return ["it confuses special tokens of which one starts another"] * nested + unsupported_options(definition)
-
-
-def _other_merges(definition: Definition) -> str | None:
-    """tiktoken merges in the order of ids, after it has looked each whole word up."""
+def _merge_obstacles(definition: Definition) -> list[Obstacle]:
+    """tiktoken looks each whole word up first, and then merges in the order of ids."""
     vocabulary, whole_words = definition.vocabulary, definition.inherited.ignore_merges
     if vocabulary.scores:
         scores = [score for score, token in zip(vocabulary.scores, vocabulary.tokens, strict=True) if len(token) > 1]
         if any(later >= earlier for earlier, later in pairwise(scores)):
-            return "the tokens' scores are not in the order of their ids"
+            return [Obstacle("the tokens' scores are not in the order of their ids")]
         if whole_words:
-            return None
-    encoded = encoded_in_order(definition, float)
-    broken = [token for token, ids in encoded.items() if len(ids) == 2 or (len(ids) > 2 and not whole_words)]
-    return f"merging in the order of ids does not make {some_of(broken)}" if broken else None
+            return []
+    broken = [token for token, ids in unmade_tokens(definition, float).items() if len(ids) == 2 or not whole_words]
+    return [Obstacle(f"merging in the order of ids does not make {some_of(broken)}")] if broken else []
