@@ -35,7 +35,7 @@ SCHEMES = {
     "fidel": Scheme(_CODED, None, amharic.table()),
     "cleaned": Scheme(_CODED, amharic.CLEANER, amharic.table()),
     "arabic": Scheme(SplitRule(phrases=True), arabic.normalizer()),
-    "armenian": Scheme(SplitRule(digit_runs=True), armenian.NORMALIZER),
+    "armenian": Scheme(SplitRule(digit_groups="runs"), armenian.NORMALIZER),
     "longest": Scheme(SplitRule("chunks"), None, luganda.table()),
     "gpt2": Scheme(SplitRule("gpt2")),
     "llama3": Scheme(SplitRule("llama3")),

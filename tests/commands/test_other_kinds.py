@@ -13,7 +13,7 @@ import base_folders
 import equitok
 import prose
 import runs
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.model.resizing import smallest_size
 
 KINDS = [*base_folders.KINDS, "bpe.model", "unigram.model"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import tokenizers
 
 from equitok import Tokenizer
-from equitok.formats.stock import Stock
+from equitok.formats.tokenizers_package import Stock
 
 warnings.simplefilter("ignore")
 texts, out, *folders = sys.argv[1:]

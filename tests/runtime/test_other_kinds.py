@@ -16,7 +16,7 @@ import tiktoken
 
 import foreign
 from equitok import EquitokError, Tokenizer, formats
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from foreign import TEXTS, stock_ids
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*which is slower")

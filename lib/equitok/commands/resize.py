@@ -17,7 +17,8 @@ from equitok.core.progress import log
 from equitok.core.version import __version__
 from equitok.evaluation.provenance import Provenance
 from equitok.formats import companions
-from equitok.formats.documents import lies_in, locate
+from equitok.formats.filenames import lies_in
+from equitok.formats.locating import locate
 from equitok.model.definition import Definition
 from equitok.model.resizing import check_size, resized
 from equitok.pipeline.training import as_inputs

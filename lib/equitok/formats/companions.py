@@ -5,9 +5,10 @@ from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats import generation
-from equitok.formats.documents import MODEL, TOKENIZER
+from equitok.formats.filenames import MODEL, TOKENIZER
 from equitok.formats.folder import write_folder
+from equitok.formats.generation_config import FILE as GENERATION_CONFIG
+from equitok.formats.generation_config import generation_config
 from equitok.formats.sentencepiece import to_model
 from equitok.model.definition import Definition
 from equitok.model.spelling import spellings
@@ -28,8 +29,8 @@ _WITHOUT_IDS = (
 def write_new(definition: Definition, folder: Path) -> None:
     """Writes a tokenizer's folder, with a generation_config.json if it has a token to stop at."""
     write_folder(definition, folder)
-    if config := generation.generation_config(definition):
-        write_json(folder / generation.FILE, config)
+    if config := generation_config(definition):
+        write_json(folder / GENERATION_CONFIG, config)
 
 
 def write_extended(definition: Definition, folder: Path, base: Definition, source: Path) -> None:
@@ -40,13 +41,13 @@ def write_extended(definition: Definition, folder: Path, base: Definition, sourc
         shutil.copyfile(beside[_MODEL_CONFIG], folder / _MODEL_CONFIG)
     write_folder(definition, folder)
     _carry_over(definition, folder, beside)
-    config = read_object(beside[generation.FILE]) if generation.FILE in beside else {}
+    config = read_object(beside[GENERATION_CONFIG]) if GENERATION_CONFIG in beside else {}
     if (definition.roles, definition.chat_template) != (base.roles, base.chat_template):
-        ours, stops = generation.generation_config(definition), config.get("eos_token_id")
+        ours, stops = generation_config(definition), config.get("eos_token_id")
         stops = [*ours.get("eos_token_id", ()), *(stops if isinstance(stops, list) else [stops])]
         config |= ours | {"eos_token_id": [index for index in dict.fromkeys(stops) if index is not None] or None}
     if config:
-        write_json(folder / generation.FILE, config)
+        write_json(folder / GENERATION_CONFIG, config)
 
 
 def write_renumbered(definition: Definition, folder: Path, source: Path) -> None:
@@ -62,7 +63,7 @@ def write_renumbered(definition: Definition, folder: Path, source: Path) -> None
 def _neighbours(source: Path) -> dict[str, Path]:
     if source.name not in _FOLDER_FILES:  # a file on its own, which may lie among those of another tokenizer
         return {}
-    patterns = (_MODEL_CONFIG, generation.FILE, _MERGES, _TEMPLATE, MODEL, *_WITHOUT_IDS)
+    patterns = (_MODEL_CONFIG, GENERATION_CONFIG, _MERGES, _TEMPLATE, MODEL, *_WITHOUT_IDS)
     return {path.relative_to(source.parent).as_posix(): path for each in patterns for path in source.parent.glob(each)}
 
 

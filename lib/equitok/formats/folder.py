@@ -9,8 +9,10 @@ from os import PathLike
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
-from equitok.formats.documents import CONFIG, MODEL, MORF_MAP, SPECIALS, TOKENIZER, TRIE, is_ours, locate
-from equitok.formats.models import ids_of
+from equitok.formats.filenames import CONFIG, MODEL, MORF_MAP, SPECIALS, TOKENIZER, TRIE
+from equitok.formats.json_files import is_ours
+from equitok.formats.json_model import ids_of
+from equitok.formats.locating import locate
 from equitok.formats.parsing import parse
 from equitok.formats.sentencepiece import to_model
 from equitok.formats.triefile import TrieFile, checksum

@@ -7,17 +7,18 @@ from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import lib
-from equitok.formats import ranks, sentencepiece
-from equitok.formats.config import added_tokens, with_added, with_config
-from equitok.formats.documents import MARK, Documents, read_config
-from equitok.formats.models import ids_of, read_matching, read_vocabulary
-from equitok.formats.stages import Json, check_decoder, is_byte_level, read_scheme, write_stages
-from equitok.formats.stock import Stock
-from equitok.formats.version2 import to_version_1
+from equitok.formats import sentencepiece, tiktoken_files
+from equitok.formats.json_files import MARK, Documents, read_config
+from equitok.formats.json_model import ids_of, read_matching, read_vocabulary
+from equitok.formats.json_steps import Json, check_decoder, is_byte_level, read_scheme, write_stages
+from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
+from equitok.formats.tokenizers_1 import to_version_1
+from equitok.formats.tokenizers_package import Stock
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import file_scores
 from equitok.storage.jsonfile import read_object
 from equitok.text.normalizer import Normalizer
+from equitok.text.patterns import PatternTooLargeError
 from equitok.text.rewriter import RewriteTable
 from equitok.text.splitter import SplitRule
 
@@ -29,14 +30,16 @@ def parse(path: Path) -> Definition:
     """
     with path.open("rb") as file:
         start = file.read(256)
-    is_json = not (sentencepiece.is_model(start) or ranks.is_rank_file(start))
+    is_json = not (sentencepiece.is_model(start) or tiktoken_files.is_rank_file(start))
     documents = Documents.read(path) if is_json else None
     try:
         if documents:
             definition = _from_documents(documents)
-        elif ranks.is_rank_file(start):
+        elif tiktoken_files.is_rank_file(start):
             arguments = path.with_name(f"{path.name}.json")
-            definition = ranks.from_rank_file(path.read_bytes(), read_object(arguments) if arguments.exists() else None)
+            definition = tiktoken_files.from_rank_file(
+                path.read_bytes(), read_object(arguments) if arguments.exists() else None
+            )
         else:
             definition = sentencepiece.from_model(path.read_bytes(), read_config(path.parent))
         definition.check()
@@ -48,8 +51,8 @@ def parse(path: Path) -> Definition:
 
 
 def _from_documents(documents: Documents) -> Definition:
-    if ranks.is_tekken(documents.tokenizer):
-        return ranks.from_tekken(documents.tokenizer)
+    if tiktoken_files.is_tekken(documents.tokenizer):
+        return tiktoken_files.from_tekken(documents.tokenizer)
     tokenizer = to_version_1(documents.tokenizer)
     vocab = ids_of(tokenizer["model"])
     added = added_tokens(tokenizer.get("added_tokens") or [], documents.config, vocab)
@@ -60,7 +63,7 @@ def _from_documents(documents: Documents) -> Definition:
     try:
         definition = _for_the_core(tokenizer, ids)
     except EquitokError as reason:
-        if documents.morf_map is not None:
+        if documents.morf_map is not None or isinstance(reason, PatternTooLargeError):
             raise
         definition = _for_tokenizers(tokenizer, ids, str(reason))
     if documents.morf_map is not None:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from equitok.core.errors import EquitokError
-from equitok.formats.config import added_tokens, with_added, with_config
+from equitok.formats.json_steps import Json
 from equitok.formats.protobuf import BYTES, FIXED32, VARINT, Field, read_fields, write_fields
-from equitok.formats.stages import Json
+from equitok.formats.roles import SENTENCEPIECE_ROLES
+from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import listed_merges
 from equitok.model.spelling import spellings
@@ -31,8 +32,8 @@ _PIECES, _TRAINER, _NORMALIZER, _SELF_TEST = range(1, 5)
 _MODEL_TYPE, _VOCAB_SIZE, _SPACE_AS_SUFFIX, _BYTE_FALLBACK = 3, 4, 24, 35
 _NAME, _CHARSMAP, _DUMMY_PREFIX, _REMOVE_EXTRA, _ESCAPE = range(1, 6)
 _UNIGRAM, _BPE = 1, 2
-_ROLES = {"unk": (40, 45, "<unk>"), "bos": (41, 46, "<s>"), "eos": (42, 47, "</s>"), "pad": (43, 48, "<pad>")}
-"""The fields with a role's id and its piece, and the default piece."""
+_ROLE_FIELDS = {"unk": (40, 45), "bos": (41, 46), "eos": (42, 47), "pad": (43, 48)}
+"""The numbers of the trainer's fields that hold each role's id and its piece."""
 
 
 def _values(message: Any) -> dict[int, Any]:
@@ -73,7 +74,8 @@ def from_model(data: bytes, config: Json) -> Definition:
     inherited = Inherited(sentencepiece=base64.b64encode(rest).decode())
     bare = Definition(scheme, vocabulary, "unigram" if unigram else "character_merges", inherited=inherited)
     definition = with_config(with_added(bare, added), config)
-    own_roles = {role: trainer.get(field, usual.encode()).decode() for role, (_, field, usual) in _ROLES.items()}
+    named = {role: trainer[field].decode() for role, (_, field) in _ROLE_FIELDS.items() if field in trainer}
+    own_roles = SENTENCEPIECE_ROLES | named
     roles = {role: token for role, token in own_roles.items() if token in definition.specials} | definition.roles
     add_bos = "bos" in roles and config.get("add_bos_token", str(config.get("tokenizer_class")).startswith("Llama"))
     return replace(
@@ -152,8 +154,9 @@ def to_model(definition: Definition) -> bytes:
     }
     roles = definition.roles | {"unk": next(name for name, _, kind in listed if kind == UNKNOWN)}
     ids = {name: index for index, (name, _, kind) in enumerate(listed) if kind != NORMAL}
-    for role, (id_field, piece_field, usual) in _ROLES.items():
-        trainer |= {id_field: ids.get(roles.get(role, ""), -1), piece_field: roles.get(role, usual).encode()}
+    for role, (id_field, piece_field) in _ROLE_FIELDS.items():
+        piece = roles.get(role, SENTENCEPIECE_ROLES[role])
+        trainer |= {id_field: ids.get(roles.get(role, ""), -1), piece_field: piece.encode()}
     charsmap = base64.b64decode(normalizer.to_json().get("precompiled_charsmap", "") if normalizer else "")
     flags = {
         _DUMMY_PREFIX: spacing.prefix != "never",

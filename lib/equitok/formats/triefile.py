@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.core.native import Buffer, Strings, call, lib, new, pointer, view
-from equitok.formats.outline import fits_version_1, read_outline, write_outline
+from equitok.formats.trie_notes import fits_version_1, read_outline, write_outline
 from equitok.model.definition import Definition
 from equitok.model.scores import listed_merges, ranked_merges, unknown_score
 from equitok.model.spelling import unmatched_names

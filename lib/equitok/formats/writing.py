@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from equitok.formats.config import special_tokens_map, write_added_tokens, write_config
-from equitok.formats.documents import Documents
-from equitok.formats.models import write_model
-from equitok.formats.stages import write_stages
+from equitok.formats.json_files import Documents
+from equitok.formats.json_model import write_model
+from equitok.formats.json_steps import write_stages
+from equitok.formats.tokenizer_config import special_tokens_map, write_added_tokens, write_config
 from equitok.model.definition import Definition
 from equitok.model.spelling import spellings
 

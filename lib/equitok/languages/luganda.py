@@ -16,6 +16,9 @@ _STARTS = (*_CONSONANTS, *(2 * letter for letter in _CONSONANTS), *_PRENASALISED
 ONSETS = ("", *dict.fromkeys(start + glide for glide in ("", "w", "y") for start in _STARTS))
 NUCLEI = (*"aeiou", "aa", "ee", "ii", "oo", "uu")
 
+SPARE_SYLLABLES = 0.075
+"""The part of the vocabulary that goes to syllables which the corpus lacks."""
+
 # Model-written, and not checked by a speaker. Morphemes of one syllable are left out where they would match inside
 # most words: a syllable is never split, and its edges alone say nothing.
 _NOUN_CLASS_PREFIXES = "omu aba emi eri ama eki ebi aka obu olu oku otu ogu aga"
@@ -73,7 +76,7 @@ def syllabify(text: str) -> list[str]:
 
 
 def _atoms(options: Options, seen: Container[str]) -> list[str]:
-    return syllable_codes(seen, int(options["spare_syllables"] * (options["vocab_size"] or options["num_merges"] or 0)))
+    return syllable_codes(seen, int(SPARE_SYLLABLES * (options["vocab_size"] or options["num_merges"] or 0)))
 
 
 LANGUAGE = Language(rewriters={"syllables": Rewriting(table, atoms=_atoms, morphemes=TRUTH_SET)})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from equitok.core.errors import EquitokError
-from equitok.model.scheme import Scheme
+from equitok.model.text_steps import Scheme
 from equitok.model.vocabulary import ALPHABET, Vocabulary, unspell
 from equitok.text.spacing import MARKER
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
-from equitok.formats.models import ids_of
+from equitok.formats.json_model import ids_of
 from equitok.formats.triefile import TrieFile
 from equitok.model.spelling import spellings
 from equitok.runtime.encoder import Ids

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import Strings
-from equitok.formats.documents import CONFIG, MORF_MAP, is_ours
+from equitok.formats.filenames import CONFIG, MORF_MAP
 from equitok.formats.folder import read_trie
+from equitok.formats.json_files import is_ours
 from equitok.storage.copies import local_tokenizer, naming_originals
 from equitok.storage.jsonfile import read_object
+from equitok.text.added_tokens import Markers, Pieces
 from equitok.text.alignment import Alignment, Positions
-from equitok.text.pieces import Markers, Pieces
 from equitok.text.rewriter.table import RewriteTable
 from equitok.text.strings import single, to_arrow, utf8
 

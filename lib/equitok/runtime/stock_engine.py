@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import Strings
-from equitok.formats.stock import Stock
+from equitok.formats.tokenizers_package import Stock
 from equitok.formats.triefile import TrieFile
 from equitok.formats.writing import to_documents
 from equitok.runtime.batches import Encoded
 from equitok.runtime.encoder import Ids
 from equitok.runtime.engine import Shortcut, Sink, Spans
-from equitok.runtime.sinks import Whole
-from equitok.runtime.steps import check_utf8
+from equitok.runtime.preparation import check_utf8
+from equitok.runtime.stream_steps import Whole
 from equitok.runtime.truth import TruthSet
 from equitok.text.strings import pack
 

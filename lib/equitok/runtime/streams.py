@@ -11,7 +11,7 @@ from equitok.core.native import lib
 from equitok.runtime.encoder import Ids
 from equitok.runtime.engine import Restorer, Sink
 from equitok.runtime.ids import IdsLike
-from equitok.runtime.steps import check_utf8
+from equitok.runtime.preparation import check_utf8
 from equitok.text.strings import utf8
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from equitok.core.errors import EquitokError
 from equitok.formats import write_folder
-from equitok.formats.documents import MORF_MAP
+from equitok.formats.filenames import MORF_MAP
 from equitok.model.definition import Definition
 from equitok.runtime.rewriter import ByteRewriter
 from equitok.storage.jsonfile import write_json

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from equitok.text.pieces import PLAIN, Markers, Pieces
+from equitok.text.added_tokens import PLAIN, Markers, Pieces
 from equitok.text.strings import single
 from equitok.text.trie import Trie
 

@@ -1,8 +1,12 @@
-"""Regular expressions as tokenizer.json writes them, for Oniguruma, run by the `regex` package."""
+"""Regular expressions from users and from tokenizer files.
+
+tokenizer.json holds them in Oniguruma's syntax, and so does Equitok. The `regex` package runs a translation.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -16,21 +20,63 @@ from equitok.core.native import Strings
 if TYPE_CHECKING:
     import regex
 
-_PARTS = re.compile(r"(?s)\\[xpP]\{[^}]*\}|\\.|\[\^?\]?|\{\d*,?\d*\}\+|\(\?[imx]*(?:-[imx]*)?[:)]|.")
+_PARTS = re.compile(r"(?s)\\[xpP]\{[^}]*\}|\\.|\[\^?\]?|\{\d*,?\d*\}\+?|\(\?[imsx]*(?:-[imsx]*)?[:)]|.")
+_COUNT = re.compile(r"\{(\d*),?(\d*)\}\+?")
 _ESCAPES = {r"\h": "[0-9A-Fa-f]", r"\H": "[^0-9A-Fa-f]", r"\z": r"\Z", r"\Z": r"(?=\n?\Z)", r"\e": r"\x1b"}
 
 
-def _translate(pattern: str) -> str:
-    parts, depth = [], 0
+MAX_COUNT = 100_000
+"""The largest number that Oniguruma takes in a repeat such as `{2,5}`."""
+MAX_UNROLLED = 250_000
+"""The `regex` package compiles a repeat to one copy of its body for each required match. This limits all the copies."""
+
+
+class PatternTooLargeError(EquitokError):
+    """A pattern's repeats are too large to compile."""
+
+
+def _parts(pattern: str) -> Iterator[tuple[str, bool]]:
+    """Yields each escape, bracket, count or single character, and whether it is inside a character class."""
+    depth = 0
     for part in _PARTS.findall(pattern):
         depth = max(depth + part.startswith("[") - (part == "]"), 0)
+        yield part, depth > 0
+
+
+def _check_size(pattern: str) -> None:
+    """Raises PatternTooLargeError if the pattern would be too large once its repeats are unrolled."""
+    total, last = 0, 0  # the size so far, and the size of the item that a repeat would apply to
+    group_starts: list[int] = []
+    for part, in_class in _parts(pattern):
+        count = None if in_class else _COUNT.fullmatch("{1,}" if part == "+" else part)
+        if count:
+            least, most = (int(number.lstrip("0")[:9] or 0) for number in count.groups())
+            total, last = total + last * least, last * (least + 1)
+            if max(least, most) > MAX_COUNT or total > MAX_UNROLLED + len(pattern):
+                raise PatternTooLargeError(
+                    f"The pattern {pattern!r:.200} repeats too much to compile. Keep each count, and the product of "
+                    f"nested counts, at {MAX_COUNT:,} or less."
+                )
+        elif in_class or not (part.isspace() or part in "*?"):
+            total, last = total + 1, 1
+            if not in_class and part.startswith("(") and not part.endswith(")"):
+                group_starts.append(total - 1)
+            elif not in_class and part == ")" and group_starts:
+                last = total - group_starts.pop()
+        else:
+            last = max(last, 1)
+
+
+def _translate(pattern: str) -> str:
+    parts = []
+    for part, in_class in _parts(pattern):
         if part.startswith(r"\x{"):
             part = rf"\U{int(part[3:-1], 16):08X}"
-        elif depth and part in "|~":  # doubled, they would be operators
+        elif in_class and part in "|~":  # the regex package takes || and ~~ for set operators
             part = "\\" + part
-        elif not depth and part.startswith("{") and part.endswith("+"):
-            raise EquitokError(f"In the pattern {pattern!r}, {part} is possessive in some engines and not in others.")
-        elif not depth and part.startswith("(?"):
+        elif not in_class and part.startswith("{") and part.endswith("+"):
+            raise EquitokError(f"{part} is possessive in some engines and not in others, so write (?>...) instead")
+        elif not in_class and part.startswith("(?"):
             part = part.replace("m", "s")
         parts.append(_ESCAPES.get(part, part))
     return "".join(parts)
@@ -38,13 +84,50 @@ def _translate(pattern: str) -> str:
 
 @cache
 def compiled(pattern: str) -> regex.Pattern[str]:
-    """Returns the pattern ready to run. Raises EquitokError if it is not a regular expression that can be."""
+    """Compiles a pattern in Oniguruma's syntax. Raises EquitokError, quoting it, if it is invalid or too large."""
     import regex
 
+    _check_size(pattern)
     try:
         return regex.compile(_translate(pattern), regex.VERSION1 | regex.MULTILINE)
-    except (regex.error, ValueError) as error:
-        raise EquitokError(f"The pattern {pattern!r} is not a regular expression: {error}.") from None
+    except (regex.error, ValueError, RecursionError) as error:
+        raise EquitokError(f"The pattern {pattern!r:.200} is not a regular expression: {error}.") from None
+
+
+def compiled_python(pattern: str) -> re.Pattern[str]:
+    """Compiles a pattern in the syntax of Python's `re`. Raises EquitokError as `compiled` does."""
+    _check_size(pattern)
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise EquitokError(f"The pattern {pattern!r:.200} is not a regular expression: {error}.") from None
+
+
+def from_tiktoken(pattern: str) -> str:
+    """Translates one of tiktoken's patterns into Oniguruma's syntax.
+
+    In tiktoken, `x{1,3}+` is possessive, and `^` and `$` match only at the ends of the text. Raises EquitokError for
+    the flags `m` and `s`, which mean other things in the two syntaxes.
+    """
+    parts: list[str] = []
+    openings: list[int] = []  # where each open group or class starts in `parts`
+    item = 0  # where the last whole item starts
+    was_in_class = False
+    for part, in_class in _parts(pattern):
+        if not in_class and part.startswith("(?") and re.search("[ms]", part):
+            raise EquitokError(f"Its pattern has the flags {part}, which Equitok does not translate.")
+        if part.startswith("[") or (not in_class and part.startswith("(") and not part.endswith(")")):
+            openings.append(len(parts))
+        elif openings and part == ("]" if was_in_class else ")"):
+            item = openings.pop()
+        elif not in_class and part.startswith("{") and part.endswith("+"):
+            parts.insert(item, "(?>")
+            part = part[:-1] + ")"
+        elif not in_class:
+            item, part = len(parts), {"^": r"\A", "$": r"\z"}.get(part, part)
+        parts.append(part)
+        was_in_class = in_class
+    return "".join(parts)
 
 
 def literal(text: str) -> str:

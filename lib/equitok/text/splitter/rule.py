@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from functools import cache
 from itertools import pairwise, product
 from typing import Any, Literal, get_args
@@ -35,14 +35,17 @@ Family = Literal[
 ]
 _FAMILIES: tuple[Family, ...] = get_args(Family)  # in the order of eq_split_family, which has all but the last
 
-DigitGroups = Literal["single", "left3", "right3"]
+DigitGroups = Literal["single", "left3", "right3", "runs"]
 
 DIGIT_PATTERNS: dict[DigitGroups, str] = {
     "single": r"\p{N}",
     "left3": r"\p{N}{1,3}",
     # Only a run's first group looks for its end, so a long run takes linear time.
     "right3": r"(?<=\p{N})\p{N}{3}|\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))",
+    "runs": r" ?\p{N}+",
 }
+
+_C_DIGITS = ("single", "runs", "left3", "right3")  # in the order of eq_digits
 
 PRIVATE_USE = (0xE000, 0xF8FF)
 """A rewriter's codes and its escape."""
@@ -88,20 +91,22 @@ class SplitRule:
     `none` leaves a text whole. `spaces` cuts before each run of spaces, and `each_space` before each space."""
     extra_letters: tuple[tuple[int, int], ...] = ()
     """Ranges of code points, first and last, that count as letters. Only non-ASCII symbols below U+10000 can."""
-    digit_runs: bool = False
-    """A run of digits, with the space before it, is one word."""
+    digit_runs: InitVar[bool] = False
     phrases: bool = False
     """Runs of letters with one space between them are one word."""
     chain: tuple[Split, ...] = ()
     """For the family `chain`, its steps. Each cuts the words of the one before."""
     digit_groups: DigitGroups = "single"
-    """In our family, unless `digit_runs`: digits alone, or in threes from the left (123|456|7) or right (1|234|567)."""
+    """How the family `ours` splits a number: into single digits, into threes from the left (123|456|7) or from the
+    right (1|234|567), or not at all. Under `runs` the number also keeps the space before it."""
 
-    def __post_init__(self) -> None:
-        if self.family == "qwen2" and self.digit_runs:  # the two differ in nothing but digits
+    def __post_init__(self, digit_runs: bool) -> None:
+        if digit_runs:
+            object.__setattr__(self, "digit_groups", "runs")
+        if self.family == "qwen2" and self.digit_groups == "runs":  # Qwen2 and Llama 3 differ only in their digits
             object.__setattr__(self, "family", "llama3")
         known = self.family in _FAMILIES and len(self.extra_letters) <= lib.EQ_SPLIT_MAX_RANGES
-        known &= self.digit_groups in DIGIT_PATTERNS and not (self.digit_runs and self.digit_groups != "single")
+        known &= self.digit_groups in DIGIT_PATTERNS
         if not (known and lib.eq_split_rule_valid(self.c) and bool(self.chain) == (self.family == "chain")):
             raise EquitokError(f"The splitter cannot follow {self}.")
         for step in self.chain:
@@ -119,11 +124,8 @@ class SplitRule:
         symbols = rf" ?[^\s{letters}\p{{N}}]+"
         if self.family == "gpt2":
             return (Split(rf"{_CONTRACTIONS}| ?{word}| ?\p{{N}}+|{symbols}|\s+(?!\S)|\s+"),)
-        digits = (
-            r" ?\p{N}+"
-            if self.digit_runs
-            else DIGIT_PATTERNS["left3" if self.family == "llama3" else self.digit_groups]
-        )
+        usual = self.family == "llama3" and self.digit_groups == "single"
+        digits = DIGIT_PATTERNS["left3" if usual else self.digit_groups]
         return (Split(rf"(?i:{_CONTRACTIONS})|[^\r\n\p{{L}}\p{{N}}]?{word}|{digits}|{symbols}[\r\n]*|{_BLANKS}"),)
 
     @property
@@ -199,9 +201,9 @@ def _known(steps: tuple[Split, ...]) -> SplitRule | None:
     # A rule of one expression matches all of any text, so keeping the matches is the same as isolating them.
     if len(steps) == 1 and steps[0].invert and steps[0].behavior in ("Isolated", "Removed"):
         spellings.append((Split(steps[0].pattern),))
-    for groups, digit_runs, phrases, family in product(DIGIT_PATTERNS, (False, True), (False, True), _FAMILIES[:-1]):
+    for groups, phrases, family in product(DIGIT_PATTERNS, (False, True), _FAMILIES[:-1]):
         try:
-            rule = SplitRule(family, extra, digit_runs, phrases, (), groups)
+            rule = SplitRule(family, extra, phrases=phrases, digit_groups=groups)
         except EquitokError:
             continue
         if rule.steps in spellings:
@@ -212,5 +214,5 @@ def _known(steps: tuple[Split, ...]) -> SplitRule | None:
 @cache
 def _struct(rule: SplitRule) -> Any:
     family = _FAMILIES.index("none" if rule.family == "chain" else rule.family)
-    digits = {"left3": lib.EQ_DIGITS_LEFT3, "right3": lib.EQ_DIGITS_RIGHT3}.get(rule.digit_groups, rule.digit_runs)
+    digits = _C_DIGITS.index(rule.digit_groups)
     return new("eq_split_rule *", [family, digits, rule.phrases, len(rule.extra_letters), rule.extra_letters])

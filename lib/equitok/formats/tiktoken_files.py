@@ -8,12 +8,17 @@ from collections.abc import Mapping, Sequence
 from itertools import count, islice
 
 from equitok.core.errors import EquitokError
-from equitok.formats.stages import Json
+from equitok.formats.json_steps import Json
+from equitok.formats.roles import guess_roles
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import listed_merges
 from equitok.model.vocabulary import Vocabulary
+from equitok.text.patterns import from_tiktoken
 from equitok.text.splitter import Split, SplitRule
 from equitok.text.splitter.rule import Family
+
+_POSSESSIVE_GPT2 = r"""'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"""
+"""tiktoken's way of writing GPT-2's split rule. It finds the same words."""
 
 _TEKKEN_SPECIALS = (
     "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS] [/AVAILABLE_TOOLS] [TOOL_RESULTS] [/TOOL_RESULTS] [TOOL_CALLS] "
@@ -21,7 +26,6 @@ _TEKKEN_SPECIALS = (
 )
 """Those of a Tekken file that lists none."""
 
-_LLAMA_ROLES = {"bos": "<|begin_of_text|>", "eos": "<|end_of_text|>"}
 _LLAMAS: dict[int, tuple[Family, str]] = {
     128000: (
         "llama3",
@@ -52,7 +56,7 @@ def from_rank_file(data: bytes, arguments: Json | None) -> Definition:
     """
     ranks = {int(rank): base64.b64decode(token) for token, rank in map(bytes.split, filter(None, data.splitlines()))}
     if arguments is not None:
-        return _definition(ranks, SplitRule.from_pattern(arguments["pat_str"]), arguments["special_tokens"], {})
+        return _definition(ranks, _split_rule(arguments["pat_str"]), arguments["special_tokens"])
     if len(ranks) not in _LLAMAS:
         raise EquitokError(
             "A tiktoken file does not hold its split rule. Put pat_str and special_tokens in a file beside it that "
@@ -60,7 +64,7 @@ def from_rank_file(data: bytes, arguments: Json | None) -> Definition:
         )
     family, names = _LLAMAS[len(ranks)]
     specials = dict(zip((token for name in names.split() for token in _llama_tokens(name)), count(len(ranks))))
-    return _definition(ranks, SplitRule(family), specials, _LLAMA_ROLES)
+    return _definition(ranks, SplitRule(family), specials)
 
 
 def _llama_tokens(name: str) -> list[str]:
@@ -86,19 +90,21 @@ def from_tekken(document: Json) -> Definition:
     ranks = {
         first + row["rank"]: base64.b64decode(row["token_bytes"]) for row in islice(document["vocab"], size - first)
     }
-    roles = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
-    return _definition(ranks, SplitRule.from_pattern(config["pattern"]), specials, roles)
+    return _definition(ranks, _split_rule(config["pattern"]), specials)
 
 
-def _definition(
-    ranks: Mapping[int, bytes], rule: SplitRule, specials: dict[str, int], roles: dict[str, str]
-) -> Definition:
+def _split_rule(pattern: str) -> SplitRule:
+    if pattern == _POSSESSIVE_GPT2:
+        return SplitRule("gpt2")
+    # tiktoken drops the text that its pattern does not match.
+    return SplitRule.from_steps([Split(from_tiktoken(pattern), "Removed", invert=True)])
+
+
+def _definition(ranks: Mapping[int, bytes], rule: SplitRule, specials: dict[str, int]) -> Definition:
     size = max([*ranks, *specials.values()]) + 1
     vocabulary = Vocabulary(
         [ranks.get(index, b"") for index in range(size)], [], [-float(index) for index in range(size)]
     )
     vocabulary.merges = listed_merges(vocabulary)
-    if rule.chain:  # tiktoken drops what its pattern does not match
-        rule = SplitRule.from_steps([Split(rule.chain[0].pattern, "Removed", invert=True)])
-    known = {role: token for role, token in roles.items() if token in specials}
-    return Definition(Scheme(rule), vocabulary, "merges", specials, known, inherited=Inherited(ignore_merges=True))
+    roles = guess_roles(specials)
+    return Definition(Scheme(rule), vocabulary, "merges", specials, roles, inherited=Inherited(ignore_merges=True))

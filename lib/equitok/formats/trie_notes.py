@@ -22,7 +22,7 @@ def fits_version_1(definition: Definition) -> bool:
     return (
         definition.byte_level
         and scheme.split.family in _FIRST_FAMILIES
-        and scheme.split.digit_groups == "single"
+        and scheme.split.digit_groups in ("single", "runs")
         and not (scheme.spacing or (scheme.normalizer and scheme.normalizer.is_foreign))
         and not (vocabulary.fallback or vocabulary.names or vocabulary.unknown is not None)
         and inherited == Inherited(**{name: getattr(inherited, name) for name in _FIRST_INHERITED})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from equitok.core.errors import EquitokError
-from equitok.formats.stages import Json
+from equitok.formats.json_steps import Json
 from equitok.model.definition import Definition, Matching, Scheme
 from equitok.model.scores import file_scores, is_never_chosen, listed_merges
 from equitok.model.spelling import byte_name, spellings

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from equitok.formats.documents import MARK, VERSION
-from equitok.formats.stages import Json
+from equitok.formats.json_files import MARK, VERSION
+from equitok.formats.json_steps import Json
+from equitok.formats.roles import ROLES, guess_roles
 from equitok.model.definition import Definition
 
-ROLES = ("bos", "eos", "unk", "pad", "sep", "cls", "mask")
 OPTIONS = ("single_word", "lstrip", "rstrip")
 
 _LISTS = ("additional_special_tokens", "extra_special_tokens")
@@ -20,7 +20,6 @@ _DEFAULTS = {
     "clean_up_tokenization_spaces": False,
     "model_input_names": ["input_ids", "attention_mask"],
 }
-_USUAL = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
 
 
 def _content(token: Any) -> Any:
@@ -71,11 +70,9 @@ def with_added(definition: Definition, tokens: list[Json]) -> Definition:
     return replace(definition, specials=specials, inherited=inherited)
 
 
-def _roles(definition: Definition, config: Json, foreign: bool) -> dict[str, str]:
-    # Many files leave their roles out, because their classes in transformers supply them.
-    ending = ("bos", "eos", "unk") if definition.scheme.split.family == "gpt2" else ("eos",)
-    usual = {role: token for role, token in _USUAL.items() if token in definition.specials}
-    implied = dict.fromkeys(ending, "<|endoftext|>") | usual if foreign else {}
+def _roles(definition: Definition, config: Json, candidates: Container[str]) -> dict[str, str]:
+    """Returns the roles that a config names. Many configs leave some out, and those are guessed among `candidates`."""
+    implied = guess_roles(candidates, like_gpt2=definition.scheme.split.family == "gpt2")
     named = {role: _content(config.get(f"{role}_token", implied.get(role))) for role in ROLES}
     return {role: token for role, token in named.items() if token in definition.specials}
 
@@ -83,7 +80,7 @@ def _roles(definition: Definition, config: Json, foreign: bool) -> dict[str, str
 def with_config(definition: Definition, config: Json) -> Definition:
     """Returns the definition with a config's roles, chat template and other settings."""
     foreign = bool(config) and config.get(MARK, {"foreign": True}).get("foreign", False)
-    roles = _roles(definition, config, foreign or not config)
+    roles = _roles(definition, config, definition.specials if foreign or not config else ())
     kept = {key: value for key, value in config.items() if key not in _DERIVED}
     if not foreign:
         ours = _DEFAULTS | special_tokens_map(replace(definition, roles=roles))
@@ -97,7 +94,7 @@ def with_config(definition: Definition, config: Json) -> Definition:
 def special_tokens_map(definition: Definition, *, explicit: bool = False) -> Json:
     """Returns the roles and the other special tokens. `explicit` also names the roles that a base left to its class."""
     config, unlisted = definition.inherited.config, definition.inherited.unlisted
-    before = {} if unlisted is None or explicit else _roles(definition, config, foreign=True)
+    before = {} if unlisted is None or explicit else _roles(definition, config, unlisted)
     named = {key: config[key] for role in ROLES if config.get(key := f"{role}_token") and unlisted is not None}
     for role in ROLES:
         token, key = definition.roles.get(role), f"{role}_token"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from equitok.formats.models import ids_of
-from equitok.formats.stages import Json, sequence, steps_of
+from equitok.formats.json_model import ids_of
+from equitok.formats.json_steps import Json, sequence, steps_of
 from equitok.text.splitter import SplitRule
 
 

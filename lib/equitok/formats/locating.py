@@ -1,0 +1,56 @@
+"""Finds the file that holds a tokenizer, given a path, a URI or the name of a hub model."""
+
+from __future__ import annotations
+
+import re
+from os import PathLike, fspath
+from pathlib import Path
+
+from equitok.core.errors import MissingFileError
+from equitok.formats.filenames import MERGES, SOURCES, TOKENIZER, VOCAB
+from equitok.storage.copies import local_tokenizer, original
+from equitok.storage.hub import download
+from equitok.storage.locations import as_location
+
+_SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model")
+"""The files to download from a hub model. Its weights are never among them."""
+_BARE_NAMES: dict[object, str] = {
+    "gpt2": "openai-community/gpt2",
+    "roberta-base": "FacebookAI/roberta-base",
+    "xlm-roberta-base": "FacebookAI/xlm-roberta-base",
+}
+
+
+def locate(source: str | PathLike[str]) -> Path:
+    """Returns the local file that holds the tokenizer of a run, a folder, a file or a hub model.
+
+    A remote tokenizer is downloaded first. Raises MissingFileError if there is no tokenizer.
+    """
+    path = local_tokenizer(source)
+    if path.is_dir():
+        for folder in (path, path / "tokenizer"):
+            for name in SOURCES:
+                if (folder / name).is_file() and (name != VOCAB or (folder / MERGES).exists()):
+                    return folder / name
+        raise MissingFileError(f"{original(path)} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
+    if path.exists():
+        return path
+    # A name with no owner is more likely a mistyped run than a hub model, so only a few famous ones go to the hub.
+    named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", fspath(source)) and path.suffix not in (".json", ".trie", ".model")
+    if source in _BARE_NAMES or (named and not path.parent.exists()):
+        name = _BARE_NAMES.get(fspath(source), fspath(source))
+        return locate(download(name, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
+    raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
+
+
+def run_folder(file: Path) -> Path:
+    """Returns the folder that would be the run's, if `file` is in a run's tokenizer folder."""
+    return file.absolute().parent.parent
+
+
+def lies_in(file: Path, run: str | PathLike[str]) -> bool:
+    """Whether writing a tokenizer to `run`, a path or a URI, would replace this file, which `locate` gave."""
+    source, folder = original(file), as_location(run) / "tokenizer"
+    if isinstance(source, Path) and isinstance(folder, Path):
+        return source.resolve().is_relative_to(folder.resolve())
+    return str(source).replace("s3a:", "s3:").startswith(f"{folder}/".replace("s3a:", "s3:"))
