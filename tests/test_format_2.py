@@ -20,5 +20,5 @@ def test_a_stored_trie_file_gives_the_stored_ids(name, tmp_path):
     assert Tokenizer.load(tmp_path / f"{name}.trie").encode(expected["text"], True) == expected[name]
 
 
-def test_what_version_1_can_hold_is_still_written_in_it():
-    assert (specimens.folder("cleaned") / "tokenizer.trie").read_bytes()[8] == 1
+def test_version_1_is_no_longer_written():
+    assert (specimens.folder("cleaned") / "tokenizer.trie").read_bytes()[8] > 1

@@ -17,7 +17,7 @@ from equitok.core.progress import log
 from equitok.core.version import __version__
 from equitok.evaluation.provenance import Provenance
 from equitok.formats import companions
-from equitok.formats.filenames import lies_in
+from equitok.formats.filenames import SOURCES
 from equitok.formats.locating import locate
 from equitok.model.definition import Definition
 from equitok.model.resizing import check_size, resized
@@ -31,6 +31,7 @@ from equitok.storage.copies import naming_originals
 from equitok.storage.files import files_below
 from equitok.storage.folder import FORMAT_VERSION, MANIFEST, Folder, emptied
 from equitok.storage.jsonfile import write_json
+from equitok.storage.overlap import refuse_overlap
 
 _SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions")
 
@@ -91,8 +92,7 @@ def _write(
     open_cluster: OpenCluster | None,
 ) -> Tokenizer:
     path = locate(source)
-    if lies_in(path, out):
-        raise EquitokError(f"Writing to {out} would replace the tokenizer that is being resized. Choose another --out.")
+    refuse_overlap(out, [path.parent if path.name in SOURCES else path])
     before = formats.read_definition(path)
     size = check_size(before, request.vocab_size, request.reserved, request.pad_to_multiple)
     if before.scheme.split.phrases and not request.keep_for and size - request.reserved < len(before.vocabulary.tokens):

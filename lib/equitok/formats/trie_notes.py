@@ -12,31 +12,12 @@ from equitok.text.spacing import Spacing
 from equitok.text.splitter import Split, SplitRule
 
 _PLAIN = ("matching", "specials", "roles", "chat_template", "add_bos", "add_eos")
-_FIRST_INHERITED = ("added", "normalized", "ignore_merges", "post_processor", "config")
-_FIRST_FAMILIES = ("ours", "gpt2", "llama3", "qwen2", "chunks")
-
-
-def fits_version_1(definition: Definition) -> bool:
-    """Whether the note needs nothing that format version 2 added."""
-    scheme, vocabulary, inherited = definition.scheme, definition.vocabulary, definition.inherited
-    return (
-        definition.byte_level
-        and scheme.split.family in _FIRST_FAMILIES
-        and scheme.split.digit_groups in ("single", "runs")
-        and not (scheme.spacing or (scheme.normalizer and scheme.normalizer.is_foreign))
-        and not (vocabulary.fallback or vocabulary.names or vocabulary.unknown is not None)
-        and inherited == Inherited(**{name: getattr(inherited, name) for name in _FIRST_INHERITED})
-    )
 
 
 def write_outline(definition: Definition) -> dict[str, Any]:
-    """Returns the note, in the first version's form if it fits."""
+    """Returns the note for a trie file of the current format version."""
     scheme, vocabulary, inherited = definition.scheme, definition.vocabulary, definition.inherited
     plain = {name: getattr(definition, name) for name in _PLAIN}
-    if fits_version_1(definition):
-        normalizer = scheme.normalizer and scheme.normalizer.to_json()
-        first = {name: getattr(inherited, name) for name in _FIRST_INHERITED}
-        return {"pattern": scheme.split.pattern, "normalizer": normalizer, **plain, "inherited": first}
     return {
         "split": [*map(asdict, scheme.split.steps)],
         "normalizer_steps": scheme.normalizer and scheme.normalizer.steps,
@@ -50,8 +31,8 @@ def write_outline(definition: Definition) -> dict[str, Any]:
 
 
 def read_outline(note: dict[str, Any]) -> Definition:
-    """Returns the definition of either version's note. It has no tokens, merges, scores or rewriter."""
-    if "pattern" in note:
+    """Returns the definition that a note describes. It has no tokens, merges, scores or rewriter."""
+    if "pattern" in note:  # format version 1
         normalizer = note["normalizer"] and Normalizer.from_json(note["normalizer"])
         scheme, vocabulary = Scheme(SplitRule.from_pattern(note["pattern"]), normalizer), Vocabulary([], [])
     else:

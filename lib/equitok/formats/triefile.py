@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.core.native import Buffer, Strings, call, lib, new, pointer, view
-from equitok.formats.trie_notes import fits_version_1, read_outline, write_outline
+from equitok.formats.trie_notes import read_outline, write_outline
 from equitok.model.definition import Definition
 from equitok.model.scores import listed_merges, ranked_merges, unknown_score
 from equitok.model.spelling import unmatched_names
@@ -168,14 +168,13 @@ def _model_parts(definition: Definition) -> dict[str, Any]:
         else:
             merges, ranks = ranked_merges(vocabulary)
             parts["ranks"] = pointer(np.append(ranks, np.uint32(0)), "uint32_t")  # never NULL, even with no merges
-    if not fits_version_1(definition):
-        extras = {
-            "spacing": definition.scheme.spacing.c[0],
-            "unknown": lib.EQ_NO_ID if vocabulary.unknown is None else vocabulary.unknown,
-            "fuses": inherited.fuse_unknown,
-            "falls_back": bool(vocabulary.fallback),
-            "rounds": inherited.sentencepiece is not None,
-        }
-        parts["extras"] = new("eq_extras *", extras)
-        parts["fallback"] = new("uint32_t[]", [vocabulary.fallback.get(byte, lib.EQ_NO_ID) for byte in range(256)])
+    extras = {
+        "spacing": definition.scheme.spacing.c[0],
+        "unknown": lib.EQ_NO_ID if vocabulary.unknown is None else vocabulary.unknown,
+        "fuses": inherited.fuse_unknown,
+        "falls_back": bool(vocabulary.fallback),
+        "rounds": inherited.sentencepiece is not None,
+    }
+    parts["extras"] = new("eq_extras *", extras)
+    parts["fallback"] = new("uint32_t[]", [vocabulary.fallback.get(byte, lib.EQ_NO_ID) for byte in range(256)])
     return parts | {"merges": pointer(merges.ravel(), "uint32_t"), "merge_count": merges.size // 2}
