@@ -74,7 +74,7 @@ def test_every_number_of_shards_writes_the_drivers_files(train, name):
 
 @pytest.mark.parametrize(
     "change",
-    [{"guide_penalty": 16}, {"parity_start": 0}, {"parity_window_factor": 1}, {"lexicon_words": 5}],
+    [{"guided_part": 0.2}, {"parity_start": 0}, {"parity_window_factor": 1}],
     ids=lambda change: next(iter(change)),
 )
 def test_a_setting_that_steers_merges_reaches_them_in_a_resumed_run(train, change):
@@ -261,11 +261,11 @@ def test_a_base_keeps_its_ids_and_every_new_token_is_reachable(train, files, tmp
 
 def test_verbose_logs_merges_and_redoes_nothing(train, caplog):
     caplog.set_level(logging.INFO, "equitok")
-    train(num_merges=30, verbose=True, log_every=10)
+    train(num_merges=2100, verbose=True, langs=prose.LANGUAGES)
     assert [line.partition(":")[0] for line in caplog.messages if ", score " in line] == [
-        f"merge {number}" for number in (10, 20, 30)
+        f"merge {number}" for number in (1000, 2000)
     ]
-    train(num_merges=30, engine="sharded")
+    train(num_merges=2100, engine="sharded", langs=prose.LANGUAGES)
     assert "merge: already done" in caplog.messages
 
 

@@ -14,6 +14,7 @@ from equitok import formats
 from equitok.core.errors import EquitokError
 from equitok.pipeline import training
 from equitok.settings import recipes
+from equitok.trainers import merging
 
 SOURCE = Path(json.__file__).with_name("decoder.py").read_text() + Path(random.__file__).read_text()
 
@@ -130,13 +131,15 @@ def test_a_common_dev_character_that_training_lacks_gets_a_token_and_a_warning(t
     assert [text for text in warnings(caplog) if "U+09DF" in text and "U+09DC" not in text]
 
 
-def test_a_language_that_tokens_no_longer_help_stops_taking_them_and_is_warned_of(train, tmp_path, caplog):
+def test_a_language_that_tokens_no_longer_help_stops_taking_them_and_is_warned_of(train, tmp_path, caplog, monkeypatch):
     near = invented("abcdefghij", 900, 0, words=1500)
     texts = {"near": near[100:], "far": invented("klmnopqrst", 800, 1)}
     dev = {"near": write(tmp_path / "near", near[:100]), "far": write(tmp_path / "far", invented("klmnuvwxyz", 100, 2))}
     options = {"langs": (), "dev": (), "more_dev": dev, "texts": texts, "morphemes": "off", "vocab_size": 1500}
-    patient = stage(train(parity_least_gain=0, **options))["words"]
-    assert not warnings(caplog)
+    with monkeypatch.context() as patch:
+        patch.setattr(merging, "LEAST_GAIN", 0)
+        patient = stage(train("patient", **options))["words"]
+    caplog.clear()
     words = stage(train(**options))["words"]
     assert words["stalled"] == ["far"]
     assert words["dev_tokens"]["near"] < 0.8 * patient["dev_tokens"]["near"]

@@ -12,7 +12,7 @@ from equitok.core.errors import EquitokError
 from equitok.merges import DriverEngine
 from equitok.pipeline import training
 from equitok.settings import recipes
-from equitok.trainers.control import ForbiddenTokens
+from equitok.trainers.rules import TokenRules
 
 WORDS = ["Kubernetes", "Zürich", "東京都", "walkabout", "=>"]
 
@@ -82,7 +82,7 @@ def test_no_learned_token_matches_a_forbidden_pattern(train, options):
 
 def test_an_interruption_inside_the_filter_saves_no_wrong_merge(train, monkeypatch):
     expected = runs.tokenizer_files(train("whole", forbidden_tokens=["ing"]))
-    advance, match, calls = DriverEngine.advance, ForbiddenTokens.match, []
+    advance, match, calls = DriverEngine.advance, TokenRules.forbidden_by, []
 
     def interrupted(forbidden, token):
         calls.append(token)
@@ -91,7 +91,7 @@ def test_an_interruption_inside_the_filter_saves_no_wrong_merge(train, monkeypat
         return match(forbidden, token)
 
     def advance_interrupted(engine, picker):
-        patch.setattr(ForbiddenTokens, "match", interrupted)
+        patch.setattr(TokenRules, "forbidden_by", interrupted)
         advance(engine, picker)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -1,6 +1,5 @@
 """Byte-pair encoding (Sennrich, Haddow and Birch, arXiv 1508.07909), first within words and then across them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from equitok.core.errors import EquitokError
@@ -8,10 +7,10 @@ from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.settings import Settings
 from equitok.text.splitter import SplitRule
-from equitok.trainers.costs import warn_of_unequal_costs
-from equitok.trainers.merging import learn, plan_pass, starting_vocabulary, write_merges
-from equitok.trainers.protocol import Facts, TrainingInput, tokens_to_learn
-from equitok.trainers.required import with_listed_phrases, with_required
+from equitok.trainers.joining import with_listed_phrases, with_required
+from equitok.trainers.merging import learn, plan_pass, write_merges
+from equitok.trainers.protocol import Facts, Job, TrainingInput
+from equitok.trainers.start import StartingVocabulary
 
 
 class BpeTrainer:
@@ -23,35 +22,36 @@ class BpeTrainer:
     def needs_sequences(self, settings: Settings) -> bool:
         return settings.phrases > 0
 
-    def check(self, settings: Settings, base: Definition | None, atoms: Sequence[str]) -> None:
-        room = tokens_to_learn(settings, len(starting_vocabulary(base, atoms).tokens), base)
+    def check(self, settings: Settings, start: StartingVocabulary) -> None:
+        room = start.room(settings)
         if settings.phrases > room:
             raise EquitokError(
                 f"{settings.phrases:,} phrases do not fit among the {room:,} tokens to be learned. "
                 "Lower --phrases, or raise the size."
             )
 
-    def train(self, given: TrainingInput) -> tuple[Vocabulary, Facts]:
-        fixed = len((given.base.vocabulary if given.base else starting_vocabulary(None, given.atoms)).tokens)
-        room = tokens_to_learn(given.settings, fixed, given.base)
-        size, start = fixed + room, starting_vocabulary(given.base, given.atoms, room)
-        word_tokens = max(size - len(start.tokens) - given.settings.phrases, 0)
-        first = plan_pass(given, given.words, start, word_tokens)
-        learned, found = learn(given, first)
-        facts: Facts = {"requested": room, "words": found}
+    def train(self, given: TrainingInput, job: Job) -> tuple[Vocabulary, Facts]:
+        rules, fixed = given.rules, len(given.start.for_merging().tokens)
+        room = given.start.room(job.settings, fixed)
+        size, start = fixed + room, given.start.for_merging(room)
+        word_tokens = max(size - len(start.tokens) - job.settings.phrases, 0)
+        first = plan_pass(given, job.settings, given.text.words, start, word_tokens)
+        learned, last_pass = learn(given, job, first)
+        facts: Facts = {"requested": room, "words": last_pass}
         spare = len(learned.tokens) - len(start.tokens)
         learned = with_required(given, learned, len(start.tokens) + word_tokens, spare)
-        if given.sequences:
-            if given.listed_phrases:
-                spare = 0 if given.required or given.indents else spare // 2  # their merges are the last ones
+        if given.text.sequences:
+            if rules.phrases:
+                spare = 0 if rules.required or rules.wanted else spare // 2  # their merges are the last ones
                 learned, facts["listed_phrases"] = with_listed_phrases(given, learned, size, spare)
             summed = max(first.policy.summed - word_tokens, 0)
             policy = replace(first.policy, tokens=size - len(learned.tokens), guided=0, summed=summed)
             initial = replace(first.initial, vocabulary=learned, cutter=None)
-            second = replace(first, table=given.sequences, initial=initial, policy=policy)
-            learned, facts["sequences"] = learn(given, second)
-        warn_of_unequal_costs(given, facts.get("sequences", found))
-        write_merges(given.out, learned)
+            second = replace(first, table=given.text.sequences, initial=initial, policy=policy)
+            learned, last_pass = learn(given, job, second)
+            facts["sequences"] = last_pass
+        given.parity.warn_of_unequal_costs(last_pass.get("dev_tokens", {}), last_pass.get("stalled", ()))
+        write_merges(job.out, learned)
         return learned, facts | {"learned": len(learned.tokens) - fixed}
 
     def definition(self, scheme: Scheme, vocabulary: Vocabulary) -> Definition:

@@ -10,7 +10,8 @@ from typing import Any
 from equitok.core.progress import log
 from equitok.merges import DriverEngine, InitialVocabulary
 from equitok.merges.engine import Engine
-from equitok.trainers.protocol import TrainingInput, WordTable
+from equitok.trainers.protocol import Job
+from equitok.trainers.text import WordTable
 
 # For each byte of distinct text: the text, a cell, and up to three positions. Phrases start as words, so need less.
 _BYTES_PER_BYTE, _BYTES_PER_PHRASE_BYTE = 16, 7
@@ -26,12 +27,12 @@ def _free_memory() -> int:
     return free
 
 
-def _choose(given: TrainingInput, table: WordTable) -> str:
-    settings, backend = given.settings, given.backend
+def _choose(job: Job, table: WordTable) -> str:
+    settings, backend = job.settings, job.backend
     if settings.engine != "auto":
         return settings.engine
     text, rows = table.total("distinct_bytes"), _BYTES_PER_ROW * table.total("distinct")
-    joins_words = table is given.sequences and settings.algorithm != "repair"
+    joins_words = table.name == "sequences" and settings.algorithm != "repair"
     needed = rows + text * (_BYTES_PER_PHRASE_BYTE if joins_words else _BYTES_PER_BYTE)
     if reason := backend.reason_not_to_shard():
         engine = "driver"
@@ -44,10 +45,10 @@ def _choose(given: TrainingInput, table: WordTable) -> str:
     return engine
 
 
-def open_engine(given: TrainingInput, table: WordTable, initial: InitialVocabulary) -> AbstractContextManager[Engine]:
+def open_engine(job: Job, table: WordTable, initial: InitialVocabulary) -> AbstractContextManager[Engine]:
     """Returns an engine that holds `table`, encoded with the initial vocabulary."""
     dataset = table.load()
-    if _choose(given, table) == "driver":
+    if _choose(job, table) == "driver":
         return nullcontext(DriverEngine(initial, _handed_over(dataset.collect().to_batches())))
     return dataset.sharded(initial)
 

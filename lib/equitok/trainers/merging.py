@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import memory_advice
 from equitok.core.progress import Progress, log
-from equitok.merges import WEIGHT_UNIT, InitialVocabulary, Picker, Policy, checkpoint
+from equitok.merges import WEIGHT_UNIT, InitialVocabulary, Parity, Picker, Policy, checkpoint
 from equitok.merges.engine import Engine, ShardLostError
-from equitok.model.definition import Definition
 from equitok.model.vocabulary import Vocabulary
-from equitok.trainers.control import cuts_into
+from equitok.settings import Settings
+from equitok.text.batches import WORDS, word_batches
+from equitok.text.splitter import WordCounter
 from equitok.trainers.engines import open_engine
-from equitok.trainers.protocol import Facts, TrainingInput, WordTable
+from equitok.trainers.parity import LEAST_GAIN
+from equitok.trainers.protocol import Facts, Job, TrainingInput
+from equitok.trainers.rules import TokenRules
+from equitok.trainers.text import WordTable
 
 _LOSSES_IN_A_ROW = 4
+_MERGES_PER_LOG_LINE = 1000
 _ADVICE = "The sequences do not fit this process. Use --engine sharded on a cluster, or raise min_word_count."
 
 
@@ -34,61 +40,49 @@ class MergePass:
     table: WordTable
     initial: InitialVocabulary
     policy: Policy
+    parity: Parity | None
     at_end: Callable[[Picker, Engine], None] | None = None
     """Called while the shards still hold their sequences."""
 
 
-def starting_vocabulary(base: Definition | None, atoms: Sequence[str], room: int = 0) -> Vocabulary:
-    """The vocabulary before any merge is learned: the bytes and the atoms, or a base and up to `room` more tokens."""
-    if base is None:
-        start = Vocabulary()
-        start.add_atoms(atoms)
-        return start
-    start = base.vocabulary.copy()
-    units = [bytes([byte]) for byte in "".join(atoms).encode()] if base.byte_level else map(str.encode, atoms)
-    for unit in [unit for unit in dict.fromkeys(units) if unit not in start.ids][:room]:
-        start.add(unit)
-    return start
-
-
-def _mostly_ascii(words: WordTable) -> bool:
-    """Other characters take two bytes or more, so text with half of them has 1.5 bytes a character or more."""
-    return any(2 * measure.get("bytes", 0) < 3 * measure.get("chars", 0) for measure in words.measures.values())
-
-
-def keeps_ascii(given: TrainingInput) -> bool:
-    """Whether no new token may be all ASCII: the setting, or else true when a base is extended to other scripts."""
-    if given.settings.keep_ascii is not None:
-        return given.settings.keep_ascii
-    return given.base is not None and not _mostly_ascii(given.words)
-
-
-def plan_pass(given: TrainingInput, table: WordTable, start: Vocabulary, tokens: int) -> MergePass:
-    """The pass that adds `tokens` tokens to `start`, under the policy that the settings ask for."""
-    settings = given.settings
+def plan_pass(given: TrainingInput, settings: Settings, table: WordTable, start: Vocabulary, tokens: int) -> MergePass:
+    """Returns the pass over `table` that adds `tokens` tokens to `start`."""
+    languages, rules, parity = given.text.languages, given.rules, given.parity
     guided = round(settings.guided_part * tokens) if settings.guided_merges is None else settings.guided_merges
-    cutter, matching = given.cutter() if guided else None, given.base.matching if given.base else "merges"
-    shares = [given.vocab_shares.get(lang, 0) for lang in given.languages] if given.vocab_shares else None
-    initial = InitialVocabulary(start, given.languages, given.weights, cutter, matching, shares)
-    in_turns = max(len(given.languages) - len(given.vocab_shares), 1)
-    guided = guided if initial.cutter else 0
+    cutter = given.text.cutter() if guided else None
+    guided = guided if cutter else 0
+    shares = [parity.shares.get(lang, 0) for lang in languages] if parity.shares else None
+    in_turns = max(len(languages) - len(parity.shares), 1)
     policy = Policy(
         tokens=tokens,
         min_frequency=settings.min_frequency or 1,
-        unit=WEIGHT_UNIT if given.weights else 1,
+        unit=WEIGHT_UNIT if parity.weights else 1,
         guided=guided,
-        penalty=round(16 * settings.guide_penalty),
         # A language whose every word has a boundary cannot get cheaper while guided, and would take all the turns.
         summed=guided if settings.parity_start is None else settings.parity_start,
         window=settings.parity_window,
         window_limit=int(settings.parity_window_factor * settings.parity_window / in_turns),
-        least_gain=settings.parity_least_gain,
-        max_bytes=settings.max_token_bytes,
-        whole_characters=settings.whole_characters,
-        keep_ascii=keeps_ascii(given),
-        only_new=given.base is not None,
+        least_gain=LEAST_GAIN,
+        max_bytes=rules.max_bytes,
+        whole_characters=rules.whole_characters,
+        keep_ascii=rules.keep_ascii,
+        only_new=given.start.base is not None,
     )
-    return MergePass(table, initial, policy)
+    initial = InitialVocabulary(start, languages, parity.weights, cutter, given.start.matching, shares)
+    return MergePass(table, initial, policy, _dev_words(given))
+
+
+def _dev_words(given: TrainingInput) -> Parity | None:
+    """Returns the dev text as the picker measures it: as counts of words. None if languages take no turns."""
+    if not given.parity.dev:
+        return None
+    batches: list[pa.RecordBatch] = []
+    for lang, lines in given.parity.dev.items():
+        counter = WordCounter(given.text.scheme.split)
+        counter.add(lines)
+        batches += word_batches(lang, *counter.drain())
+    allowances = [given.parity.allowances.get(lang, 0) for lang in given.text.languages]
+    return Parity(pa.Table.from_batches(batches, WORDS), allowances)
 
 
 def write_merges(folder: Path, learned: Vocabulary) -> None:
@@ -101,9 +95,9 @@ def write_merges(folder: Path, learned: Vocabulary) -> None:
 class _Checkpointer:
     """Follows a picker: saves its steps now and then, and logs them if asked to."""
 
-    def __init__(self, given: TrainingInput, plan: MergePass) -> None:
-        self._settings = given.settings
-        self._path = given.scratch / f"{plan.table.name}.steps"
+    def __init__(self, job: Job, plan: MergePass) -> None:
+        self._settings = job.settings
+        self._path = job.scratch / f"{plan.table.name}.steps"
         self._saved_at = time.monotonic()
         self._tokens = list(plan.initial.vocabulary.tokens)
         self._logged = 0
@@ -128,7 +122,7 @@ class _Checkpointer:
             if result == len(self._tokens):
                 self._tokens.append(b"".join(halves))
             self._logged += 1
-            if self._logged % self._settings.log_every == 0:
+            if self._logged % _MERGES_PER_LOG_LINE == 0:
                 shown = (half.decode(errors="backslashreplace") for half in halves)
                 log.info("merge %d: %r + %r, score %d", self._logged, *shown, score)
 
@@ -144,15 +138,17 @@ def _saving(checkpointer: _Checkpointer, picker: Picker) -> Iterator[None]:
     checkpointer.save(picker)
 
 
-def _token_filter(given: TrainingInput) -> Callable[[bytes], bool] | None:
-    if not (given.forbidden or given.required):
+def _token_filter(rules: TokenRules) -> Callable[[bytes], bool] | None:
+    """Returns a test for the rules that the picker cannot apply in C, or None if there are none."""
+    if not (rules.forbidden or rules.required):
         return None
-    splits_a_word = cuts_into(given.required)
-    return lambda token: given.forbidden.match(token) is None and not splits_a_word(token)
+    return lambda token: rules.forbidden_by(token) is None and not rules.splits_required_word(token)
 
 
-def _attempt(given: TrainingInput, plan: MergePass, engine: Engine, checkpointer: _Checkpointer) -> Facts:
-    picker = Picker(plan.initial, plan.policy, given.parity, given.reserved, checkpointer.steps, _token_filter(given))
+def _attempt(rules: TokenRules, plan: MergePass, engine: Engine, checkpointer: _Checkpointer) -> Facts:
+    """Merges from the checkpoint to the end of the pass. Raises ShardLostError if a shard is lost on the way."""
+    reserved, languages = [token.encode() for token in rules.reserved], plan.initial.languages
+    picker = Picker(plan.initial, plan.policy, plan.parity, reserved, checkpointer.steps, _token_filter(rules))
     with _saving(checkpointer, picker), Progress(f"merge {plan.table.name}", plan.policy.tokens, "tokens") as progress:
         while not picker.done:
             engine.advance(picker)
@@ -161,31 +157,31 @@ def _attempt(given: TrainingInput, plan: MergePass, engine: Engine, checkpointer
     if plan.at_end:
         plan.at_end(picker, engine)
     choosers = picker.steps()["chooser"]
-    chosen = np.bincount(choosers[choosers >= 0], minlength=len(given.languages)).tolist()
+    chosen = np.bincount(choosers[choosers >= 0], minlength=len(languages)).tolist()
     return engine.facts() | {
         "recounts": picker.recounts,
         "dev_tokens": picker.dev_tokens(),
-        "chosen_merges": {lang: count for lang, count in zip(given.languages, chosen, strict=True) if count},
+        "chosen_merges": {lang: count for lang, count in zip(languages, chosen, strict=True) if count},
         "stalled": picker.stalled(),
     }
 
 
-def learn(given: TrainingInput, plan: MergePass) -> tuple[Vocabulary, Facts]:
+def learn(given: TrainingInput, job: Job, plan: MergePass) -> tuple[Vocabulary, Facts]:
     """Runs the pass, or resumes it from its checkpoint. Raises EquitokError if shards keep getting lost."""
     started = time.monotonic()
-    checkpointer = _Checkpointer(given, plan)
+    checkpointer = _Checkpointer(job, plan)
     facts: Facts = {"resumed_merges": len(checkpointer.steps), "lost_shards": 0}
     if len(checkpointer.steps):
         log.info(
             "merge: resuming the %s from a checkpoint of %s merges", plan.table.name, f"{len(checkpointer.steps):,}"
         )
     if plan.at_end or (plan.policy.tokens and not checkpointer.done):
-        with memory_advice(_ADVICE), open_engine(given, plan.table, plan.initial) as engine:
+        with memory_advice(_ADVICE), open_engine(job, plan.table, plan.initial) as engine:
             losses_in_a_row = 0
             while "engine" not in facts:
                 known = len(checkpointer.steps)
                 try:
-                    facts |= _attempt(given, plan, engine, checkpointer)
+                    facts |= _attempt(given.rules, plan, engine, checkpointer)
                 except ShardLostError as error:
                     facts["lost_shards"] += 1
                     losses_in_a_row = losses_in_a_row + 1 if len(checkpointer.steps) == known else 1

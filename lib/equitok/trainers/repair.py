@@ -1,6 +1,5 @@
 """Re-Pair (Larsson and Moffat, "Off-line dictionary-based compression", 2000), encoded by longest match."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from equitok.core.errors import EquitokError
@@ -10,12 +9,13 @@ from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.settings import Settings
 from equitok.text.splitter import SplitRule
-from equitok.trainers.costs import warn_of_unequal_costs
-from equitok.trainers.merging import learn, plan_pass, starting_vocabulary, write_merges
-from equitok.trainers.protocol import Facts, TrainingInput, tokens_to_learn
+from equitok.trainers.merging import learn, plan_pass, write_merges
+from equitok.trainers.protocol import Facts, Job, TrainingInput
+from equitok.trainers.start import StartingVocabulary
 
 _GRAMMAR_PART_BYTES = 1 << 28
 _MIN_FREQUENCY = 3
+_MAX_DEPTH = 128
 
 
 class RePairTrainer:
@@ -27,41 +27,41 @@ class RePairTrainer:
     def needs_sequences(self, settings: Settings) -> bool:
         return True
 
-    def check(self, settings: Settings, base: Definition | None, atoms: Sequence[str]) -> None:
-        tokens_to_learn(settings, len(starting_vocabulary(base, atoms).tokens))
+    def check(self, settings: Settings, start: StartingVocabulary) -> None:
+        start.room(settings)
         for name in settings.changed("required_tokens", "required_tokens_file"):
             raise EquitokError(
                 f"{name} cannot go with algorithm=repair: longest match may run into a word from the one before. "
                 "Use added_tokens."
             )
 
-    def train(self, given: TrainingInput) -> tuple[Vocabulary, Facts]:
-        assert given.sequences
-        settings, start = given.settings, starting_vocabulary(None, given.atoms)
+    def train(self, given: TrainingInput, job: Job) -> tuple[Vocabulary, Facts]:
+        assert given.text.sequences
+        settings, start = job.settings, given.start.for_merging()
         # Longest match takes a character in one step, so the steps towards an atom need no tokens.
-        atoms = {atom.encode() for atom in given.atoms}
+        atoms = {atom.encode() for atom in given.start.atoms}
         fixed = [token for token in start.tokens if len(token) == 1 or token in atoms]
-        room = tokens_to_learn(settings, len(fixed))
-        parts = 1 + given.sequences.total("distinct_bytes") // _GRAMMAR_PART_BYTES
+        room = given.start.room(settings, len(fixed))
+        parts = 1 + given.text.sequences.total("distinct_bytes") // _GRAMMAR_PART_BYTES
         uses: list[int] = []
 
         def at_end(picker: Picker, engine: Engine) -> None:
             uses[:] = picker.uses()
-            grammar.write_text(given.out, (engine.sequences(part, parts) for part in range(parts)))
+            grammar.write_text(job.out, (engine.sequences(part, parts) for part in range(parts)))
 
-        planned = plan_pass(given, given.sequences, start, room)
+        planned = plan_pass(given, settings, given.text.sequences, start, room)
         policy = replace(
             planned.policy,
             min_frequency=settings.min_frequency or _MIN_FREQUENCY,
             min_uses=settings.min_uses,
-            max_depth=settings.max_depth,
+            max_depth=_MAX_DEPTH,
             blocking=True,
             longest_match=True,
         )
-        rules, found = learn(given, replace(planned, policy=policy, at_end=at_end))
-        warn_of_unequal_costs(given, found)
-        grammar.write_rules(given.out, rules)
-        write_merges(given.out, rules)
+        rules, found = learn(given, job, replace(planned, policy=policy, at_end=at_end))
+        given.parity.warn_of_unequal_costs(found["dev_tokens"], found["stalled"])
+        grammar.write_rules(job.out, rules)
+        write_merges(job.out, rules)
         new = range(len(start.tokens), len(rules.tokens))
         kept = [rules.tokens[symbol] for symbol in new if uses[symbol] >= settings.min_uses]
         facts = {"requested": room, "learned": len(kept), "pruned_rules": len(new) - len(kept), "sequences": found}

@@ -1,46 +1,38 @@
 """The merge stage: gives the counted text to the trainer that the settings name, and keeps what it learns."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.evaluation import page
 from equitok.evaluation.texts import text_keys
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
-from equitok.pipeline import boundaries, parity
-from equitok.pipeline.atoms import atom_settings, atoms, minimum_atoms
+from equitok.pipeline import boundaries
 from equitok.pipeline.base import base_definition
 from equitok.pipeline.finishing import finished
-from equitok.pipeline.required import indents, required_words
 from equitok.pipeline.scheme import base_scheme, scheme, trainer
-from equitok.pipeline.shares import check_shares, vocab_shares
 from equitok.pipeline.stage import Context, Facts, Stage
-from equitok.pipeline.stages import count
+from equitok.pipeline.stages import count, sample
 from equitok.pipeline.stages.phrases import listed_phrases
 from equitok.settings import Settings
 from equitok.settings.merges import HOW_TO_RUN, MergeSettings
 from equitok.settings.unigram import UnigramSettings
 from equitok.storage.arrowfile import read_table, write_table
 from equitok.storage.jsonfile import read_object, write_json
-from equitok.trainers import TRAINERS, TrainingInput, WordTable
-from equitok.trainers.control import ForbiddenTokens
+from equitok.trainers import TRAINERS, Job, TrainingInput, TrainingText, WordTable
+from equitok.trainers.atoms import minimum_atoms, starting_vocabulary
+from equitok.trainers.dev import dev_lines, parity_kind
+from equitok.trainers.parity import check_parity, plan_parity
+from equitok.trainers.required import rules_of_settings, token_rules
+from equitok.trainers.start import StartingVocabulary
 
 _TOKENS, _MERGES, _IDS = "work/tokens.arrow", "work/merges.arrow", "work/ids.json"
-_BUSY_SECONDS = 0.3
-# Left out of the stage's key while at their defaults, so that runs stored before they existed are still finished.
-_KEYED_IF_SET = (
-    *("whole_characters", "required_tokens", "required_tokens_file", "forbidden_tokens", "dev_characters"),
-    *("vocab_share", "parity_weights", "parity_least_gain", "added_tokens", "reserved", "code_aware"),
-)
 
 
 def vocabulary(run: Path) -> Vocabulary:
@@ -72,96 +64,83 @@ def _outline(settings: Settings, steps: Scheme) -> Definition:
 
 
 def check(settings: Settings, languages: Sequence[str]) -> None:
-    """Raises EquitokError for what can be seen to be impossible before any text is read, or its languages known."""
-    if languages and (unknown := sorted(set(settings.parity_ratio) - set(languages))):
-        raise EquitokError(f"The setting parity_ratio names {unknown[0]}, which has no training text.")
-    trainer(settings).check(settings, base_definition(settings), minimum_atoms(settings))
-    check_shares(settings, languages)
+    """Raises EquitokError for settings that cannot work on any text. `languages` is empty if they are not known yet."""
+    base = base_definition(settings)
+    trainer(settings).check(settings, StartingVocabulary(base, minimum_atoms(settings)))
     outline = _outline(settings, base_scheme(settings))
     finished(outline, settings)
-    required_words(settings, outline.scheme)
-    with_parity = parity.dev_lines(settings, languages)
-    for lang in settings.parity_ratio:
-        if lang in settings.vocab_share or (with_parity and lang not in with_parity):
-            raise EquitokError(f"parity_ratio names {lang}, which has no dev text or a vocab_share, and so no parity.")
+    rules_of_settings(settings, outline.scheme, base)
+    check_parity(settings, languages)
 
 
-def _training_input(context: Context) -> TrainingInput:
-    settings, counted = context.settings, context.facts["count"]
-    final, out = scheme(settings, context.run), context.out / "training"
-    out.mkdir()
-    texts = parity.dev_texts(context)
-    measured, dev = parity.measure(context, final, texts), {lang: final.prepare(text) for lang, text in texts.items()}
-    required, size = (
-        required_words(settings, _outline(settings, final).scheme),
-        settings.vocab_size or settings.num_merges,
-    )
-    sequences = None
+def _training_text(context: Context) -> TrainingText:
+    counted, sequences = context.facts["count"], None
     if "sequences" in counted:
         sequences = WordTable("sequences", partial(count.sequences, context), counted["sequences"])
-    return TrainingInput(
-        settings=settings,
-        backend=context.backend,
+    return TrainingText(
         languages=context.languages,
-        scheme=final,
-        base=base_definition(settings),
-        atoms=atoms(context, dev, required),
+        scheme=scheme(context.settings, context.run),
         words=WordTable("words", partial(count.words, context), counted["words"]),
         sequences=sequences,
         documents=partial(count.documents, context),
         cutter=partial(boundaries.cutter, context),
-        weights=parity.weights(context, texts),
-        parity=measured,
-        dev=dev if measured else {},
-        listed_phrases=listed_phrases(context),
-        out=out,
-        scratch=context.scratch,
-        vocab_shares=vocab_shares(settings, counted["words"], dev, size or 0),
-        required=required,
-        indents=indents(settings, context.languages, final),
-        forbidden=ForbiddenTokens.of(settings.forbidden_tokens, final.rewrite),
     )
 
 
-@contextmanager
-def _preparing_report() -> Iterator[None]:
-    """Compiles the report's template on a core that the later merges leave idle."""
-    (timer := threading.Timer(_BUSY_SECONDS, page.template)).start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()
+def _dev_texts(context: Context) -> dict[str, pa.Array]:
+    """Returns the lines on which each language's cost is measured: its dev text, or else an excerpt of the corpus."""
+    settings = context.settings
+    if parity_kind(settings) == "chars" and not settings.dev:
+        languages = [lang for lang in context.languages if lang not in settings.vocab_share]
+        return {lang: pc.utf8_rtrim(sample.excerpt(context.run, lang), "\n").combine_chunks() for lang in languages}
+    return {lang: pa.array(lines, pa.large_string()) for lang, lines in dev_lines(settings, context.languages).items()}
+
+
+def _training_input(context: Context) -> TrainingInput:
+    settings, text, dev = context.settings, _training_text(context), _dev_texts(context)
+    base, sampled = base_definition(settings), context.facts["sample"]["languages"]
+    rules = token_rules(settings, _outline(settings, text.scheme).scheme, base, text, listed_phrases(context))
+    start = starting_vocabulary(settings, base, text, rules, dev)
+    chars = {lang: sampled[lang]["chars"] for lang in text.languages}
+    parity = plan_parity(settings, text, dev, chars, boundaries.guided_languages(context))
+    return TrainingInput(text, start, rules, parity)
+
+
+def learn(context: Context) -> tuple[Vocabulary, Facts]:
+    """Trains on the counts that the run has, at the size in `context.settings`.
+
+    It writes only under `context.out` and `context.scratch`, so another stage can call it to try another size.
+    """
+    settings = context.settings
+    check(settings, context.languages)
+    given, job = _training_input(context), Job(settings, context.backend, context.out / "training", context.scratch)
+    job.out.mkdir(parents=True, exist_ok=True)
+    learned, facts = trainer(settings).train(given, job)
+    if given.parity.shares:
+        facts["vocab_shares"] = given.parity.shares
+    shortfall = facts["requested"] - facts["learned"]
+    return learned, facts | {"shortfall": shortfall, "atoms": len(given.start.atoms), "parity": parity_kind(settings)}
 
 
 def _run(context: Context) -> Facts:
-    settings = context.settings
-    check(settings, context.languages)
-    given = _training_input(context)
-    with _preparing_report() if "evaluate" in context.upcoming else nullcontext():
-        learned, facts = trainer(settings).train(given)
+    learned, facts = learn(context)
     _keep(context, learned)
-    shortfall = facts["requested"] - facts["learned"]
-    if shortfall:
+    if facts["shortfall"]:
         log.warning(
             "The text gives only %s of the %s tokens to be learned: a shortfall of %s. More text would fill it.",
-            *(f"{number:,}" for number in (facts["learned"], facts["requested"], shortfall)),
+            *(f"{facts[name]:,}" for name in ("learned", "requested", "shortfall")),
         )
-    if given.vocab_shares:
-        facts["vocab_shares"] = given.vocab_shares
-    return facts | {"shortfall": shortfall, "atoms": len(given.atoms), "parity": parity.kind(settings)}
+    return facts
 
 
 def _depends_on(settings: Settings) -> object:
-    own = {
-        name: value for name, value in settings.part(MergeSettings).items() if name not in HOW_TO_RUN + _KEYED_IF_SET
-    }
-    own |= settings.pick(*settings.changed(*_KEYED_IF_SET))
+    own = {name: value for name, value in settings.part(MergeSettings).items() if name not in HOW_TO_RUN}
     own["dev"] = text_keys(settings.dev, settings.text_field)
     if trainer(settings) is TRAINERS.get("unigram"):
         own |= settings.part(UnigramSettings)
     steering = boundaries.boundary_settings(settings) if settings.morphemes == "guide" else None
-    return [own, steering, atom_settings(settings), settings.pick("special_tokens", "share")]
+    others = settings.pick("character_coverage", "share", "special_tokens", "added_tokens", "reserved")
+    return [own, steering, others]
 
 
 STAGE = Stage(

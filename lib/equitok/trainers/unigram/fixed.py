@@ -12,13 +12,13 @@ from equitok.core.progress import log
 from equitok.trainers.protocol import Facts, TrainingInput
 from equitok.trainers.unigram import start
 from equitok.trainers.unigram.paths import MAX_TOKEN_CHARS
-from equitok.trainers.unigram.rules import TokenRules, sorted_union
+from equitok.trainers.unigram.rules import UnigramRules, sorted_union
 
 _UNSPELLABLE = ("\x00", "\u2581", "<0x")
 
 
 def fixed_tokens(
-    given: TrainingInput, words: Mapping[str, pa.Table], known: pa.Array, rules: TokenRules, room: int
+    given: TrainingInput, words: Mapping[str, pa.Table], known: pa.Array, rules: UnigramRules, room: int
 ) -> tuple[pa.Array, Facts]:
     """Returns the `known` tokens and at most `room` more, in byte order, and facts about the listed phrases.
 
@@ -33,9 +33,11 @@ def fixed_tokens(
         return fits
 
     def allowed(texts: Iterable[str]) -> set[str]:
-        return set(replace(rules, keep_ascii=False).filter(sorted_union(texts)).to_pylist())
+        return set(
+            replace(rules, common=replace(rules.common, keep_ascii=False)).filter(sorted_union(texts)).to_pylist()
+        )
 
-    for word in given.required:
+    for word in given.rules.required:
         if len(word) >= MAX_TOKEN_CHARS or any(part in word for part in _UNSPELLABLE):
             raise EquitokError(
                 f"The required token {word!r} cannot be a Unigram token, which has under {MAX_TOKEN_CHARS} characters "
@@ -43,10 +45,12 @@ def fixed_tokens(
             )
         if not add(word, f" {word}"):
             raise EquitokError(f"The required tokens do not fit among the {room:,} to be learned. Raise the size.")
-    wanted = [*given.atoms, *given.indents, *([] if rules.inside_words else start.line_ends(given, words, room))]
-    for token in filter(allowed(wanted).__contains__, wanted):
-        add(token)
-    if phrases := given.listed_phrases:
+    line_ends = [] if rules.inside_words else start.line_ends(given, words, room)
+    groups = [*zip(given.start.atoms), *given.rules.wanted, *zip(line_ends)]
+    possible = allowed(text for group in groups for text in group)
+    for group in groups:
+        add(*possible.intersection(group))
+    if phrases := given.rules.phrases:
         possible = allowed([*phrases, *(f" {phrase}" for phrase in phrases)])
         fitted = sum(possible >= {phrase, f" {phrase}"} and add(phrase, f" {phrase}") for phrase in phrases)
         facts["listed_phrases"] = {"listed": len(phrases), "single_tokens": fitted}

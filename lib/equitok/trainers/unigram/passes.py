@@ -17,7 +17,7 @@ from equitok.core.native import Strings, memory_advice
 from equitok.text.batches import WORDS, Batches, by_language, word_batches
 from equitok.text.splitter import SplitRule, WordCounter
 from equitok.trainers.unigram.paths import USAGE, Integers, PathFinder, bounded_parts
-from equitok.trainers.unigram.rules import TokenRules
+from equitok.trainers.unigram.rules import UnigramRules
 
 # All sums share one shuffle, as WORDS whose `lang` is "MEASURE LANG". These are the measures beside USAGE's fields.
 _PAIRS, _TOTALS = "pairs", "totals"
@@ -77,7 +77,7 @@ def _encode(tokens: pa.Array, with_pairs: bool, budget: int, batches: Batches) -
         yield from flush()
 
 
-def _drop_poor_pairs(least: Mapping[str, int], rules: TokenRules, batches: Batches) -> Batches:
+def _drop_poor_pairs(least: Mapping[str, int], rules: UnigramRules, batches: Batches) -> Batches:
     for key, batch in by_language(batches):
         measure, lang = key.split(" ", 1)
         if measure == _PAIRS:
@@ -87,7 +87,7 @@ def _drop_poor_pairs(least: Mapping[str, int], rules: TokenRules, batches: Batch
 
 
 def run_pass(
-    texts: Dataset, tokens: pa.Array, least: Mapping[str, int] | None, rules: TokenRules, budget: int
+    texts: Dataset, tokens: pa.Array, least: Mapping[str, int] | None, rules: UnigramRules, budget: int
 ) -> dict[str, LanguageCounts]:
     """Encodes rows of `lang`, `text` and `count` with `tokens`, and returns the counts of each language that has text.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.text.splitter import SplitRule, scan
-from equitok.trainers.control import ForbiddenTokens
+from equitok.trainers.rules import TokenRules
 from equitok.trainers.unigram.paths import MAX_TOKEN_CHARS
 
 ASCII = [*"\t\n\r", *map(chr, range(32, 127))]
@@ -58,38 +58,34 @@ def is_among(texts: pa.Array, others: pa.Array) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True)
-class TokenRules:
-    """What a learned token may be. Whatever holds a character that may be no token may be none either."""
+class UnigramRules:
+    """The run's `TokenRules`, applied to many strings at once, with the limits that a Unigram tokenizer adds.
 
-    max_bytes: int
-    reserved: tuple[str, ...] = ()
-    """Spellings that no token may hold."""
+    No token holds a reserved spelling or a forbidden character. None reaches over the edge of a required word, so that
+    the shortest path takes that word whole.
+    """
+
+    common: TokenRules
     inside_words: bool = False
     split: SplitRule | None = None
     """The tokenizer's split rule, if it has one. Tokens are then learned from its pieces."""
-    keep_ascii: bool = False
-    """No token is all ASCII."""
-    forbidden: ForbiddenTokens = field(default_factory=ForbiddenTokens)
-    required: tuple[str, ...] = ()
-    """Words over whose edges no token may reach, so that the shortest path takes each of them whole."""
 
     def allowed(self, texts: pa.Array) -> NDArray[np.bool_]:
         """For each text, whether it may be a token."""
-        never = [*_NEVER, *(() if self.split else _IN_PLACE_OF_A_SPLIT_RULE), *map(_literal, self.reserved)]
+        common = self.common
+        never = [*_NEVER, *(() if self.split else _IN_PLACE_OF_A_SPLIT_RULE), *map(_literal, common.reserved)]
         if self.inside_words:
             never.append(r"\S ")
-        if self.keep_ascii:
+        if common.keep_ascii:
             never.append(r"^[\x00-\x7f]*$")
         chars, sizes = scan.count_chars(texts), pc.binary_length(texts).to_numpy()
-        fits = (chars == 1) | ((chars > 1) & (chars <= MAX_TOKEN_CHARS) & (sizes <= self.max_bytes))
+        fits = (chars == 1) | ((chars > 1) & (chars <= MAX_TOKEN_CHARS) & (sizes <= common.max_bytes))
         allowed = np.asarray(fits & ~_matching(texts, "|".join(never)), bool)
-        if self.forbidden or self.required:
+        if common.forbidden or common.required:
             rest = pc.filter(texts, allowed).to_pylist()
-            barred = {each for each in set("".join(rest)) if not each.isascii() and self.forbidden.match(each.encode())}
+            barred = {each for each in set("".join(rest)) if not each.isascii() and common.forbidden_by(each.encode())}
             allowed[allowed.copy()] = [
-                barred.isdisjoint(text)
-                and not self.forbidden.match(text.encode())
-                and not self._overlaps_required(text)
+                barred.isdisjoint(text) and not common.forbidden_by(text.encode()) and not self._overlaps_required(text)
                 for text in rest
             ]
         return allowed
@@ -97,8 +93,8 @@ class TokenRules:
     @cached_property
     def _required_parts(self) -> tuple[set[str], set[str], set[str]]:
         """The required words, their beginnings and their endings."""
-        cuts = [(word, at) for word in self.required for at in range(len(word))]
-        return set(self.required), {word[: at + 1] for word, at in cuts}, {word[at:] for word, at in cuts}
+        cuts = [(word, at) for word in self.common.required for at in range(len(word))]
+        return set(self.common.required), {word[: at + 1] for word, at in cuts}, {word[at:] for word, at in cuts}
 
     def _overlaps_required(self, text: str) -> bool:
         words, beginnings, endings = self._required_parts

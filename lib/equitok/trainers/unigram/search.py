@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
 from equitok.core.progress import log
-from equitok.trainers.protocol import TrainingInput
+from equitok.trainers.parity import LEAST_GAIN
+from equitok.trainers.protocol import Job, TrainingInput
 from equitok.trainers.unigram import checkpoint, parity, start, texts
 from equitok.trainers.unigram.boundaries import NEW_TIE, Aligner, corrected_ties, estimated_ties
 from equitok.trainers.unigram.checkpoint import State
 from equitok.trainers.unigram.passes import LanguageCounts, run_pass
 from equitok.trainers.unigram.paths import PathFinder
-from equitok.trainers.unigram.rules import TokenRules, characters_of, crosses_words, is_among, sorted_union
+from equitok.trainers.unigram.rules import UnigramRules, characters_of, crosses_words, is_among, sorted_union
 from equitok.trainers.unigram.selection import Pruner, best, with_phrases_capped
 from equitok.trainers.unigram.values import agreement_weight, candidate_gains, token_gains
 
@@ -60,16 +61,17 @@ class Search:
     """Finds `size` tokens to go with the `fixed` ones."""
 
     given: TrainingInput
+    job: Job
     words: Mapping[str, pa.Table]
     """The most frequent WORDS of each language."""
     fixed: pa.Array
     """In byte order. They are never pruned."""
     size: int
-    rules: TokenRules
+    rules: UnigramRules
 
     def run(self) -> tuple[State, dict[str, Any]]:
         """Runs the passes that the checkpoint lacks. Returns the last state, and facts about it."""
-        path = self.given.scratch / "unigram.checkpoint"
+        path = self.job.scratch / "unigram.checkpoint"
         if state := checkpoint.load(path):
             log.info("merge: resuming after pass %d of %d", len(state.passes), len(SCHEDULE))
         else:
@@ -85,7 +87,7 @@ class Search:
 
     def count(self, tokens: pa.Array, step: Step) -> dict[str, LanguageCounts]:
         """Runs one pass."""
-        settings, least = self.given.settings, None
+        settings, least = self.job.settings, None
         whole = step.reads_all or self.rules.inside_words
         if step.grow:
             sizes = {lang: size if whole else min(size, self._excerpt_bytes) for lang, size in self._bytes.items()}
@@ -98,12 +100,12 @@ class Search:
 
     @cached_property
     def _bytes(self) -> dict[str, int]:
-        return {lang: self.given.words.measures[lang].get("bytes", 0) for lang in self.given.languages}
+        return {lang: self.given.text.words.measures[lang].get("bytes", 0) for lang in self.given.text.languages}
 
     @property
     def _excerpt_bytes(self) -> int:
-        usual = max(_LEAST_EXCERPT_BYTES, _EXCERPT_BYTES_PER_TOKEN * self.size // len(self.given.languages))
-        return self.given.settings.early_pass_bytes or usual
+        usual = max(_LEAST_EXCERPT_BYTES, _EXCERPT_BYTES_PER_TOKEN * self.size // len(self.given.text.languages))
+        return self.job.settings.early_pass_bytes or usual
 
     @cached_property
     def _all(self) -> Dataset:
@@ -113,42 +115,42 @@ class Search:
 
     @cached_property
     def _excerpt(self) -> Dataset:
-        return texts.split_by(self.rules.split, texts.excerpt(self.given, self._excerpt_bytes))
+        return texts.split_by(self.rules.split, texts.excerpt(self.given, self.job, self._excerpt_bytes))
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(self.words, self.given.cutter())
+        return Aligner(self.words, self.given.text.cutter())
 
     def _dev(self, finder: PathFinder) -> parity.DevCounts:
         return parity.DevCounts.of(finder, self._dev_texts)
 
     @cached_property
     def _dev_texts(self) -> list[pa.Array]:
-        lines = [self.given.dev.get(lang, pa.array([], pa.large_string())) for lang in self.given.languages]
+        lines = [self.given.parity.dev.get(lang, pa.array([], pa.large_string())) for lang in self.given.text.languages]
         return [texts.pieces(self.rules.split, own)[0] for own in lines] if self.rules.split else lines
 
     def _dev_tokens(self, dev: parity.DevCounts) -> dict[str, int]:
-        return {lang: int(dev.tokens[self.given.languages.index(lang)]) for lang in self.given.dev}
+        return {lang: int(dev.tokens[self.given.text.languages.index(lang)]) for lang in self.given.parity.dev}
 
     @cached_property
     def _goal(self) -> parity.Goal:
         given = self.given
-        allowances = np.array(given.parity.allowance if given.parity else [0] * len(given.languages), np.float64)
-        shares = np.array([given.vocab_shares.get(lang, 0) for lang in given.languages], np.float64)
-        return parity.Goal(allowances, shares, given.settings.parity_least_gain)
+        allowances = np.array([given.parity.allowances.get(lang, 0) for lang in given.text.languages], np.float64)
+        shares = np.array([given.parity.shares.get(lang, 0) for lang in given.text.languages], np.float64)
+        return parity.Goal(allowances, shares, LEAST_GAIN)
 
     def _start(self) -> State:
         given = self.given
-        learned = self.rules.filter(start.starting_tokens(given, self.words, self.size))
+        learned = self.rules.filter(start.starting_tokens(given, self.job, self.words, self.size))
         tokens = sorted_union(self.fixed, learned)
         ties = estimated_ties(self._aligner.align(PathFinder(tokens), np.zeros(len(tokens), np.uint8)))
-        weights = np.array(given.weights or 1, np.float64) * np.maximum(list(self._bytes.values()), 1)
+        weights = np.array(given.parity.weights or 1, np.float64) * np.maximum(list(self._bytes.values()), 1)
         return State(tokens, ties, np.zeros(len(tokens)), weights / weights.max(), [])
 
     def _advance(self, state: State, step: Step) -> State:
-        given, settings, tokens = self.given, self.given.settings, state.tokens
+        given, settings, tokens = self.given, self.job.settings, state.tokens
         counts, finder = self.count(tokens, step), PathFinder(tokens)
-        weight = agreement_weight(settings.boundary_weight, self.size / len(given.languages))
+        weight = agreement_weight(settings.boundary_weight, self.size / len(given.text.languages))
         alignments = self._aligner.align(finder, state.ties, with_candidates=step.grow * weight > 0)
         gains = token_gains(len(tokens), counts, alignments, weight)
         candidates, promises = candidate_gains(counts, alignments, weight)
@@ -158,13 +160,13 @@ class Search:
         pruner = Pruner(tokens, is_among(tokens, self.fixed), round(step.keep * settings.phrases))
         found: dict[str, Any] = {"size": len(tokens), "bytes": sum(own.bytes for own in counts.values())}
         weights = state.weights
-        if given.parity or given.vocab_shares:
+        if given.parity.dev or given.parity.shares:
             dev = self._dev(finder)
             # A mild pruning drops only tokens that no language needs, and says little about the weights.
             trial = count if step.reads_all else round(min(self.size, _TRIAL_PART * np.count_nonzero(~pruner.fixed)))
             weights, capped = parity.levelled(weights, gains, dev, self._goal, pruner, trial)
             found["dev_tokens"] = self._dev_tokens(dev)
-            found["capped"] = [lang for lang, is_capped in zip(given.languages, capped, strict=True) if is_capped]
+            found["capped"] = [lang for lang, is_capped in zip(given.text.languages, capped, strict=True) if is_capped]
 
         values = gains.weighted(weights)
         kept = pruner.keep(values, count)
@@ -192,8 +194,8 @@ class Search:
         alignments = self._aligner.align(finder, ties)
         facts: dict[str, Any] = {
             "boundary_f1": {lang: round(own.f1, 4) for lang, own in alignments.items() if own.boundaries},
-            "weights": dict(zip(self.given.languages, state.weights.tolist(), strict=True)),
+            "weights": dict(zip(self.given.text.languages, state.weights.tolist(), strict=True)),
         }
-        if self.given.parity:
+        if self.given.parity.dev:
             facts["dev_tokens"] = self._dev_tokens(self._dev(finder))
         return replace(state, ties=ties), facts

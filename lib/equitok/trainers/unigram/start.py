@@ -14,7 +14,9 @@ from equitok.backend.local import LocalBackend
 from equitok.text.batches import WORDS, Batches
 from equitok.text.splitter import scan
 from equitok.trainers.bpe import BpeTrainer
-from equitok.trainers.protocol import TrainingInput, WordTable
+from equitok.trainers.parity import ParityPlan
+from equitok.trainers.protocol import Job, TrainingInput
+from equitok.trainers.start import StartingVocabulary
 from equitok.trainers.unigram.rules import sorted_union
 
 _WORDS_PER_TOKEN, _FEWEST_WORDS, _MOST_WORDS = 6, 20_000, 200_000
@@ -23,9 +25,9 @@ _LONGEST_WORD_BYTES = 1024
 
 def frequent_words(given: TrainingInput, size: int) -> dict[str, pa.Table]:
     """Each language's most frequent WORDS, as many as a vocabulary of `size` tokens calls for, in byte order."""
-    limit = min(max(_WORDS_PER_TOKEN * size // len(given.languages), _FEWEST_WORDS), _MOST_WORDS)
-    words = given.words.load().map(_short_words, WORDS)
-    return {lang: words.top(lang, limit).sort_by("word").combine_chunks() for lang in given.languages}
+    limit = min(max(_WORDS_PER_TOKEN * size // len(given.text.languages), _FEWEST_WORDS), _MOST_WORDS)
+    words = given.text.words.load().map(_short_words, WORDS)
+    return {lang: words.top(lang, limit).sort_by("word").combine_chunks() for lang in given.text.languages}
 
 
 def _short_words(batches: Batches) -> Batches:
@@ -34,31 +36,26 @@ def _short_words(batches: Batches) -> Batches:
         yield batch if pc.all(short).as_py() else batch.filter(short)
 
 
-def starting_tokens(given: TrainingInput, words: Mapping[str, pa.Table], size: int) -> pa.Array:
+def starting_tokens(given: TrainingInput, job: Job, words: Mapping[str, pa.Table], size: int) -> pa.Array:
     """The characters of `words`, and those of their first `size` BPE tokens that are whole characters."""
     table = pa.concat_tables(words.values())
     counts = scan.code_point_counts(table["word"], table["count"].to_numpy())
     characters = [chr(code) for code in np.flatnonzero(counts)]
-    changes = {"algorithm": "bpe", "vocab_size": None, "num_merges": size, "phrases": 0, "engine": "driver"}
-    changes["whole_characters"] = True
-    folder = given.scratch / "start"
-    folder.mkdir(exist_ok=True)
-    sampled = replace(
-        given,
-        settings=given.settings.model_copy(update=changes),
-        base=None,
-        atoms=[character for character in characters if not character.isascii()],
-        words=WordTable("words", partial(LocalBackend(folder, given.settings).scatter, table), given.words.measures),
-        sequences=None,
-        parity=None,
-        dev={},
-        vocab_shares={},
-        required=(),
-        indents=(),
-        out=folder,
-        scratch=folder,
+    settings = job.settings.model_copy(
+        update={"algorithm": "bpe", "vocab_size": None, "num_merges": size, "phrases": 0, "engine": "driver"}
     )
-    learned = pa.array(BpeTrainer().train(sampled)[0].tokens, pa.large_binary())
+    folder = job.scratch / "start"
+    folder.mkdir(exist_ok=True)
+    sample = replace(given.text.words, load=partial(LocalBackend(folder, settings).scatter, table))
+    sampled = TrainingInput(
+        replace(given.text, words=sample, sequences=None),
+        StartingVocabulary(atoms=[character for character in characters if not character.isascii()]),
+        replace(given.rules, whole_characters=True, keep_ascii=bool(settings.keep_ascii), required=(), wanted=()),
+        ParityPlan(given.parity.weights),
+    )
+    learned = pa.array(
+        BpeTrainer().train(sampled, Job(settings, job.backend, folder, folder))[0].tokens, pa.large_binary()
+    )
     return sorted_union(characters, pc.filter(learned, scan.first_invalid(learned) < 0).cast(pa.large_string()))
 
 
@@ -68,6 +65,6 @@ def line_ends(given: TrainingInput, words: Mapping[str, pa.Table], size: int) ->
     for lang, table in words.items():
         rows = table.filter(pc.ends_with(table["word"], "\n"))
         # By Zipf's law, the last of a language's N tokens saves about one token in 20 N bytes.
-        least = max(given.words.measures[lang].get("bytes", 0), 1) * len(words) / (20 * max(size, 1))
+        least = max(given.text.words.measures[lang].get("bytes", 0), 1) * len(words) / (20 * max(size, 1))
         found += [(-row["count"] / least, row["word"]) for row in rows.to_pylist() if row["count"] >= max(least, 3)]
     return list(dict.fromkeys(word for _, word in sorted(found)))[: size // 100]

@@ -14,7 +14,7 @@ from equitok.core.native import Strings
 from equitok.text.batches import Batches, by_language
 from equitok.text.splitter import SplitRule, scan
 from equitok.text.strings import to_arrow
-from equitok.trainers.protocol import TrainingInput
+from equitok.trainers.protocol import Job, TrainingInput
 from equitok.trainers.unigram.paths import Integers, windows
 
 TEXTS = pa.schema([("lang", pa.string()), ("text", pa.large_string()), ("count", pa.int64())])
@@ -29,7 +29,7 @@ _SIZES = pa.schema([("lang", pa.string()), ("count", pa.int64())])
 
 def word_texts(given: TrainingInput) -> Dataset:
     """All distinct words, as TEXTS."""
-    return given.words.load().map(_as_texts, TEXTS)
+    return given.text.words.load().map(_as_texts, TEXTS)
 
 
 def _as_texts(batches: Batches) -> Batches:
@@ -41,7 +41,7 @@ def documents(given: TrainingInput) -> Dataset:
 
     A full stop would always join that LF, and no word would be learned as the last of a prompt or a document.
     """
-    return given.documents().map(_without_final_line_ends, TEXTS)
+    return given.text.documents().map(_without_final_line_ends, TEXTS)
 
 
 def _without_final_line_ends(batches: Batches) -> Batches:
@@ -67,14 +67,16 @@ def _split(rule: SplitRule, batches: Batches) -> Batches:
         yield pa.record_batch([pa.repeat(lang, len(found)), found, weights], schema=TEXTS)
 
 
-def excerpt(given: TrainingInput, limit: int) -> Dataset:
+def excerpt(given: TrainingInput, job: Job, limit: int) -> Dataset:
     """Saves and returns about `limit` bytes of each language's documents, as TEXTS. A hash of each window chooses."""
 
     def saved(bounds: Mapping[str, int]) -> Dataset:
-        given.backend.save(EXCERPT, given.documents().map(partial(_chosen_windows, bounds, given.settings.seed), TEXTS))
-        return given.backend.load(EXCERPT)
+        job.backend.save(
+            EXCERPT, given.text.documents().map(partial(_chosen_windows, bounds, job.settings.seed), TEXTS)
+        )
+        return job.backend.load(EXCERPT)
 
-    sizes = {lang: max(given.words.measures[lang].get("bytes", 0), 1) for lang in given.languages}
+    sizes = {lang: max(given.text.words.measures[lang].get("bytes", 0), 1) for lang in given.text.languages}
     bounds = {lang: (min(limit, size) << _HASH_BITS) // size for lang, size in sizes.items()}
     dataset = saved(bounds)
     if all(size <= limit for size in sizes.values()):

@@ -17,21 +17,22 @@ from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.settings import Settings
 from equitok.text.splitter import SplitRule, scan
-from equitok.trainers.merging import keeps_ascii
-from equitok.trainers.protocol import Facts, TrainingInput, tokens_to_learn
-from equitok.trainers.unigram import start
+from equitok.trainers.protocol import Facts, Job, TrainingInput
+from equitok.trainers.rules import TokenRules
+from equitok.trainers.start import StartingVocabulary
 from equitok.trainers.unigram.checkpoint import State
 from equitok.trainers.unigram.fixed import fixed_tokens
 from equitok.trainers.unigram.paths import MAX_TOKEN_CHARS
-from equitok.trainers.unigram.rules import ASCII, TokenRules, is_among, sorted_union
+from equitok.trainers.unigram.rules import ASCII, UnigramRules, is_among, sorted_union
 from equitok.trainers.unigram.search import Search, Step
+from equitok.trainers.unigram.start import frequent_words
 
 TOKEN_SCORE = -4096
 """A token's score is this, less its tie. Scores are integers because 32-bit floats add those exactly."""
 
 _FALLBACK_BYTES = 256
 _MERGE_ONLY = (
-    *("max_depth", "min_uses", "parity_start", "parity_window", "parity_window_factor"),
+    *("min_uses", "parity_start", "parity_window", "parity_window_factor"),
     *("engine", "engine_memory_mb", "shards", "shard_port", "shard_timeout"),
 )
 _WORTH_A_WARNING = 1.03
@@ -47,30 +48,27 @@ class UnigramTrainer:
     def needs_sequences(self, settings: Settings) -> bool:
         return settings.phrases > 0 and (settings.mined_phrases > 0 or settings.phrase_file is not None)
 
-    def check(self, settings: Settings, base: Definition | None, atoms: Sequence[str]) -> None:
+    def check(self, settings: Settings, start: StartingVocabulary) -> None:
         for name in settings.changed(*_MERGE_ONLY):
             raise EquitokError(f"{name} has no meaning for a Unigram tokenizer, which has no merges. Leave it out.")
-        _room(settings, base, _characters(settings, atoms))
+        _room(settings, start, _characters(settings, start.atoms))
 
-    def train(self, given: TrainingInput) -> tuple[Vocabulary, Facts]:
-        characters = _characters(given.settings, given.atoms)
-        room = _room(given.settings, given.base, characters)
-        rules = TokenRules(
-            given.settings.max_token_bytes,
-            _reserved(given),
-            inside_words=given.base is not None or not given.settings.phrases,
-            split=None if given.base else _kept_rule(given.scheme.split),
-            keep_ascii=keeps_ascii(given),
-            forbidden=given.forbidden,
-            required=tuple(given.required),
+    def train(self, given: TrainingInput, job: Job) -> tuple[Vocabulary, Facts]:
+        base = given.start.base
+        characters = _characters(job.settings, given.start.atoms)
+        room = _room(job.settings, given.start, characters)
+        rules = UnigramRules(
+            replace(given.rules, reserved=_reserved(given)),
+            inside_words=base is not None or not job.settings.phrases,
+            split=None if base else _kept_rule(given.text.scheme.split),
         )
-        known = _searchable(given.base.vocabulary) if given.base else characters
-        words = start.frequent_words(given, room)
+        known = _searchable(base.vocabulary) if base else characters
+        words = frequent_words(given, room)
         fixed, listed = fixed_tokens(given, words, known, rules, room)
-        search = Search(given, words, fixed, room - (len(fixed) - len(known)), rules)
+        search = Search(given, job, words, fixed, room - (len(fixed) - len(known)), rules)
         state, facts = search.run()
         _warn_of_costly_languages(given, facts)
-        vocabulary = _extended(given.base.vocabulary, known, search, state) if given.base else _new(state)
+        vocabulary = _extended(base.vocabulary, known, search, state) if base else _new(state)
         return vocabulary, facts | listed | {"requested": room, "learned": len(state.tokens) - len(known)}
 
     def definition(self, scheme: Scheme, vocabulary: Vocabulary) -> Definition:
@@ -84,21 +82,23 @@ def _kept_rule(rule: SplitRule) -> SplitRule | None:
 
 def _characters(settings: Settings, atoms: Sequence[str]) -> pa.Array:
     """The characters that every new vocabulary has."""
-    rules = TokenRules(settings.max_token_bytes, tuple(settings.whole_tokens))
+    rules = UnigramRules(TokenRules(settings.max_token_bytes, reserved=settings.whole_tokens))
     return rules.filter(sorted_union(ASCII, atoms, [*"".join(settings.whole_tokens)]))
 
 
 def _reserved(given: TrainingInput) -> tuple[str, ...]:
-    reserved = [token.decode() for token in given.reserved]
-    if given.base:
-        reserved += given.base.vocabulary.names.values()
-        if keeps_ascii(given):  # a token brings its characters with it, and one of these would change ASCII text's ids
-            reserved += [chr(code) for code in range(128) if bytes([code]) not in given.base.vocabulary.ids]
+    reserved = list(given.rules.reserved)
+    if given.start.base:
+        reserved += given.start.base.vocabulary.names.values()
+        if (
+            given.rules.keep_ascii
+        ):  # a token brings its characters with it, and one of these would change ASCII text's ids
+            reserved += [chr(code) for code in range(128) if bytes([code]) not in given.start.base.vocabulary.ids]
     return tuple(reserved)
 
 
-def _room(settings: Settings, base: Definition | None, characters: pa.Array) -> int:
-    return tokens_to_learn(settings, len(base.vocabulary.tokens) if base else _FALLBACK_BYTES + len(characters), base)
+def _room(settings: Settings, start: StartingVocabulary, characters: pa.Array) -> int:
+    return start.room(settings, None if start.base else _FALLBACK_BYTES + len(characters))
 
 
 def _searchable(base: Vocabulary) -> pa.Array:
@@ -109,9 +109,9 @@ def _searchable(base: Vocabulary) -> pa.Array:
 
 
 def _warn_of_costly_languages(given: TrainingInput, facts: Facts) -> None:
-    if given.parity is None:
+    if not given.parity.dev:
         return
-    allowances = dict(zip(given.languages, given.parity.allowance, strict=True))
+    allowances = given.parity.allowances
     costs = np.array([tokens / allowances[lang] for lang, tokens in facts["dev_tokens"].items()])
     for lang, cost in zip(facts["dev_tokens"], costs / np.median(costs), strict=True):
         if cost > _WORTH_A_WARNING and any(lang in found["capped"] for found in facts["passes"]):
@@ -145,7 +145,7 @@ def _extended(base: Vocabulary, known: pa.Array, search: Search, state: State) -
         logs = np.array([lib.eq_morfessor_log(count) for count in uses.tolist()]) - lib.eq_morfessor_log(uses.sum())
         # Nothing goes below the base's lowest score, from which runtimes derive that of an unknown character.
         new_scores = np.maximum(np.rint(logs * 1024) / 1024, min(scores, default=-np.inf))
-        whole = sorted_union(prefix + word for word in search.given.required for prefix in ("", " "))
+        whole = sorted_union(prefix + word for word in search.given.rules.required for prefix in ("", " "))
         new_scores[is_among(state.tokens, whole)] = max(scores, default=0)
     extended, is_new = base.copy(), ~is_among(state.tokens, known)
     order = _by_worth(state)
