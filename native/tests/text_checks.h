@@ -23,6 +23,7 @@ static const eq_split_rule RULES[] = {
     {.family = EQ_SPLIT_O200K},
     {.family = EQ_SPLIT_TEKKEN},
     {.family = EQ_SPLIT_DEEPSEEK},
+    {.family = EQ_SPLIT_AYA},
     {.family = EQ_SPLIT_GPT2, .phrases = 1},
     {.family = EQ_SPLIT_OURS, .range_count = 1, .letters = {{0xE000, 0xF8FF}}},
     {.family = EQ_SPLIT_OURS, .digits = EQ_DIGITS_RUNS, .phrases = 1, .range_count = 1, .letters = {{0x55B, 0x55C}}},

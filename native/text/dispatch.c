@@ -59,8 +59,8 @@ size_t eq_find_triples(eq_simd simd, const uint8_t *text, size_t size, uint16_t 
 
 size_t eq_split(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, size_t size, size_t start, size_t *ends,
                 size_t capacity) {
-    /* Chunks know no character classes, and a family after DeepSeek's has no vector path yet. */
-    bool scalar = rule->family == EQ_SPLIT_CHUNKS || rule->family == EQ_SPLIT_NONE || rule->family > EQ_SPLIT_DEEPSEEK;
+    /* These two rules use no character classes, so they have no vector path. */
+    bool scalar = rule->family == EQ_SPLIT_CHUNKS || rule->family == EQ_SPLIT_NONE;
     return KERNELS[scalar ? EQ_SCALAR : simd]->split(rule, text, size, start, ends, capacity);
 }
 

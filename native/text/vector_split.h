@@ -53,7 +53,7 @@ static inline uint64_t every_third_digit(uint64_t group, const classes *is) {
 static inline uint64_t digit_starts(const eq_split_rule *rule, const classes *is) {
     if (rule->digits == EQ_DIGITS_RUNS || rule->family == EQ_SPLIT_GPT2)
         return run_starts(is->digit) & ~(is->space << 1);
-    if (rule->digits == EQ_DIGITS_RIGHT3) return run_starts(is->digit); /* groups_from_right adds the rest */
+    if (eq_groups_from_right(rule)) return run_starts(is->digit); /* groups_from_right adds the rest */
     if (eq_digit_group(rule) == 1) return is->digit & ~is->tail;
     return every_third_digit(run_starts(is->digit), is);
 }
@@ -82,7 +82,7 @@ static inline uint64_t word_starts(const eq_split_rule *rule, const classes *is,
     }
     starts |= run_starts(is->letter) & ~led;
     if (rule->phrases) starts &= ~(is->space & is->letter << 1 & is->letter >> 1);
-    if (eq_splits_case(rule)) return starts;
+    if (eq_like_o200k(rule)) return starts;
     for (uint64_t quotes = symbols & is->apostrophe; quotes; quotes &= quotes - 1) {
         uint64_t quote = quotes & -quotes;
         size_t length = eq_contraction(rule, block, BLOCK_READ, (size_t)__builtin_ctzll(quote));
@@ -98,10 +98,11 @@ static inline uint64_t cased_starts(const eq_split_rule *rule, const classes *is
                                     uint64_t *sure) {
     cases has = find_cases(block, is);
     uint64_t other = ~(is->letter | is->digit | is->white), caseless = is->letter & ~(has.upper | has.lower);
-    uint64_t starts = word_starts(rule, is, block, last_block) | (has.upper & has.lower << 1), last_end = 0;
-    *sure = before_first((has.upper & caseless << 1) | (has.slash & is->line_end << 1) |
+    uint64_t upper = rule->family == EQ_SPLIT_AYA ? 0 : has.upper;
+    uint64_t starts = word_starts(rule, is, block, last_block) | (upper & has.lower << 1), last_end = 0;
+    *sure = before_first((upper & caseless << 1) | (has.slash & is->line_end << 1) |
                          marks_among(block, caseless & other << 1));
-    for (uint64_t quotes = rule->family == EQ_SPLIT_O200K ? is->apostrophe & is->letter << 1 : 0; quotes;
+    for (uint64_t quotes = rule->family != EQ_SPLIT_TEKKEN ? is->apostrophe & is->letter << 1 : 0; quotes;
          quotes &= quotes - 1) {
         uint64_t quote = quotes & -quotes;
         size_t length = eq_contraction(rule, block, BLOCK_READ, (size_t)__builtin_ctzll(quote));
@@ -172,9 +173,9 @@ static inline __attribute__((always_inline)) size_t split_by_class(const eq_spli
         uint64_t decided = (UINT64_C(1) << (last_block ? left : DECIDED)) - 2;
         uint64_t sure = UINT64_MAX, starts;
         if (!detailed) starts = word_starts(&own, &is, block, last_block);
-        else if (eq_splits_case(&own)) starts = cased_starts(&own, &is, block, last_block, &sure);
+        else if (eq_like_o200k(&own)) starts = cased_starts(&own, &is, block, last_block, &sure);
         else starts = deepseek_starts(&own, &is, block, last_block, &sure);
-        if (own.digits == EQ_DIGITS_RIGHT3 && is.digit) starts |= groups_from_right(rule, &is, text, size, start);
+        if (eq_groups_from_right(&own) && is.digit) starts |= groups_from_right(rule, &is, text, size, start);
         starts &= decided & sure;
         if (last_block && !(decided & ~sure))
             return found + write_ends(starts | UINT64_C(1) << left, start, ends + found, WORDS);

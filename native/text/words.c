@@ -67,7 +67,7 @@ static eq_class class_before(subject s, size_t at) {
 
 static size_t digits_end(subject s, size_t at) {
     int digits = eq_digit_group(s.rule);
-    if (s.rule->digits == EQ_DIGITS_RIGHT3 && !(at && class_before(s, at) == EQ_DIGIT))
+    if (eq_groups_from_right(s.rule) && !(at && class_before(s, at) == EQ_DIGIT))
         for (size_t end = at; class_at(s, end) == EQ_DIGIT; end = after(s, end)) digits = digits % 3 + 1;
     for (; digits && class_at(s, at) == EQ_DIGIT; digits--) at = after(s, at);
     return at;
@@ -87,7 +87,7 @@ static size_t cased_letters_end(subject s, size_t at, bool upper_alone) {
     bool lower = false;
     while (at < s.size) {
         eq_char next = eq_decode(s.text, s.size, at);
-        eq_detail detail = eq_detail_of(next.code);
+        eq_detail detail = s.rule->family == EQ_SPLIT_AYA ? EQ_NO_DETAIL : eq_detail_of(next.code);
         if (eq_class_under(s.rule, next.code) != EQ_LETTER || (lower && detail == EQ_UPPER)) break;
         lower |= detail == EQ_LOWER;
         at += next.size;
@@ -108,7 +108,7 @@ static size_t cased_word_end(subject s, size_t start) {
         /* A mark is tried as the character that leads a word before it is tried as a letter. */
         at = first == EQ_LETTER && !is_mark(s, start) ? cased_letters_end(s, start, true)
                                                       : cased_letters_end(s, at, first != EQ_LETTER);
-        bool quote = s.rule->family == EQ_SPLIT_O200K && at < s.size && s.text[at] == '\'';
+        bool quote = s.rule->family != EQ_SPLIT_TEKKEN && at < s.size && s.text[at] == '\'';
         return at + (quote ? eq_contraction(s.rule, s.text, s.size, at) : 0);
     }
     if ((s.text[start] == ' ' ? class_at(s, at) : first) != EQ_OTHER) return whitespace_end(s, start);
@@ -175,7 +175,7 @@ size_t eq_word_end(const eq_split_rule *rule, const uint8_t *text, size_t size, 
     if (rule->family == EQ_SPLIT_CHUNKS) return chunk_end(s, start);
     if (rule->family == EQ_SPLIT_NONE) return size;
     if (rule->family == EQ_SPLIT_SPACES || rule->family == EQ_SPLIT_EACH_SPACE) return spaces_end(s, start);
-    if (eq_splits_case(rule)) return cased_word_end(s, start);
+    if (eq_like_o200k(rule)) return cased_word_end(s, start);
     if (rule->family == EQ_SPLIT_DEEPSEEK) return deepseek_word_end(s, start);
     bool gpt2 = eq_like_gpt2(rule), spaced = text[start] == ' ';
     if (text[start] == '\'') {
@@ -218,7 +218,7 @@ static bool surely_cut(subject s, size_t at) {
     if (s.rule->family == EQ_SPLIT_SPACES || s.rule->family == EQ_SPLIT_EACH_SPACE)
         return s.text[at] == ' ' && s.text[at - 1] != ' ';
     if (eq_ends_line(s.text[at - 1]))
-        return !eq_like_gpt2(s.rule) && class_at(s, at) != EQ_SPACE && !(eq_splits_case(s.rule) && s.text[at] == '/');
+        return !eq_like_gpt2(s.rule) && class_at(s, at) != EQ_SPACE && !(eq_like_o200k(s.rule) && s.text[at] == '/');
     if (s.rule->family == EQ_SPLIT_GPT2_DIGITS && eq_ends_line(s.text[at])) return class_before(s, at) != EQ_SPACE;
     if (s.rule->family > EQ_SPLIT_CHUNKS && !eq_continues(s.text[at])) { /* these have no phrases, and no `settled` */
         size_t previous = at - 1;

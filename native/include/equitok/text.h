@@ -41,6 +41,7 @@ typedef enum {
     EQ_SPLIT_O200K,
     EQ_SPLIT_TEKKEN,
     EQ_SPLIT_DEEPSEEK,
+    EQ_SPLIT_AYA, /* o200k's rule with no cut at a change of case, and with digits in threes from the right */
     EQ_SPLIT_FAMILY_COUNT
 } eq_split_family;
 
