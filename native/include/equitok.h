@@ -13,6 +13,7 @@
 #include "equitok/morfessor.h"
 #include "equitok/reading.h"
 #include "equitok/runtime.h"
+#include "equitok/tokenizing.h"
 #include "equitok/unigram.h"
 
 #endif

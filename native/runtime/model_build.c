@@ -26,7 +26,6 @@ static eq_status resolve(const eq_model_parts *parts, const eq_trie *vocabulary,
         header->byte_ids[value] = id < 0 ? EQ_NO_ID : (uint32_t)id;
         if (parts->matching >= EQ_MATCH_CHARACTERS)
             header->byte_ids[value] = parts->extras && parts->extras->falls_back ? parts->fallback[value] : EQ_NO_ID;
-        if (header->byte_ids[value] == EQ_NO_ID) header->version = 2;
     }
     header->seam_rank = EQ_NO_RANK;
     for (size_t rank = parts->merge_count; rank--;) {
@@ -71,9 +70,8 @@ static eq_status append_version_2(const eq_model_parts *parts, const eq_trie *vo
 
 static eq_status build_image(const eq_model_parts *parts, uint32_t *made, eq_buffer *trie, eq_buffer *image,
                              eq_error *error) {
-    bool first_version = !parts->extras && !parts->scores && !parts->ranks && parts->rule->family <= EQ_SPLIT_CHUNKS;
     eq_model_header header = {
-        .version = first_version ? 1 : 2,
+        .version = EQ_MODEL_VERSION,
         .rule = *parts->rule,
         .matching = parts->matching,
         .rewrites = parts->tables->count != 0,
@@ -94,7 +92,7 @@ static eq_status build_image(const eq_model_parts *parts, uint32_t *made, eq_buf
     const eq_strings *tables = parts->tables;
     for (size_t table = 0; table < tables->count; table++)
         EQ_TRY(eq_buffer_append(image, eq_string_data(tables, table), eq_string_size(tables, table), error));
-    if (header.version > 1) EQ_TRY(append_version_2(parts, &vocabulary, &header, image, error));
+    EQ_TRY(append_version_2(parts, &vocabulary, &header, image, error));
 
     header.size = image->size;
     memcpy(image->data, &header, sizeof header);

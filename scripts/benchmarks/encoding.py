@@ -18,7 +18,7 @@ import tokenizers
 from benchmarks.harness import Bench, cold, fastest
 from benchmarks.race import race
 from equitok import Tokenizer, TruthSet
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.languages import arabic, luganda
 from equitok.text.splitter import SplitRule
 

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from equitok.core.native import Buffer, Strings, call, lib
 from equitok.formats.triefile import TrieFile
-from equitok.runtime import sinks
+from equitok.runtime import stream_steps
 from equitok.runtime.batches import Encoded
 from equitok.runtime.encoder import Encoder, Ids
 from equitok.runtime.engine import Sink, Spans
-from equitok.runtime.steps import Steps
+from equitok.runtime.preparation import Steps
 from equitok.runtime.truth import TruthSet
+from equitok.text.added_tokens import Pieces
 from equitok.text.alignment import Alignment
-from equitok.text.pieces import Pieces
 from equitok.text.strings import pack, single
 from equitok.text.trie import Trie
 
@@ -109,7 +109,7 @@ class CoreEngine:
         return self.encode(data, allow_special), truth.find_to_numpy(data)  # C would not see the text of the matches
 
     def sink(self, ids: list[int], allow_special: bool) -> Sink:
-        return sinks.chain(self._trie, self._encoder, self._steps[allow_special], self._keep, ids)
+        return stream_steps.chain(self._trie, self._encoder, self._steps[allow_special], self._keep, ids)
 
     def decode_each(self, ids: Ids, ends: NDArray[np.int64]) -> Strings:
         data = join(self._trie, ids)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import Buffer, Strings, call, create, lib
-from equitok.runtime.steps import check_utf8
+from equitok.runtime.preparation import check_utf8
 from equitok.text.strings import as_bytes
 from equitok.text.trie import Trie
 
