@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
 from equitok import reading
+from equitok.reading.files import read_file
+from equitok.reading.records import Request
 from equitok.settings import Settings
 
 AWKWARD = [
@@ -124,6 +126,12 @@ def records(item, lang="xx", spool=Path("unused"), **settings):
     table = pa.Table.from_batches([batch for split in splits for batch in split.read()], reading.RECORDS)
     table.validate(full=True)
     return table.to_pylist()
+
+
+def to_tokenize(path, lang="xx", **settings):
+    with path.open("rb") as file:
+        batches = read_file(file, str(path), Request(Settings(**settings), lang, training=False))
+        return [record for batch in batches for record in batch.to_pylist()]
 
 
 def texts(item, **options):

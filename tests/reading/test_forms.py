@@ -10,10 +10,11 @@ import pytest
 from deltalake import write_deltalake
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import feather
 
 import equitok
 import prose
-from corpus_files import AWKWARD, FORMS, as_jsonl, as_rows, records, sources, texts, write
+from corpus_files import AWKWARD, FORMS, as_jsonl, as_rows, records, sources, texts, to_tokenize, write
 from equitok import reading
 from equitok.reading import blocks
 from equitok.settings import Settings
@@ -78,12 +79,45 @@ def test_paragraphs_and_whole_files_are_documents_by_setting(tmp_path, newline):
     assert texts(tmp_path / "a.txt", document="file", partitions=3) == ["a\nb\n\n \n\nc\n"]
 
 
-def test_a_source_file_is_one_document_and_never_a_table(tmp_path):
-    (tmp_path / "a.py").write_text("x\t1\n\n\ty\t2\n")
-    assert texts(tmp_path / "a.py", lang="code-python", code_aware=True) == ["x\t1\n\n\ty\t2\n"]
-    assert (
-        len(texts(tmp_path / "a.py", lang="codex", code_aware=True)) == len(texts(tmp_path / "a.py", lang="code")) == 2
-    )
+CODE = "x\t1\n\n\ty\t2\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "lang", "content"),
+    [
+        ("a.txt", "code-python", CODE),
+        ("a.py", "python", CODE),
+        ("Makefile", "en", CODE),
+        ("run", "shell", "#!/bin/sh\nls\n"),
+        ("a.cs", "csharp", "class A {\n    int x;\n}\n"),
+        ("package.json", "code", '{\n  "name": "a"\n}\n'),
+    ],
+)
+def test_a_source_file_is_one_document_in_every_command(tmp_path, name, lang, content):
+    (tmp_path / name).write_text(content)
+    assert texts(tmp_path / name, lang=lang, partitions=3) == [content]
+    assert [record["text"] for record in to_tokenize(tmp_path / name, lang)] == [content]
+
+
+@pytest.mark.parametrize("name", ["train.cs", "train.pl", "a.txt"])
+def test_prose_with_a_language_code_as_its_extension_is_read_by_lines(tmp_path, name):
+    (tmp_path / name).write_text("Dobrý den.\nJak se máte?\n")
+    assert texts(tmp_path / name, lang="codex") == ["Dobrý den.\n", "Jak se máte?\n"]
+
+
+def warc(kind, body):
+    return b"WARC/1.0\r\nWARC-Type: %s\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n" % (kind, len(body), body)
+
+
+def test_a_wet_file_gives_its_pages_without_the_headers(tmp_path):
+    pages = ["كتب\n\nالولد\n", "WARC/1.0\r\nContent-Length: 3\r\n\r\nquoted\n"]
+    content = warc(b"warcinfo", b"format: WARC") + b"".join(warc(b"conversion", page.encode()) for page in pages)
+    (tmp_path / "a").write_bytes(content)
+    assert texts(tmp_path / "a", partitions=3) == pages
+    for bad, message in ((content[:-9], "cut short"), (warc(b"response", b"<html>"), "WET files")):
+        (tmp_path / "a").write_bytes(bad)
+        with pytest.raises(equitok.EquitokError, match=message):
+            records(tmp_path / "a")
 
 
 def test_tsv_written_without_quoting_keeps_its_quotes(tmp_path):
@@ -103,6 +137,58 @@ def test_a_setting_overrides_the_detected_format(tmp_path):
 def test_the_text_field_may_be_nested(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"body": "no", "meta": {"body": "a"}}\n{"meta.body": "b"}\n')
     assert texts(tmp_path / "a.jsonl", text_field="meta.body") == ["a\n", "b\n"]
+
+
+def saved_rows(path, rows):
+    if path.suffix == ".jsonl":
+        path.write_text("\n".join(map(json.dumps, rows)))
+    elif path.suffix == ".arrow":
+        feather.write_feather(pa.Table.from_pylist(rows), path)
+    else:
+        pq.write_table(pa.Table.from_pylist(rows), path)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet", "a.arrow"])
+def test_nested_fields_are_the_same_in_every_format(tmp_path, name):
+    rows = [{"id": 1, "a": {"b": {"Body": "x"}, "lang": "en"}}, {"id": 2, "a": None}] * 2
+    found = records(saved_rows(tmp_path / name, rows), lang=None, text_field="a.b.body", lang_field="a.lang")
+    assert [(record["lang"], record["text"]) for record in found] == [("en", "x\n"), ("", None)] * 2
+
+
+def test_unused_parquet_columns_are_not_read(tmp_path):
+    path = saved_rows(tmp_path / "a.parquet", [{"junk": "x", "meta": {"junk": "y", "body": "a"}}])
+    group, content = pq.read_metadata(path).row_group(0), bytearray(path.read_bytes())
+    for chunk in map(group.column, (0, 1)):
+        start = chunk.dictionary_page_offset
+        content[start + 1 : start + chunk.total_compressed_size] = b"\xff" * (chunk.total_compressed_size - 1)
+    path.write_bytes(content)
+    assert texts(path, text_field="meta.body") == ["a\n"]
+    with pytest.raises(equitok.EquitokError, match="damaged"):
+        texts(path, text_field="meta.junk")
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet", "a.arrow"])
+@pytest.mark.parametrize("field", ["messages", "conversation"])
+def test_a_chat_gives_its_text_to_training_and_its_messages_to_tokenizing(tmp_path, name, field):
+    call = {"role": "assistant", "content": None, "tool_calls": [{"function": {"name": "f", "arguments": {"n": 2}}}]}
+    chats = [
+        {"messages": [{"role": "user", "content": "Hi"}, call], "tools": [{"name": "f"}]},
+        {"messages": [{"role": "user", "content": "é"}]},
+        {"messages": [{"content": "no role"}]},
+    ]
+    path = saved_rows(tmp_path / name, [{field: chat["messages"], "tools": chat.get("tools")} for chat in chats])
+    options = {} if field == "messages" else {"text_field": field}
+    found = records(path, **options)
+    assert [record["text"] for record in found] == ['Hi\n{"name": "f", "arguments": {"n": 2}}\n', "é\n", None]
+    assert "'role'" in found[2]["reason"]
+    assert [json.loads(record["chat"] or "0") for record in to_tokenize(path, **options)] == [*chats[:2], 0]
+
+
+def test_chats_and_documents_may_share_a_file(tmp_path):
+    messages = [{"role": "user", "content": [{"type": "text", "text": "b"}]}]
+    found = to_tokenize(saved_rows(tmp_path / "a.jsonl", [{"text": "a"}, {"messages": messages}]))
+    assert [(record["text"], bool(record["chat"])) for record in found] == [("a", False), ("b", True)]
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.dictionary(pa.int8(), pa.string())])

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 import equitok
-from corpus_files import records, texts
+from corpus_files import records, texts, to_tokenize
 
 COUNTS = {"water": 9000, "river": 800, "text": 70, "total": 6, "zinc": 1}
 SENTENCES = ["A sentence.", '"Yes," he said, twice.', "And the last one"]
@@ -46,7 +46,7 @@ def counts_in(path, **settings):
         ("a.tsv", "{id}\t{word}\t{count}"),
     ],
 )
-@pytest.mark.parametrize("total", ["", "Total", "Grand Total"])
+@pytest.mark.parametrize("total", ["", "Total"])
 def test_a_frequency_list_gives_its_counts_and_says_so(saved, caplog, name, shape, total):
     path = saved(listed(shape, COUNTS | ({total: sum(COUNTS.values())} if total else {})), name)
     assert counts_in(path) == COUNTS
@@ -60,22 +60,33 @@ def test_a_frequency_list_gives_its_counts_and_says_so(saved, caplog, name, shap
     ("name", "content"),
     [
         ("a.txt", "My list\nWord\tFrequency\n" + listed("{word}\t{count}")),
-        ("a.tsv", "Rank\tWord\tFreq\n" + listed("{id}\t{word}\t{count}") + "Total\t\t9877\n"),
-        ("a.txt", "Total\t9877\n" + listed("{word}\t{count}")),
-        ("a.txt", listed("{word}\t{count}") + "Yhteensä\t9877\n"),
-        ("a.txt", listed("{word}\t{count}") + "TOTAL:\t12000\n"),
+        ("a.tsv", "Rank\tWord\tFreq\n" + listed("{id}\t{word}\t{count}")),
+        ("a.txt", "Grand Total\t9877\n" + listed("{word}\t{count}")),
         ("a.csv", "word,count\n" + listed("{word},{count}") + "Total,9877\n,\n"),
         ("a.csv", listed('"{word}",{count}')),
     ],
 )
-def test_titles_headers_and_totals_are_not_words(saved, caplog, name, content):
+def test_a_header_its_titles_and_an_exact_total_are_not_words(saved, name, content):
     assert counts_in(saved(content, name)) == COUNTS
-    assert caplog.records[0].levelname == "WARNING"
 
 
-def test_one_odd_line_does_not_make_a_list_prose_and_no_count_is_misread(saved):
-    found = records(saved(listed("{word} {count}", {f"w{n}": 99 - n for n in range(50)} | {"a": "n/a", "New York": 1})))
-    assert [record["text"] for record in found[-3:]] == ["w49", None, "New York"]
+@pytest.mark.parametrize(
+    "content",
+    [
+        "The words of a long story.\n" + listed("{word}\t{count}"),
+        listed("{word}\t{count}") + "Yhteensä\t9877\n",
+        listed("{word}\t{count}") + "TOTAL:\t12000\n",
+    ],
+)
+def test_a_row_that_may_be_a_title_or_a_total_is_left_out_only_by_setting(saved, content):
+    with pytest.raises(equitok.EquitokError, match="format=counts"):
+        records(saved(content))
+    assert counts_in(saved(content), format="counts") == COUNTS
+
+
+def test_no_count_is_misread(saved):
+    content = listed("{word} {count}", {f"w{n}": 99 - n for n in range(50)} | {"a": "n/a", "New York": 1})
+    assert [record["text"] for record in records(saved(content, "a.counts"))[-3:]] == ["w49", None, "New York"]
     found = records(saved("word;count\na;9.0\n  \nb;9.000\n", "a.csv"))
     assert [(record["text"], record["weight"]) for record in found] == [("a", 9), ("", 0), (None, 1)]
 
@@ -85,19 +96,43 @@ def test_the_word_total_is_kept_where_it_is_no_sum(saved):
         assert counts_in(saved(listed("{word}\t{count}", counts))) == counts
 
 
-@pytest.mark.parametrize("sentences", [SENTENCES, CHINESE])
-@pytest.mark.parametrize("shape", ["{id}\t{word}", "{count}\t{word}", "{word}\t{count}", "{id}\teng\t{word}"])
-def test_numbered_sentences_give_the_sentences_and_a_warning(saved, caplog, sentences, shape):
-    path = saved(listed(shape, dict(zip(sentences, [900, 12, 47], strict=True))))
+@pytest.mark.parametrize("sentences", [SENTENCES, CHINESE, ["water", "river", "zinc"]])
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
+def test_ids_that_rise_by_one_before_a_tab_are_dropped(saved, caplog, sentences, name):
+    path = saved(listed("{id}\t{word}", dict.fromkeys(sentences)), name)
     assert texts(path) == [f"{sentence}\n" for sentence in sentences]
-    (warning,) = caplog.records
-    assert warning.levelname == "WARNING"
-    assert all(setting in warning.message for setting in ("text_field=", "format=counts", "format=text"))
+    assert "format=text" in caplog.text
 
 
-def test_counts_of_what_may_be_sentences_get_a_warning(saved, caplog):
-    assert counts_in(saved("900 他在看书。\n12 你好吗？\n")) == {"他在看书。": 900, "你好吗？": 12}
-    assert caplog.records[0].levelname == "WARNING"
+def test_numbered_lines_lose_only_their_ids(saved):
+    lines = [f'"Line {n}"' for n in range(400)] + ["a\tb"]
+    path = saved(listed("{id}\t{word}", dict.fromkeys(lines)) + "no id\there\n")
+    assert texts(path, partitions=3) == [f"{line}\n" for line in [*lines, "no id\there"]]
+
+
+AMBIGUOUS = [
+    *(
+        listed(shape, dict(zip(sentences, [900, 12, 47], strict=True)))
+        for sentences in (SENTENCES, CHINESE)
+        for shape in ("{count}\t{word}", "{word}\t{count}", "{id}\teng\t{word}")
+    ),
+    "900 他在看书。\n12 你好吗？\n",
+    "Wren\t1914\nHolt\t1927\nAsh\t1989\n",
+    "好吃\t1\n难吃\t0\n不错\t1\n",
+    "the\t7\nof\t8\nand\t9\n",
+    "90\twater\t9\n12\triver\t5\n47\tzinc\t2\n",
+    "water\t90\nriver\t8\nAnd then some prose.\nzinc\t1\n",
+]
+
+
+@pytest.mark.parametrize("content", AMBIGUOUS)
+def test_any_other_column_of_numbers_stops_training_and_is_tokenized_whole(saved, content):
+    with pytest.raises(equitok.EquitokError, match=r"a\.txt .*text_field=N.*format=counts.*format=text"):
+        records(saved(content))
+    with pytest.raises(equitok.EquitokError, match=r"a\.tsv .*format=counts"):
+        records(saved(content, "a.tsv"))
+    assert texts(saved(content), format="text") == content.splitlines(keepends=True)
+    assert [record["text"] for record in to_tokenize(saved(content))] == content.splitlines()
 
 
 def test_two_columns_of_text_are_read_whole_with_a_warning(saved, caplog):
@@ -113,6 +148,8 @@ def test_two_columns_of_text_are_read_whole_with_a_warning(saved, caplog):
         "3 men came in\n2 went out again\n",
         "def f():\n\treturn 1\n\treturn 2\n",
         "Chapter 1\nChapter 2\nChapter 3\n",
+        "1,A first one\n2,A second one\n3,A third one\n",
+        "1914\tThe wall was built.\n",
         "one, two\nthree, four\nfive, six\n",
     ],
 )
@@ -145,11 +182,11 @@ def test_the_language_may_be_a_column_too(saved):
     assert {record["lang"]: record["text"] for record in found} == {"en": "a b\n", "ar": "c d\n"}
 
 
-def test_a_run_tells_of_every_ambiguous_file_of_a_folder_once(saved, tmp_path, caplog):
-    saved("1\tA first one.\n2\tA second one.\n" * 9, "large.txt")
-    saved("1\tAnother one.\n2\tThe last one.\n", "small.txt")
-    equitok.train({"en": tmp_path}, "plain", num_merges=1)
-    assert [caplog.text.count(f"{name}.txt is read as a table") for name in ("large", "small")] == [1, 1]
+def test_an_ambiguous_file_stops_a_run_even_if_it_is_not_the_largest(saved, tmp_path):
+    saved("Plain prose.\n" * 90, "large.txt")
+    saved(AMBIGUOUS[0], "small.txt")
+    with pytest.raises(equitok.EquitokError, match=r"small\.txt has 2 columns and no header"):
+        equitok.train({"en": tmp_path}, "plain", num_merges=1)
 
 
 @pytest.mark.parametrize("rows", [2, 20_000])

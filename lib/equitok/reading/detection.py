@@ -4,22 +4,21 @@ import csv
 import io
 import re
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from equitok.core.errors import EquitokError
-from equitok.reading import headerless
+from equitok.reading import headerless, wet
 from equitok.reading.blocks import cut
 from equitok.reading.counts import CountObject
 from equitok.reading.fields import Fields, find_fields
 from equitok.reading.jsonl import Json, parse_record
 from equitok.reading.layouts import Layout
+from equitok.reading.names import COMPRESSED as COMPRESSED
+from equitok.reading.names import named_format as named_format
 from equitok.reading.records import Request
 from equitok.reading.rows import Rows, is_quoted
+from equitok.reading.source_code import is_source_code
 from equitok.storage.streams import HEAD_BYTES, Text
 
-COMPRESSED = {".gz", ".gzip", ".bgz", ".bz2", ".xz", ".zst", ".zstd", ".lz4"}
-_EXTENSIONS = {f".{name}": name for name in ("jsonl", "json", "csv", "tsv", "counts", "parquet", "arrow")}
-_EXTENSIONS |= {".ndjson": "jsonl", ".jl": "jsonl", ".tab": "tsv", ".pq": "parquet", ".feather": "arrow"}
 _TABLES = {"parquet": rb"PAR1[\x00-\x1f]", "arrow": rb"ARROW1\0|\xff\xff\xff\xff...\0"}
 _UNREADABLE = {
     "a ZIP archive or an office document": rb"PK\x03\x04",
@@ -33,14 +32,6 @@ _UNREADABLE = {
 _COUNT_OBJECT = r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)'
 _HEADER_LINES = 20  # spreadsheets put titles above the header
 _INSPECTED_LINES = 300
-
-
-def named_format(file: str, request: Request) -> str | None:
-    """Returns the format that the settings or the file's extension give, if any."""
-    if request.settings.format != "auto":
-        return request.settings.format
-    suffixes = [suffix for suffix in PurePosixPath(file.lower()).suffixes if suffix not in COMPRESSED]
-    return _EXTENSIONS.get(suffixes[-1]) if suffixes else None
 
 
 def table_format(head: bytes, file: str, request: Request) -> str | None:
@@ -62,12 +53,16 @@ def detect(text: Text, file: str, request: Request) -> Layout:
     if len(lines) > _INSPECTED_LINES or (len(text.raw_head) == HEAD_BYTES and len(lines) > 1):
         lines.pop()  # it is not one whole line
     lines = [line.lstrip("\ufeff") for line in lines if line.strip("\ufeff \t,;")] or head.split(None, 1)[:1]
-    if named in ("json", "jsonl") or (named in (None, "counts") and re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head)):
+    is_plain = request.lang is not None and named in (None, "text")
+    if request.lang is not None and re.match(wet.MAGIC, head):
+        return wet.Wet()
+    starts_as_json = re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head)
+    if named in ("json", "jsonl") or (named in (None, "counts") and starts_as_json):
         if layout := _json(head.lstrip(), [line.strip() for line in lines], named, file, request):
             return layout
     elif not lines and request.lang is None:
         return Json(Fields(settings.text_field))
-    if settings.is_code(request.lang) and named in (None, "text") and settings.document == "line":
+    if is_plain and settings.document == "line" and is_source_code(file, lines, request):
         return Layout(unit="file")
     if lines and named != "text" and (layout := _table(head, lines, named, file, request)):
         return layout
@@ -77,9 +72,10 @@ def detect(text: Text, file: str, request: Request) -> Layout:
 
 
 def _json(head: str, lines: list[str], named: str | None, file: str, request: Request) -> Layout | None:
-    """None for a file that starts like JSON but does not go on like it, and is not named so."""
+    """Returns the layout of a JSON file, or None if the file only starts like JSON and is not named as such."""
     settings = request.settings
-    if re.fullmatch(_COUNT_OBJECT, head) and request.takes_counts and named != "jsonl":
+    is_code = settings.is_code(request.lang) and settings.format == "auto"
+    if re.fullmatch(_COUNT_OBJECT, head) and request.takes_counts and named != "jsonl" and not is_code:
         return CountObject(unit="file")
     # A record spread over lines leaves its first line open, and its second does not start a record.
     spread = head.startswith("{") and lines[1:] and not lines[0].rstrip(", ").endswith("}") and lines[1][:1] != "{"
@@ -92,48 +88,47 @@ def _json(head: str, lines: list[str], named: str | None, file: str, request: Re
     names = list(dict.fromkeys(name for fields in parsed if isinstance(fields, dict) for name in fields))
     with suppress(EquitokError):
         return Json(find_fields(names, request, file), unit=unit)
+    if is_code and spread and len(records) == 1:  # such as package.json
+        return Layout(unit="file")
     # Later records may have the fields. Those that do not are rejected one by one.
     return Json(Fields(settings.text_field, settings.lang_field if request.lang is None else None), unit=unit)
 
 
 def _table(head: str, lines: list[str], named: str | None, file: str, request: Request) -> Layout | None:
-    """None for prose."""
+    """Returns the layout of a table, with or without a header, or None for prose."""
     settings = request.settings
     if settings.text_column is not None:
         return headerless.chosen_column(head, lines, named, file, request)
-    may_be_table = bool(named) or settings.document == "line"
-    is_like_header = may_be_table and re.fullmatch(r'[\w" .-]*([,;\t|][\w".-]+)+', lines[0][:4096].lstrip())
+    if not named and settings.document != "line":
+        return None
+    is_like_header = re.fullmatch(r'[\w" .-]*([,;\t|][\w".-]+)+', lines[0][:4096].lstrip())
     if not (named or is_like_header or 2 * sum(map(_may_be_row, lines[:20])) > len(lines[:20])):
         return None
-    counts = headerless.count_lines(lines, named, file) if request.takes_counts and named != "csv" else None
-    if counts and not counts.ignored:
-        return counts
-    reach = len(counts.ignored) if counts else _HEADER_LINES if named else int(bool(is_like_header))
-    rows, failure = _below_header(head, reach, named, file, request)
-    if rows and rows.header_lines == 1 and (named or rows.header[1:]):
+    rows, failure = _below_header(head, _HEADER_LINES if named else 1, named, file, request)
+    if rows and (rows.header[1:] or named in ("csv", "tsv")):
         return rows
-    guessed = headerless.guessed_column(head, lines, named, file, request) if may_be_table and request.lang else None
-    # In a table with no header, a cell further down may happen to say "text".
-    if rows and (named or rows.header[1:]) and not isinstance(guessed, Rows):
-        return rows
-    if named and not (counts or guessed):
-        raise EquitokError(f"{failure} For a table with no header, give the column's number.")
-    return counts or guessed
+    layout = headerless.recognise(head, lines, named, file, request) if request.lang else None
+    if named and not layout:
+        raise EquitokError(f"{failure} If it has no header, give the column's number, or use --set format=counts.")
+    return layout
 
 
 def _may_be_row(line: str) -> bool:
-    """A quick test, which spares most prose the others."""
+    """Whether a line has a tab, or a digit at one end. This quick test spares most prose the slower ones."""
     return "\t" in line or line.lstrip(' "')[:1].isdigit() or line.rstrip(' ",;')[-1:].isdigit()
 
 
 def _below_header(head: str, reach: int, named: str | None, file: str, request: Request) -> tuple[Rows | None, str]:
-    """Takes the first of `reach` lines that names the fields as the header, or says why none does."""
+    """Looks for the header in the first `reach` lines. Returns the table's layout, or None and the reason."""
     lines, failure = io.StringIO(head, newline="").readlines(), ""
     for number, line in [pair for pair in enumerate(lines, 1) if pair[1].strip()][:reach]:
         for delimiter in sorted("\t,;|" if named == "tsv" else ",\t;|", key=lambda mark: mark not in line):
             header = tuple(next(csv.reader([line], delimiter=delimiter)))
             try:
-                fields = find_fields(header, request, file)
+                # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
+                may_be_data = bool(failure) or not named or header[0].isdecimal()
+                is_data = may_be_data and any(cell.strip().isdecimal() for cell in header)
+                fields = find_fields(() if is_data else header, request, file)
             except EquitokError as error:
                 failure = failure or str(error)
             else:

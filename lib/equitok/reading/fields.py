@@ -1,6 +1,6 @@
 """Records with named fields, whatever their format: finds the text, language and count among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from equitok.core.errors import EquitokError
+from equitok.reading.chats import MESSAGES, TOOLS
 from equitok.reading.records import Origin, Request, Spans, finish
 
 _MOST_NAMES_SHOWN = 20
@@ -22,11 +23,20 @@ class Fields:
     text: str
     lang: str | None = None
     count: str | None = None
+    is_chat: bool = False
+    """Whether `text` is the field `messages`, which was taken because there is no text field."""
+    tools: str | None = None
+    """The field that lists a chat's tools."""
 
     @property
     def names(self) -> list[str]:
-        """The fields to read, each once."""
+        """The fields that every record must have, each once."""
         return list(dict.fromkeys(name for name in (self.text, self.lang, self.count) if name is not None))
+
+    def columns(self, top_level: Sequence[str]) -> list[str]:
+        """Returns those of a table's `top_level` columns that hold these fields."""
+        wanted = [*self.names, *filter(None, [self.tools])]
+        return list(dict.fromkeys(name if name in top_level else name.partition(".")[0] for name in wanted))
 
     def records(self, column: Callable[[str], pa.Array], origin: Origin, request: Request) -> pa.RecordBatch:
         """Returns RECORDS. `column` gives one field of every record as bytes, and rejects the records that lack it."""
@@ -40,10 +50,18 @@ class Fields:
         return finish(Spans.of(text), origin, request, langs, weights)
 
 
+def column_names(columns: Iterable[pa.Field]) -> list[str]:
+    """Returns the names of a schema's columns, and then those of the fields inside structs, as in `meta.body`."""
+    structs = [column for column in columns if pa.types.is_struct(column.type)]
+    nested = [f"{column.name}.{name}" for column in structs for name in column_names(column.type)]
+    return [*(column.name for column in columns), *nested]
+
+
 def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
     """Returns the fields to read among `names`, whatever their case and padding, or raises EquitokError.
 
-    `word` and `count` stand in for a missing text field. A number that names no field means `text`, else that column.
+    Without the text field, `word` and `count` are taken, or else `messages`. A `text_field` that is a number and names
+    no field means the field `text`, or failing that the column at that place.
     """
     settings = request.settings
 
@@ -59,13 +77,16 @@ def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
     text, count = find(settings.text_field), None
     if text is None and settings.text_column:
         text = find("text") or next(iter(names[settings.text_column - 1 :]), None)
-    if request.training and (text is None or settings.format == "counts"):
+    if (request.training or request.counts) and (text is None or settings.format == "counts"):
         text, count = (find("word") or text, find("count")) if find("count") else (text, None)
+    is_chat = text is None and settings.text_field == "text" and find(MESSAGES) is not None
+    text = find(MESSAGES) if is_chat else text
     if text is None or (settings.format == "counts" and count is None):
         require("text_field", settings.text_field)
         raise EquitokError(f"{file} has {missing('count', names)}. Leave out --set format=counts.")
     by_field = request.lang is None and folder_language(file, request) is None
-    return Fields(text, require("lang_field", settings.lang_field) if by_field else None, count)
+    tools = find(TOOLS) if is_chat or settings.text_field != "text" else None
+    return Fields(text, require("lang_field", settings.lang_field) if by_field else None, count, is_chat, tools)
 
 
 def missing(wanted: str, names: Sequence[str]) -> str:

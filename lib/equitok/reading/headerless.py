@@ -1,70 +1,145 @@
-"""Tables with no header: word counts, numbered sentences and the like. Each guess has a note that says what it took."""
+"""Files that have columns but no header.
+
+Two shapes are read without a setting: ids that rise by one before a tab, and lists that can only be word counts.
+No other column or row is ever dropped on a guess.
+"""
 
 import csv
 import re
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 
-from equitok.reading.counts import TOTAL, CountLines
+import pyarrow as pa
+
+from equitok.core.errors import EquitokError
+from equitok.reading.counts import CountLines
 from equitok.reading.fields import Fields, find_fields
 from equitok.reading.layouts import Layout
-from equitok.reading.records import Request
+from equitok.reading.names import plain_name
+from equitok.reading.records import Origin, Request, Spans
 from equitok.reading.rows import Rows, is_quoted
 
+_ID = r"^ *([0-9]{1,18})\t"
 _COUNT_LINES = {
-    "ID<TAB>WORD<TAB>COUNT": r"^ *\d*\t(?P<word>[^\t]+)\t(?P<count>\d+) *$",
+    "ID<TAB>WORD<TAB>COUNT": r"^ *(?P<id>\d*)\t(?P<word>[^\t]+)\t(?P<count>\d+) *$",
     "WORD<TAB>COUNT": r"^(?P<word>[^\t]+)\t(?P<count>\d+) *$",
     "COUNT<TAB>WORD": r"^ *(?P<count>\d+)\t(?P<word>[^\t]+?) *$",
-    "ID WORD COUNT": r"^ *\d+ +(?P<word>[^\t ]+) +(?P<count>\d+) *$",
+    "ID WORD COUNT": r"^ *(?P<id>\d+) +(?P<word>[^\t ]+) +(?P<count>\d+) *$",
     "COUNT WORD": r"^ *(?P<count>\d+) (?P<word>.+?) *$",
     "WORD COUNT": r"^(?P<word>.+?) +(?P<count>\d+) *$",
 }
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 _SENTENCE = re.compile(r"\S \S|[^\W\d]{2}.*[。！？，።։।؟]|[^\W\d]{4}.*[.!?]$|.{30}")
+_COUNT_HEADER = re.compile(r"(?i)\b(counts?|freq(uency)?|occurrences)\b")
 _MOST_TITLES = 6
-_COUNT_HEADER = re.compile(r"(?i)count|freq|occurr|^[^\t,;|]*[\t,;|]*$")  # or a title, in one cell
 
 
-def _are_sentences(cells: list[str]) -> bool:
-    return 2 * sum(bool(_SENTENCE.search(cell)) for cell in cells) >= len(cells)
+@dataclass(frozen=True, kw_only=True)
+class Numbered(Layout):
+    """Lines that start with an id and a tab. The rest of each line is a document, and so is a line with no id."""
+
+    def parse(self, records: Spans, origin: Origin, request: Request) -> pa.RecordBatch:
+        import pyarrow.compute as pc
+
+        texts = pc.replace_substring_regex(records.gather(), _ID, "", max_replacements=1)
+        return super().parse(Spans.of(texts), origin, request)
 
 
-def count_lines(lines: list[str], named: str | None, file: str) -> CountLines | None:
-    """Returns the layout of a file that starts with these lines, if they are words and counts."""
+def recognise(head: str, lines: list[str], named: str | None, file: str, request: Request) -> Layout | None:
+    """Returns the layout of a file with no header that starts with `lines`, or None if it has no columns.
+
+    Raises EquitokError, and names the settings to choose from, if a column of numbers may mean several things.
+    """
+    ids = [found[1] for line in lines if (found := re.match(_ID + r"[^\t]*$", line))]
+    if named != "counts" and len(ids) == len(lines) > 1 and _rise_by_one(ids):
+        note = f"info: {file} is read without the ids at the start of its lines. To keep them, use --set format=text."
+        if named or request.settings.quoting == "quoted":
+            return replace(_cells(head, lines, "\t", request)[1], fields=Fields("2"), note=note)
+        return Numbered(note=note)
+    if request.takes_counts and named != "csv" and (counts := _count_lines(lines, named, file)):
+        return counts
+    for delimiter in "\t,;|":
+        rows, table = _cells(head, lines, delimiter, request)
+        if not table.header[1:] or 2 * sum(bool(row[0].strip()) for row in rows) <= max(len(lines), 2):
+            continue
+        columns = list(map(list, zip(*rows, strict=True)))
+        if request.takes_counts and len(columns) == 2 and len(rows) == len(lines):
+            note = f"info: {file} is read as word counts. If it is prose, use --set format=text."
+            if all(count.isdecimal() for count in columns[1]) and (named == "counts" or _are_counts(*columns)):
+                return replace(table, fields=Fields("1", count="2"), note=note)
+        if delimiter == "\t" and named is None:
+            # Tokenizing cannot use counts, and whole lines lose nothing.
+            if request.takes_counts and any(2 * sum(map(_is_number, cells)) > len(cells) for cells in columns):
+                raise _ambiguous(file, f"has {len(columns)} columns and no header")
+            return Layout(
+                note=f"warning: {file} has {len(columns)} columns, and each whole line is read as a document. To take "
+                "one column, use --set text_field=N. If whole lines are right, --set format=text says so."
+            )
+    return None
+
+
+def _ambiguous(file: str, finding: str) -> EquitokError:
+    return EquitokError(
+        f"{file} {finding}. Use --set text_field=N to read column N as documents, --set format=counts to read word "
+        "counts, or --set format=text to read whole lines."
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def _rise_by_one(cells: list[str]) -> bool:
+    return len({int(cell[:18]) - row for row, cell in enumerate(cells)}) == 1
+
+
+def _are_counts(words: list[str], counts: list[str]) -> bool:
+    """Whether these can only be words and their counts, and not sentences, labels, ids or years."""
+    words, numbers = list(filterfalse(CountLines.is_total, words)), [int(count[:18]) for count in counts]
+    return (
+        20 * sum(bool(_SENTENCE.search(word)) for word in words) <= len(words)
+        and 20 * len(set(words)) >= 19 * len(words)
+        and 2 * sum(map(_is_number, words)) <= len(words)
+        and min(numbers) > 0
+        and not (len(numbers) > 2 and _rise_by_one(counts))
+        and not all(1000 < number < 2100 for number in numbers)
+    )
+
+
+def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines | None:
+    """Returns the layout of a list of words and counts, or None if most lines are not of that shape.
+
+    Raises EquitokError if the lines may be something else too, and neither the name nor a setting says counts.
+    """
     for shape, pattern in _COUNT_LINES.items():
         found = [re.match(pattern, line, re.ASCII) for line in lines]
         rows = list(filter(None, found))
         if 2 * len(rows) <= len(lines):
             continue
-        titles = lines[: found.index(rows[0])]
-        total = [lines[-1]] if not found[-1] and re.match(rf"[\W\d]*{TOTAL}\W", lines[-1]) else []
-        if len(titles) > _MOST_TITLES or (named == "tsv" and titles and not _COUNT_HEADER.search(titles[-1])):
+        titles = lines[: min(found.index(rows[0]), _MOST_TITLES)]
+        left_out = f", leaving out {', '.join(map(repr, titles))}" * bool(titles)
+        taken = f"{'warning' if titles else 'info'}: {file} is read as word counts ({shape}){left_out}."
+        if named == "counts" or (shape == "COUNT WORD" and re.fullmatch(r"lexicon_.+\.txt", plain_name(file))):
+            return CountLines(pattern, tuple(titles), note=taken * bool(titles))
+        words = [row["word"] for row in rows]
+        phrases = sum(" " in word.strip() for word in words)
+        if len(rows) < 2 or 2 * len(set(words)) <= len(words) or 2 * phrases > len(words):
             continue
-        layout = CountLines(pattern, (*titles, *total))
-        left_out = f", leaving out {', '.join(map(repr, layout.ignored))}" * bool(layout.ignored)
-        taken = f"{file} is read as word counts ({shape}){left_out}."
-        if named == "counts":
-            return replace(layout, note=f"warning: {taken}" if left_out else "")
-        words, numbers = [row["word"] for row in rows], [int(row["count"][:19]) for row in rows]
-        are_ids = len(rows) > 2 and numbers == list(range(numbers[0], numbers[0] + len(rows)))
-        phrases = sum(" " in word.strip() and not re.match(TOTAL, word) for word in words)
-        are_documents = _are_sentences(words) if "TAB" in shape else 20 * phrases > len(words)
-        if are_documents or (are_ids and shape == "COUNT<TAB>WORD"):
-            continue
-        if len(rows) < max(2, 0.95 * (len(lines) - len(layout.ignored))):
-            continue
-        usual = shape in ("WORD<TAB>COUNT", "COUNT WORD") and len(rows) == len(lines)
-        if not usual and 2 * len({word for word in words if not _NUMBER.fullmatch(word)}) <= len(words):
-            continue
-        column = re.split("<TAB>| ", shape).index("WORD") + 1
-        other = f"If column {column} holds documents, use --set text_field={column}. " * ("TAB" in shape)
-        level = "info" if usual and not any(map(_SENTENCE.search, words)) else "warning"
-        return replace(layout, note=f"{level}: {taken} {other}If it is prose, use --set format=text.")
+        ids = [row["id"] for row in rows if row.groupdict().get("id")]
+        has_header = titles and _COUNT_HEADER.search(titles[-1]) and len(titles[-1].split()) <= 4
+        if (
+            len(rows) + len(titles) * bool(has_header) < len(lines)
+            or not _are_counts(words, [row["count"] for row in rows])
+            or (ids and not _rise_by_one(ids))
+        ):
+            raise _ambiguous(file, f"has no header, and its lines may or may not be word counts ({shape})")
+        return CountLines(pattern, tuple(titles), note=f"{taken} If it is prose, use --set format=text.")
     return None
 
 
 def _cells(head: str, lines: list[str], delimiter: str, request: Request) -> tuple[list[list[str]], Rows]:
-    """Returns the rows that have the commonest width, and the table with its first column as the text."""
+    """Returns the rows that have the commonest width, and a layout that takes the first column as the text."""
     quoted = is_quoted(head, delimiter, request)
     rows = list(csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE))
     width = Counter(map(len, rows)).most_common(1)[0][0]
@@ -95,38 +170,3 @@ def chosen_column(head: str, lines: list[str], named: str | None, file: str, req
     if named == "counts":
         names = (*names[:-1], "count")
     return replace(table, header=names, fields=find_fields(names, request, file))
-
-
-def guessed_column(head: str, lines: list[str], named: str | None, file: str, request: Request) -> Layout | None:
-    """Returns the layout of a table of numbers and one column of text, or plain text with a warning, or None."""
-    for delimiter in "\t,;|":
-        rows, table = _cells(head, lines, delimiter, request)
-        if not table.header[1:] or 2 * sum(bool(row[0].strip()) for row in rows) <= len(lines):
-            continue
-        columns = dict(zip(table.header, map(list, zip(*rows, strict=True)), strict=True))
-        numbers = [name for name, cells in columns.items() if all(map(_NUMBER.fullmatch, filter(None, cells)))]
-        texts = [name for name in columns if name not in numbers]
-        sentences = [name for name in texts if _are_sentences(columns[name])]
-        numbers = [name for name in numbers if any(columns[name])]
-        # Prose has commas and numbers too, as in "1,000 people came".
-        is_regular = 100 * len(rows) >= 99 * len(lines) and (delimiter == "\t" or named or len(rows) > 2)
-        if numbers and len(sentences or texts) == 1 and is_regular:
-            (text,) = sentences or texts
-            if not sentences and numbers[-1] > text and request.takes_counts:
-                note = (
-                    f"warning: {file} has no header, and is read as words in column {text} with counts in column "
-                    f"{numbers[-1]}. If they are documents, use --set text_field={text}; if prose, --set format=text."
-                )
-                return replace(table, fields=Fields(text, count=numbers[-1]), note=note)
-            note = (
-                f"warning: {file} is read as a table with no header, and column {text} as its text, as with --set "
-                f"text_field={text}. If it holds word counts, use --set format=counts; if prose, --set format=text."
-            )
-            return replace(table, fields=Fields(text), note=note)
-        if delimiter == "\t" and named is None:
-            return Layout(
-                note=f"warning: {file} has {len(columns)} columns, but each whole line is read as a document. To take "
-                "one column, use --set text_field=N, or for word counts --set format=counts. If it is prose, "
-                "--set format=text says so."
-            )
-    return None

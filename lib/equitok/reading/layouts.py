@@ -17,7 +17,7 @@ class Layout:
     unit: str = "lines"
     """What `blocks.cut` cuts the file into."""
     note: str = ""
-    """For a file that may mean two things, which was taken."""
+    """Tells the user how the file was read, if there was another way to read it."""
 
     @property
     def is_splittable(self) -> bool:
@@ -30,10 +30,8 @@ class Layout:
 
     def parse(self, records: Spans, origin: Origin, request: Request) -> pa.RecordBatch:
         """Returns the RECORDS of one block."""
-        if self.unit != "lines":
+        if self.unit != "lines" and (b"\r" in (data := bytes(records.data)) or b"\xef\xbb\xbf" in data):
             import pyarrow.compute as pc
 
             records = Spans.of(pc.replace_substring_regex(records.gather(), r"(?:\r\n?|\n)(?:\xef\xbb\xbf)*", "\n"))
-        elif not request.training:
-            records = Spans.of(records.gather())
-        return finish(records, origin, request)
+        return finish(records, origin, request, strip_marks=True)

@@ -19,11 +19,13 @@ from equitok.text.splitter import scan
 RECORDS = pa.schema(
     [("lang", pa.string()), ("text", pa.large_string()), ("weight", pa.int64()), ("is_word", pa.bool_())]
     + [(name, pa.large_binary() if name == "raw" else pa.string()) for name in ("source", "reason", "raw", "note")]
+    + [("chat", pa.large_string())]
 )
 """A record is a document, or a word that occurs `weight` times. A blank line between records has the weight 0.
 
-A rejected record has no `text`, but its `source`, the `reason` and its `raw` bytes. The first record of a file that
-may mean two things has a `note` for `tell`.
+A rejected record has no `text`, but its `source`, the `reason` and its `raw` bytes. The first record of a file may
+have a `note` on how the file was read, which `tell` logs. The `text` of a chat is the text of its messages. When it is
+read for tokenizing, `chat` holds its `messages` and `tools` as a JSON object.
 """
 
 NO_LANGUAGE = ""
@@ -44,11 +46,13 @@ class Request:
     """None if each record gives its own."""
     training: bool = True
     """For training, a document loses a leading byte order mark and gains a final LF."""
+    counts: bool = False
+    """Whether to accept word counts even when not training, as an audit does."""
 
     @property
     def takes_counts(self) -> bool:
-        """Whether a bare list of words and their counts is usable."""
-        return self.training and self.lang is not None
+        """Whether a list of words and their counts can be used. It cannot be tokenized, and names no language."""
+        return (self.training or self.counts) and self.lang is not None
 
     def too_long(self, place: str) -> EquitokError:
         """Returns the error for a record past `max_document_bytes`."""
@@ -96,7 +100,9 @@ class Origin:
     place: Callable[[int], str]
     raw: Callable[[int], bytes]
     reasons: dict[int, str] = field(default_factory=dict)
-    """By row. The first reason found for a row stands."""
+    """Why each rejected row was rejected. The first reason found for a row is kept."""
+    chats: dict[int, bytes] = field(default_factory=dict)
+    """The JSON of each row that is a chat."""
 
     def reject(self, rows: NDArray[np.bool_], reason: str) -> None:
         """Gives the rows that are true a reason, unless they have one."""
@@ -110,21 +116,30 @@ def finish(
     request: Request,
     langs: pa.Array | None = None,
     weights: NDArray[np.int64] | None = None,
+    *,
+    strip_marks: bool = False,
 ) -> pa.RecordBatch:
-    """Returns RECORDS of documents, or of words if they have weights. Raises EquitokError if one is too long."""
+    """Returns RECORDS of documents, or of words if they have weights. Raises EquitokError if one is too long.
+
+    A leading byte order mark is dropped in training, and with `strip_marks` always.
+    """
     count, settings = len(texts), request.settings
     is_word = pa.py_buffer(np.packbits(np.full(count, weights is not None), bitorder="little"))
     too_long = texts.bounds[:, 1] - texts.bounds[:, 0] > settings.max_document_bytes
     if too_long.any():
         raise request.too_long(origin.place(int(too_long.argmax())))
     if weights is None:
-        text = texts.gather(strip_marks=request.training, terminate=request.training)
+        text = texts.gather(strip_marks=strip_marks or request.training, terminate=request.training)
         weights = np.ones(count, np.int64)
     else:
         text = _words(texts, weights)
     text = _decoded(text, origin, settings)
     lang = _repeated(request.lang or NO_LANGUAGE, count) if langs is None else _languages(langs, text, origin, settings)
     details = [pa.nulls(count, kind) for kind in RECORDS.types[4:]]
+    if origin.chats:
+        chats = _decoded(pa.array(map(origin.chats.get, range(count)), pa.large_binary()), origin, settings)
+        rejected = np.isin(np.arange(count), list(origin.reasons))
+        details[-1] = chats.take(pa.array(np.arange(count), mask=rejected)).view(pa.large_string())
     if rows := sorted(origin.reasons):
         good = np.ones(count, bool)
         good[rows] = False
@@ -138,7 +153,7 @@ def finish(
 
 
 def with_blank_lines(batch: pa.RecordBatch, blank: NDArray[np.bool_]) -> pa.RecordBatch:
-    """Returns the RECORDS with those marked that only lie between others."""
+    """Returns the RECORDS with the weight 0 for the `blank` lines, which separate records and are not counted."""
     return with_column(batch, "weight", pa.array(batch["weight"].to_numpy() * ~blank)) if blank.any() else batch
 
 
@@ -158,14 +173,14 @@ def tell(notes: Iterable[str]) -> None:
 
 
 def _repeated(name: str, count: int) -> pa.Array:
-    """Made from buffers, because Arrow loads pandas to convert a Python value, which takes longer than most reads."""
+    """Returns `count` copies of `name`. Uses buffers, because Arrow imports pandas to convert a Python value."""
     data = name.encode()
     offsets = np.arange(count + 1, dtype=np.int32) * len(data)
     return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(data * count)])
 
 
 def _words(words: Spans, weights: NDArray[np.int64]) -> pa.Array:
-    """Words lie end to end and are taken as they are, since white space is a word too."""
+    """Returns the words unchanged, since white space is a word too. A word with the weight 0 becomes empty."""
     offsets = np.append(words.bounds[:, 0], words.bounds[-1:, 1])
     array = pa.Array.from_buffers(pa.large_binary(), len(words), [None, *map(pa.py_buffer, (offsets, words.data))])
     return array if weights.all() else array.take(pa.array(np.arange(len(words)), mask=weights == 0)).fill_null(b"")

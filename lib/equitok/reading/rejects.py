@@ -1,9 +1,9 @@
-"""Stops a job that has rejected too many records."""
+"""The errors for input that has too many rejected records, or no text at all."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from equitok.core.errors import EquitokError
-from equitok.reading.records import NO_LANGUAGE
+from equitok.reading.records import BLANK, NO_LANGUAGE
 
 
 def check_rejects(totals: Mapping[str, Mapping[str, int]], limit: float, example: Callable[[], str]) -> None:
@@ -16,3 +16,9 @@ def check_rejects(totals: Mapping[str, Mapping[str, int]], limit: float, example
                 f"{total['rejected']:,} of {read:,} records in {lang or 'the table'} were rejected, as at {example()}\n"
                 f"Correct them, or raise --set max_rejected (now {limit:g})."
             )
+
+
+def no_text(name: str, notes: Iterable[str], otherwise: str) -> EquitokError:
+    """Returns the error for input with no text. Its cause is the note on a blank text field, or else `otherwise`."""
+    blank = [line.partition(": ")[2] for note in notes for line in note.split("\n") if BLANK in line]
+    return EquitokError(f"No text in {name}: {min(blank, default=otherwise)}")

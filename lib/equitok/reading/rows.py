@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.reading.blocks import BLOCK_BYTES
+from equitok.reading.chats import read_chat
 from equitok.reading.fields import Fields
 from equitok.reading.layouts import Layout
 from equitok.reading.records import RAW_BYTES, Origin, Request, with_blank_lines
@@ -50,7 +51,7 @@ class Rows(Layout):
             yield self._records(rows, file, request)
 
     def _rows(self, text: Text, file: str, request: Request) -> Iterator[_Row]:
-        """A row that does not parse gives up only its first line. The lines after that are parsed again."""
+        """Yields the rows. If a row does not parse, only its first line is rejected, and the rest is parsed again."""
         limit, number, repeated = request.settings.max_document_bytes, self.header_lines + 1, 0
         csv.field_size_limit(max(csv.field_size_limit(), limit))
         unread = islice(iter(lambda: text.characters.readline(limit + 3), ""), self.header_lines, None)
@@ -99,7 +100,11 @@ class Rows(Layout):
                     if padded and f"  {value}" in line:  # only the first space is padding
                         spaces = re.search(f"[{self.delimiter}] ( +){re.escape(value)}", line)
                         value = spaces[1] + value if spaces else value
-                    values[row] = value.encode(errors="surrogateescape")
+                    if self.fields.is_chat and name == self.fields.text:
+                        tools = dict(zip(self.header, fields, strict=False)).get(self.fields.tools or "")
+                        values[row] = read_chat(value, tools, row, origin, request) or b""
+                    else:
+                        values[row] = value.encode(errors="surrogateescape")
                 elif not blank[row]:
                     origin.reasons.setdefault(row, _BAD_QUOTE if fields is None else _BAD_WIDTH)
             return pa.array(values, pa.large_binary())
@@ -108,7 +113,7 @@ class Rows(Layout):
 
 
 def is_quoted(body: str, delimiter: str, request: Request) -> bool:
-    """Whether quotes enclose fields. A writer that quotes leaves no quote in a bare field, which settles it for TSV."""
+    """Whether quotes enclose fields. TSV counts as quoted unless a quote stands inside an unquoted field."""
     if request.settings.quoting != "auto" or delimiter != "\t":
         return request.settings.quoting != "none"
     return '"' not in re.sub(r'(?<![^\t\r\n])"[^"]*(?:""[^"]*)*(?:"(?![^\t\r\n])|\Z)', "", body)

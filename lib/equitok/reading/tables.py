@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -13,7 +14,8 @@ import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.reading.blocks import BLOCK_BYTES
-from equitok.reading.fields import Fields, find_fields
+from equitok.reading.chats import read_chat, without_nulls
+from equitok.reading.fields import Fields, column_names, find_fields
 from equitok.reading.records import RAW_BYTES, Origin, Request
 from equitok.storage.files import naming_path
 from equitok.storage.streams import damaged
@@ -22,11 +24,29 @@ _TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary"
 _SPOOL_ROWS = 1024
 
 
+def _field(batch: pa.RecordBatch, name: str) -> pa.Array:
+    """Returns a column, or a field inside a struct column. The field is null wherever its struct is."""
+    if name in batch.schema.names:
+        return batch.column(name)
+    table = pa.Table.from_batches([batch])
+    while name not in table.column_names and any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table[name].chunk(0)
+
+
+def _is_list_of_structs(kind: pa.DataType) -> bool:
+    return (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and pa.types.is_struct(kind.value_type)
+
+
 def _table_records(
     batch: pa.RecordBatch, fields: Fields, request: Request, file: str, first_row: int | None
 ) -> pa.RecordBatch:
     def column(name: str) -> pa.Array:
-        array = batch.column(name)
+        array = _field(batch, name)
+        if name == fields.text and (fields.is_chat or _is_list_of_structs(array.type)):
+            tools = _field(batch, fields.tools).to_pylist() if fields.tools else [None] * len(array)
+            chats = enumerate(zip(without_nulls(array.to_pylist()), without_nulls(tools), strict=True))
+            return pa.array([read_chat(*chat, row, origin, request) for row, chat in chats], pa.large_binary())
         if pa.types.is_dictionary(array.type):
             array = array.dictionary_decode()
         if str(array.type) not in _TEXT_TYPES:
@@ -38,7 +58,10 @@ def _table_records(
         return array.cast(pa.large_binary())
 
     def raw(row: int) -> bytes:
-        return bytes(batch.column(fields.text).slice(row, 1).cast(pa.large_binary())[0].as_py() or b"")[:RAW_BYTES]
+        value = _field(batch, fields.text).slice(row, 1)
+        if pa.types.is_nested(value.type):
+            return str(value[0].as_py()).encode()[:RAW_BYTES]
+        return bytes(value.cast(pa.large_binary())[0].as_py() or b"")[:RAW_BYTES]
 
     origin = Origin(file, lambda row: file if first_row is None else f"{file}, row {first_row + row + 1}", raw)
     return fields.records(column, origin, request)
@@ -49,11 +72,12 @@ def batch_records(
 ) -> Iterator[pa.RecordBatch]:
     """Turns batches of any size into RECORDS of a few megabytes.
 
-    `row` is the number of the first, if that is known. `names` are the table's columns, if the batches lack some.
+    `row` is the number of the first row, if that is known. If the batches hold only some columns of a table, `names`
+    are the `column_names` of the whole table.
     """
     for batch in batches:
-        fields = find_fields(names or batch.schema.names, request, file)
-        batch = batch.select(fields.names)
+        fields = find_fields(names or column_names(batch.schema), request, file)
+        batch = batch.select([name for name in fields.columns(batch.schema.names) if name in batch.schema.names])
         step = max(1, len(batch) * 2 * BLOCK_BYTES // max(batch.nbytes, 1))
         for start in range(0, len(batch), step):
             yield _table_records(batch.slice(start, step), fields, request, file, None if row is None else row + start)
@@ -82,7 +106,7 @@ def _open_parquet(stream: IO[bytes]) -> Any:
 
 
 def _group_batches(parquet: Any, number: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-    """One row group, in batches of about a block."""
+    """Returns one row group in batches of about BLOCK_BYTES."""
     group = parquet.metadata.row_group(number)
     rows = int(np.clip(group.num_rows * BLOCK_BYTES // max(group.total_byte_size, 1), 1, 1 << 14))
     yield from parquet.iter_batches(rows, [number], columns, use_threads=False)
@@ -96,15 +120,21 @@ def parquet_batches(path: Path) -> Iterator[pa.RecordBatch]:
             yield from _group_batches(parquet, number)
 
 
-def read_parquet(stream: IO[bytes], request: Request, file: str, groups: range | None) -> Iterator[pa.RecordBatch]:
-    """Returns the RECORDS of some row groups, or of all."""
+def read_parquet(
+    stream: IO[bytes], request: Request, file: str, only: range | None = None, part: range | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Returns the RECORDS of a Parquet file, and reads no column that they do not need.
+
+    The row groups are spread evenly over the bytes of the file, and a `part` of those bytes gets the groups in it.
+    """
     with _naming_damage(file):
-        parquet, row = _open_parquet(stream), 0
-        columns = find_fields(parquet.schema_arrow.names, request, file).names
-        for number in range(parquet.num_row_groups):
-            if groups is None or number in groups:
-                batches = _group_batches(parquet, number, columns)
-                yield from batch_records(batches, request, file, row, parquet.schema_arrow.names)
+        size, parquet, row = stream.seek(0, os.SEEK_END), _open_parquet(stream), 0
+        names, groups = column_names(parquet.schema_arrow), parquet.num_row_groups
+        fields = find_fields(names, request, file)
+        for number in range(groups):
+            if (only is None or number in only) and (part is None or size * (2 * number + 1) // (2 * groups) in part):
+                batches = _group_batches(parquet, number, [*fields.names, *filter(None, [fields.tools])])
+                yield from batch_records(batches, request, file, row, names)
             row += parquet.metadata.row_group(number).num_rows
 
 

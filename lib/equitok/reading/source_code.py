@@ -1,0 +1,34 @@
+"""Recognises source code. A source file is read as one document, so that it keeps its line ends and blank lines."""
+
+import re
+from collections.abc import Sequence
+
+from equitok.reading.names import plain_name
+from equitok.reading.records import Request
+
+# Model-written lists of file extensions and names.
+_SOURCE = re.compile(
+    r".*\.(py[ix]?|[ch](pp|xx|\+\+)?|cc|hh|cuh|java|kts?|scala|groovy|gradle|go|rs|swift|mm?|dart|zig|[cm]?js|[jt]sx"
+    r"|vue|svelte|rb|php|pm|r|hs|clj|exs?|erl|lisp|scm|f90|vb|bash|zsh|ps1|sql|proto|tf|cmake|html?|s?css|tex|ya?ml"
+    r"|toml|ini)|makefile|dockerfile|cmakelists\.txt"
+)
+# Parallel corpora use language codes as extensions, so train.cs is more often Czech than C#.
+_SOURCE_OR_LANGUAGE = re.compile(r".*\.(cs|pl|ml|sh|ts|el|mk|cu|lua|asm|jl|sol|nim|pas|bat)")
+_LINE_OF_CODE = re.compile(r"^(\t|  |#|//|--|import |local |export )|[;{}]\s*$|\w=\S|\w\(.*\)\s*$")
+
+
+def may_be_source_code(file: str, request: Request) -> bool:
+    """Whether the file's name, or its language, suggests source code. `is_source_code` also looks at the content."""
+    name = plain_name(file)
+    return request.settings.is_code(request.lang) or bool(
+        _SOURCE.fullmatch(name) or _SOURCE_OR_LANGUAGE.fullmatch(name)
+    )
+
+
+def is_source_code(file: str, lines: Sequence[str], request: Request) -> bool:
+    """Whether a plain text file that starts with these lines is source code."""
+    name = plain_name(file)
+    if request.settings.is_code(request.lang) or _SOURCE.fullmatch(name) or "".join(lines[:1]).startswith("#!/"):
+        return True
+    lines_of_code = (_LINE_OF_CODE.search(line[:200]) for line in lines)
+    return bool(_SOURCE_OR_LANGUAGE.fullmatch(name)) and 3 * sum(map(bool, lines_of_code)) >= len(lines)
