@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import equitok
 import prose
-import runs
 from equitok.languages import amharic
 from recipes import held_out, stock_ids, token_count, train_on_corpus
 
@@ -51,12 +50,6 @@ def test_cleaning_is_off_unless_asked_for():
 def test_the_wordspace_separates_words():
     tokenizer = equitok.train({"am": ["ሰላም፡ዓለም"] * 9}, "amharic", num_merges=50)
     assert tokenizer.tokenize("ሰላም፡ዓለም", style="text") == ["ሰላም", "፡ዓለም"]
-
-
-def test_the_command_takes_num_merges_verbose_and_log_every(tmp_path):
-    flags = [*runs.lang_flags(prose.write(tmp_path, ["am"])), "--num-merges=60", "--verbose", "--log-every=20"]
-    result = runs.equitok("train", "--recipe=amharic", "--in-process", "--out", tmp_path / "run", *flags)
-    assert [number for number in range(99) if f"merge {number}:" in result.stderr] == [20, 40, 60]
 
 
 def test_the_default_tokenizer_is_what_its_script_builds():

@@ -26,6 +26,7 @@ RULES = [
     SplitRule("qwen2", extra_letters=MARKS, digit_groups="runs"),
     *(SplitRule(family) for family in ("none", "spaces", "each_space", "gpt2_digits", "o200k", "tekken", "deepseek")),
     SplitRule(digit_groups="left3"),
+    SplitRule("aya"),
     SplitRule(extra_letters=MARKS, phrases=True, digit_groups="right3"),
 ]
 PIECES = [

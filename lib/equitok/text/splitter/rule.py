@@ -31,6 +31,7 @@ Family = Literal[
     "o200k",
     "tekken",
     "deepseek",
+    "aya",
     "chain",
 ]
 _FAMILIES: tuple[Family, ...] = get_args(Family)  # in the order of eq_split_family, which has all but the last
@@ -76,6 +77,13 @@ _FIXED: dict[Family, tuple[Split, ...]] = {
         Split(
             "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
             "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
+        ),
+    ),
+    # Tiny Aya's rule as llama.cpp runs it, which takes upper and lower case for one class.
+    "aya": (
+        Split(
+            rf"[^\r\n\p{{L}}\p{{N}}]?[\p{{L}}\p{{M}}]+(?i:{_CONTRACTIONS})?|{DIGIT_PATTERNS['right3']}"
+            rf"| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_BLANKS}"
         ),
     ),
 }
@@ -154,6 +162,18 @@ class SplitRule:
     def words(self) -> SplitRule:
         """Returns the rule for counting words: this one without phrases, and `spaces` in place of `none`."""
         return SplitRule("spaces") if self.family == "none" else replace(self, phrases=False)
+
+    def portable(self) -> SplitRule:
+        """Returns the rule that a new tokenizer gets in place of this one, so that llama.cpp can run it.
+
+        llama.cpp has our rule only with single digits. With digit groups and no other option, the result is its
+        nearest rule that groups them the same way and keeps marks inside words. Any other rule is returned as it is.
+        """
+        nearest: dict[SplitRule, Family] = {
+            SplitRule(digit_groups="left3"): "deepseek",
+            SplitRule(digit_groups="right3"): "aya",
+        }
+        return SplitRule(nearest[self]) if self in nearest else self
 
     def with_private_use(self) -> SplitRule:
         """Returns the rule for rewritten text, in which codes stand for letters if the family has that option."""
