@@ -10,7 +10,7 @@ from typing import Any
 from equitok.adapting.tokens import TokenMap, role_id
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats.generation import generation_config
+from equitok.formats.generation_config import generation_config
 from equitok.model.definition import Definition
 
 _ID = re.compile(r"(?:forced_)?(\w+?)_token_(?:id|ids|index)")

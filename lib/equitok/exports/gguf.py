@@ -21,7 +21,7 @@ from equitok.exports.obstacles import (
 from equitok.exports.registry import ModelIds
 from equitok.exports.sentencepiece import matching_obstacles
 from equitok.exports.split_rules import LLAMA_CPP_RULES, NamedRule, patterns_of
-from equitok.formats.generation import generation_config
+from equitok.formats.generation_config import generation_config
 from equitok.formats.sentencepiece import CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, pieces
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location

@@ -55,7 +55,7 @@ def split_setting(definition: Definition) -> str:
     }
     # Digit groups alone have a rule in llama.cpp, so they are in the way only where no rule can be kept at all.
     groups = definition.matching != "merges" and rule.digit_groups != "single"
-    changed |= {"digits=runs": rule.digit_runs, f"digits={rule.digit_groups}": groups}
+    changed[f"digits={rule.digit_groups}"] = groups or rule.digit_groups == "runs"
     return " and ".join(name for name, applies in changed.items() if applies) or "digits"
 
 

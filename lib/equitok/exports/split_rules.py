@@ -78,6 +78,7 @@ LLAMA_CPP_RULES = (
     _named("llama-bpe", "llama3", whole_words=True),
     _named("dbrx", "llama3"),
     _named("deepseek-v3", "deepseek"),
+    _named("tiny_aya", "aya"),
     _named("tekken", "tekken", whole_words=True, approximate=True),
     _named("gpt-4o", "o200k", approximate=True),
 )

@@ -12,8 +12,8 @@ from equitok.exports.merge_order import some_of, unmade_tokens
 from equitok.exports.obstacles import Obstacle, added_setting, algorithm_setting, no_rewriter, that_apply
 from equitok.exports.registry import ModelIds
 from equitok.exports.split_rules import matches_everything, one_pattern
-from equitok.formats.documents import MARK, VERSION
 from equitok.formats.folder import dump
+from equitok.formats.json_files import MARK, VERSION
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location
 
