@@ -19,7 +19,7 @@ from equitok.backend.local import LocalBackend
 from equitok.cli.audit import command
 from equitok.commands.audit import audit
 from equitok.evaluation import Subject
-from equitok.evaluation.audit import OnePartition, count_usage, find, personal
+from equitok.evaluation.audit import OnePartition, count_usage, evidence, find, personal
 from equitok.evaluation.audit.display import setting
 from equitok.evaluation.audit.reachability import unreachable
 from equitok.model.definition import Definition, Scheme
@@ -43,7 +43,7 @@ def planted(tmp_path_factory):
     documents.append(" Zyzzyva" * 300)
     corpus = folder / "en.jsonl"
     corpus.write_text("".join(json.dumps({"text": document}) + "\n" for document in documents))
-    equitok.train({"en": corpus}, "plain", folder / "run", vocab_size=900, digit_runs=True)
+    equitok.train({"en": corpus}, "plain", folder / "run", vocab_size=900, digits="runs")
     return folder / "run", corpus
 
 
@@ -67,7 +67,8 @@ def test_the_readable_form_has_examples_and_a_setting_that_matches_the_tokens_sh
     assert done.exit_code == 0, done.output
     assert f"134 uses, 100% of its uses in one repeated line\n{'':11}as in '{FOOTER}'" in done.stdout
     assert "' Zyzzyva': 300 uses, 100% of its uses in 5 documents or fewer" in done.stdout
-    assert re.search(r"'@vxmailbox'.*\n +as in .*jqxsmith@vxmailbox.org", done.stdout)
+    assert re.search(r"'@vxmailbox'.*\n +as in .*\w\. \[hidden\]", done.stdout)
+    assert not any(contact in done.stdout for contact in CONTACTS)
 
     patterns = tomllib.loads(done.stdout.splitlines()[-1])["forbidden_tokens"]
     matched = {text for text in texts_of(run, range(900)) if any(re.search(each, text) for each in patterns)}
@@ -79,7 +80,7 @@ def test_training_with_the_setting_removes_the_tokens_shown(planted, tmp_path):
     run, corpus = planted
     before = equitok.audit(run, {"en": corpus})
     settings = recipes.parse_assignments([setting(before)])
-    equitok.train({"en": corpus}, "plain", tmp_path, vocab_size=900, digit_runs=True, **settings)
+    equitok.train({"en": corpus}, "plain", tmp_path, vocab_size=900, digits="runs", **settings)
     shown = {entry["token"] for kind in ("concentrated", "personal") for entry in before["worst"][kind]} - {"\n"}
     assert " AcmeNewsNetworkOnline" in shown
     assert not shown & texts_of(tmp_path, range(equitok.Tokenizer.load(tmp_path).vocab_size))
@@ -90,6 +91,53 @@ def test_a_runs_report_has_the_audit_of_its_excerpt(planted):
     report = json.loads((run / "report/report.json").read_bytes())
     assert " AcmeNewsNetworkOnline" in texts_of(run, report["audit"]["findings"]["concentrated"])
     assert "in one repeated line" in (run / "report/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("quote", [False, True])
+def test_a_runs_report_spells_no_address_or_key(planted, tmp_path, quote):
+    equitok.train({"en": planted[1]}, "plain", tmp_path, vocab_size=900, digits="runs", quote_corpus=quote)
+    audited = json.loads((tmp_path / "report/report.json").read_bytes())["audit"]
+    assert {entry["token"] for entry in audited["worst"]["personal"]} == {"[hidden]"}
+    assert (FOOTER in json.dumps(audited)) == quote
+    assert not re.search("jqxsmith|vxmailbox|HqLzj|5550143927", json.dumps(audited))
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *CONTACTS,
+        "арам@почта.рф",
+        "password: hunter2",
+        "4111 1111 1111 1111",
+        "10.20.30.140",
+        "dGhpcyBpcyBub3QgYSByZWFsIGtleQ==",
+    ],
+)
+def test_an_example_hides_a_secret_even_where_the_quote_ends_inside_it(secret):
+    for gap in range(20, 50):
+        line = pa.scalar(f"{secret} {'.' * gap} Footer {'.' * gap} {secret}")
+        quote = evidence._around(b" Footer", line)
+        assert set(quote.replace("[hidden]", "").replace("Footer", "")) <= set(". …")
+
+
+def test_unused_tokens_are_those_in_no_shard(tmp_path):
+    (tmp_path / "am.txt").write_text("".join(line[:-1] + "።\n" for line in prose.lines("am", 300)), encoding="utf-8")
+    chat = [{"role": "user", "content": "ቤት"}, {"role": "assistant", "content": "ልጅ <|eos|>"}]
+    (tmp_path / "chats.jsonl").write_text(json.dumps({"messages": chat}) + "\n")
+    tokenizer = equitok.train({"am": tmp_path / "am.txt"}, vocab_size=400)
+    ordinary = set(range(400)) - set(tokenizer.special_tokens.values())
+    for name in ("am.txt", "chats.jsonl"):
+        out = tmp_path / f"shards of {name}"
+        manifest = equitok.tokenize(tokenizer, {"am": tmp_path / name}, out, form="megatron")
+        written = {int(id_) for file in out.glob("*.bin") for id_ in np.fromfile(file, manifest["id_type"])}
+        assert set(audit(tokenizer, {"am": tmp_path / name})["findings"]["unused"]) == ordinary - written
+
+
+@pytest.mark.parametrize("rows", [1, 20, 37])
+def test_word_counts_that_could_overflow_are_refused(planted, tmp_path, rows):
+    (tmp_path / "words.counts").write_text("999999999999999999 work\n" * rows)
+    with pytest.raises(equitok.EquitokError, match="word counts add up"):
+        audit(planted[0], {"en": tmp_path / "words.counts"})
 
 
 def test_a_runs_report_sees_the_copies_of_a_document_in_its_excerpt(tmp_path):
@@ -164,7 +212,7 @@ def test_gpt2s_never_trained_tokens_are_found(corpora):
     found = audit("gpt2", {"en": text})["findings"]
     stock = tokenizers.Tokenizer.from_pretrained("openai-community/gpt2")
     assert found["unreachable"] == [124, 125, *range(177, 188)]  # C0, C1 and F5 to FF, which UTF-8 never uses
-    lines = [f"{line}\n" for line in equitok.evaluation.Text.read(text).lines]
+    lines = equitok.evaluation.Text.read(text).lines
     used = {token for encoding in stock.encode_batch(lines) for token in encoding.ids}
     assert set(found["unused"]) == set(range(50256)) - used
     assert stock.token_to_id("ĠSolidGoldMagikarp") in found["unused"]

@@ -53,3 +53,15 @@ def test_a_failed_round_trip_makes_the_command_fail(run, texts, monkeypatch):
 def test_the_plain_baseline_needs_a_run(run, texts):
     with pytest.raises(equitok.EquitokError, match="name the tokenizer by its run"):
         evaluate(equitok.Tokenizer.load(run), {"en": texts["test"]["en"]}, baselines=["plain"])
+
+
+def test_a_label_names_a_baseline_and_a_path_may_hold_an_equals_sign(run, texts, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "size=500").symlink_to(run)
+    given = [f"Old model={run}", "size=500", f"{tmp_path}/size=500", "BPE=plain", "Linked=size=500"]
+    done = invoke(run, f"--text=en={texts['test']['en']}", "--json", *(f"--baseline={each}" for each in given))
+    names = [each["name"] for each in json.loads(done.stdout)["baselines"]]
+    assert names == ["Old model", "size=500", f"{tmp_path}/size=500", "BPE", "Linked"]
+    assert evaluate(run, texts["test"], baselines={"Old": run})["baselines"][0]["name"] == "Old"
+    with pytest.raises(equitok.EquitokError, match="Two baselines are named 'A'"):
+        evaluate(run, texts["test"], baselines=["A=plain", f"A={run}"])

@@ -60,11 +60,14 @@ def test_samples_spell_the_text_under_every_normaliser_and_rewriter(tmp_path, re
     lang = {"sarf": "en", "arabic": "ar", "luganda": "lg", "amharic": "am", "armenian": "hy"}[recipe]
     # A ligature, a vowel mark and a tatweel, for the normalisers to change.
     lines = [line.replace(" ", " \ufb01\u0643\u064e\u0640\u0628 ", 1) for line in prose.lines(lang, 300)]
-    equitok.train({lang: lines}, recipe, tmp_path, num_merges=150)
+    equitok.train({lang: lines}, recipe, tmp_path, num_merges=150, quote_corpus=True)
     report = report_of(tmp_path)
     assert report["all"]["atomicity"] == (None if recipe in ("arabic", "armenian") else 1)
     assert report["languages"][lang]["lines_changed"] == (300 if recipe in ("arabic", "armenian") else 0)
-    assert report["curve"]["tokens"][lang][-1] == report["languages"][lang]["tokens"]
+    assert (
+        evaluate(load_baseline(tmp_path), {lang: Text(lines, "lines")})["curve"]["tokens"][lang][-1]
+        == report["languages"][lang]["tokens"]
+    )
     tokenizer, samples = equitok.Tokenizer.load(tmp_path), report["examples"][lang]["samples"]
     expected = [sorted(lines)[place] for place in (50, 150, 250)]
     for sample, line in zip(samples, expected, strict=True):
@@ -73,6 +76,26 @@ def test_samples_spell_the_text_under_every_normaliser_and_rewriter(tmp_path, re
         cuts = {end for (_, end), (start, _) in pairwise(spans) if end <= start} | {len(line)}
         assert list(accumulate(len(text) for text, _ in sample["Equitok"])) == sorted(cuts)
         assert sum(count for _, count in sample["Equitok"]) == len(ids)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "given"), [("plain", None), ("compact", None), ("sarf", None), ("plain", "test"), ("balanced", "dev")]
+)
+def test_a_report_quotes_no_line_of_the_corpus(tmp_path, recipe, given):
+    lines = [*prose.lines("en", 200), *["Secret merger plan"] * 80, *["秘密合併計画"] * 80]
+    (tmp_path / "copy.txt").write_text("\n".join(lines), encoding="utf-8")
+    copy = {given: {"en": tmp_path / "copy.txt"}} if given else {}
+    equitok.train({"en": lines}, recipe, tmp_path / "run", num_merges=250, **copy)
+    for name in ("report.json", "report.html"):
+        content = (tmp_path / "run/report" / name).read_text(encoding="utf-8")
+        letters = re.sub(r"<[^>]*>|[\W\d]", "", content)
+        assert [line for line in lines if re.sub(r"[\W\d]", "", line) in letters] == []
+
+
+def test_evaluate_quotes_a_training_file_only_when_asked(run, texts):
+    for quote in (False, True):
+        report = equitok.evaluate(run, {"en": texts["train"]["en"], "ar": texts["test"]["ar"]}, quote_corpus=quote)
+        assert [bool(each["samples"]) for each in report["examples"].values()] == [quote, True]
 
 
 def test_a_special_token_in_the_corpus_is_no_failed_round_trip_under_a_normaliser_and_rewriter(tmp_path):

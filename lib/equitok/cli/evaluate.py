@@ -17,13 +17,15 @@ from equitok.cli.options import Pairs
     "--baseline",
     "baselines",
     multiple=True,
-    metavar="NAME_OR_PATH",
-    help="A run, a tokenizer.json, a hub name, a SentencePiece model, or `plain` for plain BPE of the same size.",
+    metavar="[NAME=]PATH",
+    help="A run, a tokenizer file, a hub name, or `plain` for plain BPE of the same size. NAME labels it.",
 )
 @options.per_language("--fit", help="Other text to fit a language's bigram model on. Default: cross-validation.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--out", metavar="DIR", help="Also write report.json and report.html to DIR/report.")
-@click.option("--set", "assignments", multiple=True, metavar="text_field=NAME", help="The field that holds the text.")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="The setting text_field or quote_corpus."
+)
 def command(
     run: str,
     text: Pairs,
@@ -41,8 +43,8 @@ def command(
     from equitok.settings import recipes
 
     overrides = recipes.parse_assignments(assignments)
-    for name in sorted(overrides.keys() - {"text_field"}):
-        raise click.UsageError(f"evaluate has no setting {name!r}. It takes only text_field.")
+    for name in sorted(overrides.keys() - {"text_field", "quote_corpus"}):
+        raise click.UsageError(f"evaluate has no setting {name!r}. It takes only text_field and quote_corpus.")
     report = evaluate(
         run,
         options.one_each("--text", text),
@@ -51,7 +53,7 @@ def command(
         baselines=baselines,
         fit=options.one_each("--fit", fit),
         out=out,
-        text_field=recipes.load("plain", overrides).text_field,
+        **recipes.load("plain", overrides).pick("text_field", "quote_corpus"),
     )
     click.echo(json.dumps(report, indent=1) if as_json else as_text(report))
     failures = sum(figures.get("round_trip_failures", 0) for figures in report["languages"].values())

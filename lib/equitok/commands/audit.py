@@ -3,38 +3,29 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow as pa
-
 from equitok import reading
-from equitok.backend.dataset import Backend, Dataset
+from equitok.backend.dataset import Backend
 from equitok.backend.local import LocalBackend
 from equitok.backend.workplace import Inputs, named_uris, start_for
 from equitok.commands.placement import choose_cluster
 from equitok.core.errors import EquitokError
 from equitok.evaluation import Subject
 from equitok.evaluation.audit import SHOWN, Audit, count_usage, find
-from equitok.pipeline.stages.read import no_text
 from equitok.pipeline.training import as_inputs
 from equitok.reading.listing import warn_of_skipped
-from equitok.reading.records import tell
-from equitok.reading.rejects import check_rejects
 from equitok.runtime import Tokenizer
+from equitok.runtime.shipping import ship
 from equitok.settings import recipes
 from equitok.settings.languages import check_language_name
 from equitok.settings.reading import ReadingSettings
-from equitok.spark.shipping import ship
 from equitok.storage.folder import open_folder
-from equitok.text.batches import Batches
 
 SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions")
 """The settings that `audit` accepts."""
-
-_REJECTS = pa.schema([reading.RECORDS.field(name) for name in ("source", "reason")])
 
 
 def audit(
@@ -95,21 +86,6 @@ def audit_inputs(
         warn_of_skipped([file for source in sources for file in source.skipped])
         backend.stage = "count tokens"
         usage = count_usage(records, subject.tokenizer)
-        tell(usage.notes - {note for source in sources for note in source.notes})
-        check_rejects(usage.records, settings.max_rejected, partial(_a_reject, records))
-        for lang in filter(None, inputs):
-            if not usage.records[lang]["documents"]:
-                raise no_text(lang, usage.notes, "its records are all empty.")
+        usage.accounts.check(sources, settings.max_rejected)
         backend.stage = "check lines"
         return find(subject, records, usage, show)
-
-
-def _a_reject(records: Dataset) -> str:
-    first = records.map(_first_reject, _REJECTS).collect().sort_by("source").to_pylist()[0]
-    return f"{first['source']}: {first['reason'].rstrip('.')}."
-
-
-def _first_reject(batches: Batches) -> Batches:
-    rejects = (batch.filter(batch["text"].is_null()) for batch in batches if batch["text"].null_count)
-    if (first := next(rejects, None)) is not None:
-        yield first.select(_REJECTS.names)[:1]

@@ -8,10 +8,10 @@ from pathlib import Path
 from equitok import evaluation
 from equitok.core.errors import EquitokError
 from equitok.evaluation import Subject, Text
-from equitok.evaluation.baselines import PLAIN
+from equitok.evaluation.baselines import PLAIN, labelled
 from equitok.evaluation.provenance import Provenance
 from equitok.evaluation.report import Report, publish_report
-from equitok.formats.documents import locate, run_folder
+from equitok.formats.locating import locate, run_folder
 from equitok.pipeline import tables
 from equitok.pipeline.boundaries import read_truth
 from equitok.runtime import Tokenizer
@@ -26,17 +26,19 @@ def evaluate(
     *,
     gold: Mapping[str, _Place] | None = None,
     truth: _Place | None = None,
-    baselines: Iterable[_Place] = (),
+    baselines: Iterable[_Place] | Mapping[str, _Place] = (),
     fit: Mapping[str, _Place] | None = None,
     out: _Place | None = None,
     text_field: str | int = "text",
+    quote_corpus: bool = False,
 ) -> Report:
     """Measures cost, parity, morpheme boundaries and round trips, and returns the report as JSON.
 
     `tokenizer` is a `Tokenizer` or anything that `Tokenizer.load` takes, and so is each baseline but "plain", which is
-    plain BPE learned from the run's words. `texts` has each language's text, in any form that training takes, and
-    `fit` has text for its bigram model. `gold` has files of words with their morphemes, and `truth` is a file of known
-    morphemes. With `out`, the report is also written to `out`/report. Every path may be a URI.
+    plain BPE learned from the run's words. A mapping, or a string such as "GPT-2=gpt2", gives a baseline its label.
+    `texts` has each language's text, in any form that training takes, and `fit` has text for its bigram model. `gold`
+    has files of words with their morphemes, and `truth` is a file of known morphemes. With `out`, the report is also
+    written to `out`/report. It quotes a file that the run trained on only with `quote_corpus`. Every path may be a URI.
 
     Raises EquitokError if a file is missing or unusable.
 
@@ -57,15 +59,19 @@ def evaluate(
     if file and (provenance := Provenance.of_run(file)):
         read = {lang: replace(text, role=provenance.role(texts[lang], text.lines)) for lang, text in read.items()}
 
-    named = [baselines] if isinstance(baselines, str | os.PathLike) else dict.fromkeys(baselines)
-    others = [_plain(subject, file) if name == PLAIN else Subject.of(name) for name in named]
-    report = evaluation.evaluate(subject, read, gold=words, truth=morphemes, baselines=others, fit=fitted)
+    others = [
+        _plain(subject, file, name) if source == PLAIN else Subject.of(source, name)
+        for name, source in labelled(baselines).items()
+    ]
+    report = evaluation.evaluate(
+        subject, read, gold=words, truth=morphemes, baselines=others, fit=fitted, quote_corpus=quote_corpus
+    )
     if out is not None:
         publish_report(report, out)
     return report
 
 
-def _plain(subject: Subject, file: Path | None) -> Subject:
+def _plain(subject: Subject, file: Path | None, name: str) -> Subject:
     if file is None or file.absolute().parent.name != "tokenizer":
         raise EquitokError("The baseline `plain` is learned from a run's words, so name the tokenizer by its run.")
-    return evaluation.plain_baseline(subject.definition, tables.read(original(run_folder(file)), "lexicon"))
+    return evaluation.plain_baseline(subject.definition, tables.read(original(run_folder(file)), "lexicon"), name=name)

@@ -1,4 +1,4 @@
-"""How well the places where tokens meet agree with those where morphemes meet."""
+"""Boundary precision, recall and F1: how well token boundaries agree with morpheme boundaries."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,13 +17,15 @@ from equitok.runtime import TruthSet
 
 @dataclass(frozen=True)
 class AnalysedWords:
+    """Words whose morphemes are known, and how much each word counts."""
+
     morphemes: pa.LargeListArray
     """Each word as a list of strings."""
     weights: NDArray[np.int64]
 
     @classmethod
     def of_gold(cls, words: Iterable[Sequence[str]]) -> "AnalysedWords":
-        """Takes each word as its morphemes. All weigh the same."""
+        """Takes each word as a list of its morphemes. Every word counts once."""
         morphemes = pa.array(map(list, words), pa.large_list(pa.large_string()))
         return cls(morphemes, np.ones(len(morphemes), np.int64))
 
@@ -42,15 +44,15 @@ def agreement(subject: Subject, analysed: AnalysedWords, prefix: str) -> dict[st
     morphemes = analysed.morphemes
     words = after_a_space(pc.binary_join(morphemes, pa.scalar("", pa.large_string())))
     starts = Strings.of(words).offsets
-    # Each array has an entry for each byte of the words laid end to end, and speaks of the place before that byte.
+    # The words are laid end to end. Entry i of each array below describes the position just before byte i.
     weights = np.append(analysed.weights.repeat(np.diff(starts)), 0)
     weights[starts], weights[starts[:-1] + 1] = 0, 0
-    due, found = np.zeros((2, len(weights)), bool)
+    expected, found = np.zeros((2, len(weights)), bool)
     spaces = pc.list_parent_indices(morphemes).to_numpy() + 1
-    due[pc.binary_length(morphemes.values).to_numpy().cumsum() + spaces] = True
+    expected[pc.binary_length(morphemes.values).to_numpy().cumsum() + spaces] = True
     ends = subject.token_ends(words)
     found[ends.values.to_numpy() + starts[pc.list_parent_indices(ends).to_numpy()]] = True
-    in_both, in_tokens, in_morphemes = (int(weights[places].sum()) for places in (due & found, found, due))
+    in_both, in_tokens, in_morphemes = (int(weights[places].sum()) for places in (expected & found, found, expected))
     return {
         f"{prefix}_precision": in_both / max(in_tokens, 1),
         f"{prefix}_recall": in_both / max(in_morphemes, 1),

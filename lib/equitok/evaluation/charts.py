@@ -13,6 +13,9 @@ Points = list[tuple[float, float]]
 
 @dataclass(frozen=True)
 class Curves:
+    """A chart of each language's cost against the size of the vocabulary."""
+
+    sizes: list[int]
     x_ticks: Points
     """Each tick's place and its value."""
     y_ticks: Points
@@ -26,12 +29,12 @@ class Group:
 
     unit: str
     costs: dict[str, list[float]]
-    """Under the tokenizer, and then under each baseline."""
+    """Each language's cost under the tokenizer, and then under each baseline."""
     curves: Curves | None
 
 
 def groups(report: Mapping[str, Any]) -> list[Group]:
-    """Returns the parallel languages and the others, if there are any."""
+    """Returns a group of the parallel languages and a group of the others. An empty group is left out."""
     all_costs = [costs(report, each) for each in (report, *report["baselines"])]
     ordered = [lang for lang in worst_first(report) if lang in report["texts"]]
     split = len(report["parallel_languages"])
@@ -53,9 +56,15 @@ def _ticks(low: float, high: float) -> list[float]:
 
 
 def _curves(report: Mapping[str, Any], languages: Sequence[str]) -> Curves | None:
-    if not report["curve"] or len(sizes := report["curve"]["vocab_sizes"]) < 2:
+    """Draws the sizes that were trained or, if there are none, the sizes that `equitok resize` would make."""
+    if trained := report["sizes"]:
+        sizes = [int(size) for size in trained]
+        tokens = {lang: [each["languages"][lang]["tokens"] for each in trained.values()] for lang in languages}
+    else:
+        sizes, tokens = (report["curve"]["vocab_sizes"], report["curve"]["tokens"]) if report["curve"] else ([], {})
+    if len(sizes) < 2:
         return None
-    lines = {lang: [count / unit(report, lang) for count in report["curve"]["tokens"][lang]] for lang in languages}
+    lines = {lang: [count / unit(report, lang) for count in tokens[lang]] for lang in languages}
     y_ticks = _ticks(min(map(min, lines.values())), max(map(max, lines.values())))
 
     def across(size: float) -> float:
@@ -68,6 +77,7 @@ def _curves(report: Mapping[str, Any], languages: Sequence[str]) -> Curves | Non
         return list(zip(map(across, sizes), map(up, line), strict=True))
 
     return Curves(
+        sizes=sizes,
         x_ticks=[(across(tick), tick) for tick in _ticks(sizes[0], sizes[-1]) if sizes[0] <= tick <= sizes[-1]],
         y_ticks=[(up(tick), tick) for tick in y_ticks],
         lines={lang: placed(line) for lang, line in lines.items()},

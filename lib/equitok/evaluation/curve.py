@@ -24,7 +24,7 @@ _MOST_MERGES_PER_TOKEN = 1.01
 def cost_curve(subject: Subject, texts: Mapping[str, Lines], uses: Mapping[str, Uses]) -> dict[str, Any] | None:
     """Returns sizes, and each language's tokens at each of them, or None for a model that cannot be resized.
 
-    `uses` are each language's at the full size.
+    `uses` has each language's token counts at the full size.
     """
     if subject.definition.matching == "other":
         return None
@@ -33,8 +33,8 @@ def cost_curve(subject: Subject, texts: Mapping[str, Lines], uses: Mapping[str, 
         may_go = droppable(subject.definition)
         fixed = largest - len(may_go)
         if merges is not None and not np.isin(merges[len(merges) - len(may_go) :, 0], may_go).all():
-            merges = None  # a rewriter's codes stay, and here they are not the first merges
-    else:  # the same, without a loop over the vocabulary
+            merges = None  # Resizing keeps a rewriter's codes, so it would not just drop the last merges.
+    else:  # Every merge can be dropped, so `droppable` need not loop over the vocabulary.
         fixed = largest - len(merges)
     points = _POINTS_BY_ENCODING if merges is None else _POINTS
     smallest = min(max(fixed, largest // _POINTS), largest)
@@ -44,20 +44,21 @@ def cost_curve(subject: Subject, texts: Mapping[str, Lines], uses: Mapping[str, 
 
 
 def _merges(subject: Subject) -> NDArray[np.int64] | None:
-    """By rank, a row of the id that a merge makes and the two that it joins. None unless merges alone make tokens."""
+    """Returns a row for each merge, by rank: the id that it makes and the two that it joins. None unless plain BPE."""
     definition, tokens = subject.definition, subject.tokens.matched
     if definition.matching != "merges" or definition.inherited.ignore_merges or definition.vocabulary.scores:
         return None
     pairs = np.fromiter(chain.from_iterable(definition.vocabulary.merges), np.int64).reshape(-1, 2)
     joined = pc.binary_join_element_wise(*map(tokens.take, pairs.T), pa.scalar(b"", tokens.type))
     made = pc.index_in(joined, tokens).to_numpy()
-    # Training now and then spells a token in a second way. A file that lists every way does not say which is taken.
+    # A few tokens may be made by two merges, and the first is used. Some files list every possible split of every
+    # token. Their merges do not show how a token was built, so their sizes have to be measured by encoding.
     firsts = np.sort(np.unique(made, return_index=True)[1])
     return np.column_stack([made, pairs])[firsts] if len(pairs) <= _MOST_MERGES_PER_TOKEN * len(firsts) else None
 
 
 def _by_undoing(merges: NDArray[np.int64], uses: Mapping[str, Uses], sizes: list[int]) -> dict[str, list[int]]:
-    """Without the last merge, each of its tokens falls back into two. So no text needs to be encoded again."""
+    """Computes the costs without encoding: when the last merge is dropped, each use of its token becomes two tokens."""
     ranks = np.full(sizes[-1], -1)
     ranks[merges[:, 0]] = np.arange(len(merges))
     # For each merge, the first of the sizes that has it.

@@ -1,4 +1,4 @@
-"""What a reader looks at after the figures: some lines as tokens, and the common words that split worst."""
+"""The report's examples: some lines cut into tokens, and the common words that are split worst."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ _COMMON_WORDS, _BAD_WORDS, _LONGEST_WORD = 1500, 12, 40
 
 Shown = list[tuple[str, int]]
 """A text in pieces, each with its number of tokens: more than one where tokens share a character."""
+
+NO_EXAMPLES: dict[str, Any] = {"direction": "ltr", "samples": [], "badly_split": []}
 
 
 def examples(subjects: Sequence[Subject], lines: Lines) -> dict[str, Any]:
@@ -57,14 +59,14 @@ def _cut(data: bytes, ends: list[int]) -> Shown:
 
 
 def _sample_lines(lines: pa.Array) -> list[str]:
-    """Taken by position, so that parallel texts show the same sentences."""
+    """Picks lines by their position, so that parallel texts show the same sentences."""
     places = sorted({len(lines) * (2 * index + 1) // (2 * _SAMPLES) for index in range(_SAMPLES)})
     taken = filter(str.strip, lines.take(places).to_pylist())
     return [shorten(line[: 2 * _SAMPLE_CHARS], _SAMPLE_CHARS, placeholder="") or line[:_SAMPLE_CHARS] for line in taken]
 
 
 def _badly_split(subject: Subject, lines: Lines) -> list[dict[str, Any]]:
-    """The words whose tokens beyond the first add most to the cost of the text."""
+    """Returns the words that cost most extra tokens: their count times their tokens after the first."""
     words, counts = lines.words(_COMMON_WORDS)
     short = pc.utf8_length(words).to_numpy() <= _LONGEST_WORD
     words, counts = pc.filter(words, short), counts[short]

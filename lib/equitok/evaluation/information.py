@@ -57,7 +57,7 @@ def _numbered(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.
 
 
 def _bigrams(encoded: pa.LargeListArray, vocab_size: int) -> NDArray[np.int64]:
-    """Each token with the one before it, as one number. Before the first token of a line stands `vocab_size`."""
+    """Packs each token and the one before it into one number. The id `vocab_size` stands for the start of a line."""
     ids, offsets = encoded.values.to_numpy().astype(np.int64), encoded.offsets.to_numpy()
     previous = np.append(0, ids)
     previous[offsets] = vocab_size
@@ -83,6 +83,10 @@ _Numbers = NDArray[np.float64] | NDArray[np.int64] | float
 
 
 def _interpolate(count: _Numbers, total: _Numbers, distinct: _Numbers, lower: _Numbers) -> NDArray[np.float64]:
-    """Takes DISCOUNT from each of `distinct` outcomes, and shares it out by `lower`, which is all there is at first."""
+    """Returns one level of Kneser-Ney smoothing for an outcome that was seen `count` times in `total`.
+
+    DISCOUNT is taken from each of the `distinct` outcomes seen, and is shared out by the lower level's probability,
+    `lower`. If nothing was seen, the result is `lower`.
+    """
     mixed = (np.maximum(count - DISCOUNT, 0) + DISCOUNT * distinct * lower) / np.maximum(total, 1)
     return np.where(total > 0, mixed, lower)

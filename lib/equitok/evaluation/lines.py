@@ -1,4 +1,4 @@
-"""A language's text as Arrow arrays, with the counts that all tokenizers share."""
+"""A language's test text as an Arrow array, with the counts that do not depend on the tokenizer."""
 
 from collections.abc import Sequence
 from functools import cached_property

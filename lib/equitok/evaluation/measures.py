@@ -1,4 +1,4 @@
-"""The figures of one tokenizer: cost and losses per language, parity and atomicity."""
+"""The figures of one tokenizer: each language's cost and failed round trips, and the parity between languages."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from equitok.core.native import Strings
 from equitok.evaluation.information import held_out_bits, renyi_efficiency
-from equitok.evaluation.lines import Lines
+from equitok.evaluation.lines import Lines, after_a_space
 from equitok.evaluation.subjects import Subject, differing
 from equitok.text.trie import Trie
 
@@ -54,6 +54,12 @@ def of_language(subject: Subject, lines: Lines, fit: Lines | None) -> tuple[Figu
     return figures, uses
 
 
+def of_common_words(subject: Subject, words: Sequence[str]) -> Figures:
+    """Returns how many words there are, and how many of them take more than one token after a space."""
+    encoded = subject.encode(after_a_space(pa.array(words, pa.large_string())))
+    return {"common_words": len(words), "common_words_split": int((np.diff(encoded.offsets.to_numpy()) > 1).sum())}
+
+
 def of_all(
     subject: Subject, texts: Mapping[str, Lines], languages: Mapping[str, Figures], uses: Iterable[Uses]
 ) -> Figures:
@@ -73,7 +79,7 @@ def of_all(
 
 
 def fairness(languages: Mapping[str, Figures], parallel: Sequence[str]) -> Figures:
-    """Returns parity in both meanings. Token counts are compared only among the `parallel` languages."""
+    """Returns parity in tokens, among the `parallel` languages, and in characters per token, among all."""
     costs = [languages[lang]["tokens"] for lang in parallel]
     rates = [figures["chars_per_token"] for figures in languages.values()]
     comparable = min(costs, default=0) > 0
@@ -92,10 +98,10 @@ def _atomicity(subject: Subject, texts: Iterable[Lines], counts: NDArray[np.int6
     if not scheme.rewrite:
         return dict.fromkeys(("codes", "atomic_codes", "atomicity"))
     codes, tokens = Trie(scheme.rewrite.symbols), Strings.of(subject.tokens.matched)
-    due = sum(len(codes.find(Strings.of(scheme.prepare(lines.array)))) for lines in texts)
+    occurrences = sum(len(codes.find(Strings.of(scheme.prepare(lines.array)))) for lines in texts)
     holders = np.searchsorted(tokens.offsets, codes.find(tokens)[:, 0], "right") - 1
     return {
         "codes": len(scheme.rewrite.symbols),
         "atomic_codes": sum(code.encode() in subject.definition.vocabulary.ids for code in scheme.rewrite.symbols),
-        "atomicity": int(counts[holders].sum()) / due if due else 1.0,
+        "atomicity": int(counts[holders].sum()) / occurrences if occurrences else 1.0,
     }

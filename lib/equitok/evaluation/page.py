@@ -9,6 +9,7 @@ from equitok.core.version import __version__
 from equitok.evaluation.audit import KINDS
 from equitok.evaluation.audit.display import setting
 from equitok.evaluation.charts import Points, groups
+from equitok.evaluation.examples import NO_EXAMPLES
 from equitok.evaluation.tables import listed, tables, text_notes, worst_first
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def render(report: Mapping[str, Any]) -> str:
         flattered=any(text["role"] != "unseen" for text in report["texts"].values()),
         tables=tables(report),
         groups=groups(report),
-        order=[lang for lang in worst_first(report) if lang in report["texts"]],
+        order=[lang for lang in worst_first(report) if report["examples"].get(lang, NO_EXAMPLES) != NO_EXAMPLES],
         colours=COLOURS,
         audit=audit,
         kinds=KINDS,
@@ -57,5 +58,5 @@ def render(report: Mapping[str, Any]) -> str:
 
 
 def _points(line: Points, left: float, bottom: float, width: float, height: float) -> str:
-    """A line's points in a box of an SVG."""
+    """Returns the `points` attribute of an SVG polyline that is scaled to fill a box."""
     return " ".join(f"{left + width * x:.1f},{bottom - height * y:.1f}" for x, y in line)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from equitok.core.errors import EquitokError
-from equitok.formats.documents import run_folder
+from equitok.formats.locating import run_folder
 from equitok.reading import Source
 from equitok.reading.listing import list_files, list_remote
 from equitok.reading.sources import real_name
@@ -28,7 +28,7 @@ def digest(lines: Iterable[str]) -> str:
 
 
 def _covered(location: str) -> set[str]:
-    """The files that a path, URI or glob stands for. A Delta table, or what is gone, stands for itself."""
+    """Returns the files that a path, URI or glob names. If it cannot be listed, the result is its own name."""
     with suppress(EquitokError):
         found = as_location(location)
         files, _ = list_files(found) if isinstance(found, Path) else list_remote(str(found))
@@ -56,7 +56,7 @@ class Provenance:
         return cls(paths, sorted(map(digest, steering)))
 
     def role(self, path: str | os.PathLike[str], lines: Iterable[str]) -> Role:
-        """Returns the part that the text at `path`, whose documents are `lines`, had in the run."""
+        """Returns whether the text at `path`, whose documents are `lines`, trained the run, steered it or neither."""
         own, trained = _covered(os.fspath(path)), set().union(*map(_covered, self.inputs))
         if own & _with_folders(trained) or trained & _with_folders(own):
             return "trained"
@@ -68,7 +68,7 @@ class Provenance:
 
     @classmethod
     def of_run(cls, file: Path) -> Provenance | None:
-        """Returns that of the run that made a tokenizer's file, or None if its manifest cannot be found."""
+        """Returns the provenance of the run that wrote a tokenizer's file, or None if the file is not in a run."""
         if file.absolute().parent.name != "tokenizer":
             return None
         try:

@@ -9,8 +9,9 @@ from typing import Any
 from equitok.core.errors import EquitokError
 from equitok.evaluation import measures
 from equitok.evaluation.boundaries import AnalysedWords, agreement
+from equitok.evaluation.compute import compute_by_model
 from equitok.evaluation.curve import cost_curve
-from equitok.evaluation.examples import examples
+from equitok.evaluation.examples import NO_EXAMPLES, examples
 from equitok.evaluation.lines import Lines
 from equitok.evaluation.measures import Figures, Uses
 from equitok.evaluation.page import render
@@ -34,12 +35,19 @@ def evaluate(
     truth: Iterable[str] | None = None,
     baselines: Iterable[Subject] = (),
     fit: Mapping[str, Text] | None = None,
+    common_words: Mapping[str, Sequence[str]] | None = None,
+    sizes: Iterable[tuple[int, Subject]] = (),
+    curve: bool = True,
+    quote_corpus: bool = False,
 ) -> Report:
     """Measures a tokenizer and its baselines on each language's text, and returns the report as JSON.
 
     `gold` has each language's words as lists of morphemes, and `truth` is a list of known morphemes. `fit` has text
-    to fit a language's bigram model on, in place of cross-validation. Raises EquitokError if there is no text, or if
-    `fit` names a language that has none.
+    to fit a language's bigram model on, in place of cross-validation. The report counts how many of each language's
+    `common_words` are split. `sizes` pairs vocabulary sizes with the tokenizers that were trained at them, and `curve`
+    adds the cost under `equitok resize`. Training text is quoted only with `quote_corpus`.
+
+    Raises EquitokError if there is no text, or if `fit` names a language that has none.
 
         report = evaluate(load_baseline("run"), {"en": Text.read("test.en.txt")})
         print(report["languages"]["en"]["tokens_per_word"])
@@ -61,19 +69,20 @@ def evaluate(
         for lang, each in lines.items():
             languages[lang], uses[lang] = measures.of_language(tokenizer, each, fitted.get(lang))
         overall = measures.fairness(languages, parallel) | measures.of_all(tokenizer, lines, languages, uses.values())
+        for lang, common in (common_words or {}).items():
+            languages[lang] |= measures.of_common_words(tokenizer, common)
         for kind, by_language in analysed.items():
             for lang, words in by_language.items():
                 languages.setdefault(lang, {}).update(agreement(tokenizer, words, kind))
-        return {
-            "name": tokenizer.name,
-            "vocab_size": tokenizer.vocab_size,
-            "languages": languages,
-            "all": overall,
-        }, uses
+        figures = {"name": tokenizer.name, "vocab_size": tokenizer.vocab_size, "languages": languages, "all": overall}
+        return figures, uses
 
     figures, uses = measure(subject)
-    curve = cost_curve(subject, lines, uses)
-    baselines = list(baselines)  # only now, as they may still be in the making
+    by_size = {size: figures if each is subject else measure(each)[0] for size, each in sizes}
+    compared = {str(size): by_size[size] for size in sorted(by_size)}
+    resized = cost_curve(subject, lines, uses) if curve else None
+    baselines = list(baselines)  # An iterator may wait for a baseline that another thread is still training.
+    quoted = {lang: quote_corpus or not (text.private or text.role == "trained") for lang, text in texts.items()}
     return {
         "format_version": FORMAT_VERSION,
         **figures,
@@ -82,13 +91,20 @@ def evaluate(
         "parallel": len(parallel) == len(texts),
         "parallel_languages": parallel,
         "texts": {lang: _describe(text, lines[lang]) for lang, text in texts.items()},
-        "curve": curve,
-        "examples": {lang: examples([subject, *baselines], each) for lang, each in lines.items()},
+        "curve": resized,
+        "sizes": compared,
+        "compute": compute_by_model(compared) if compared else None,
+        "examples": {
+            lang: examples([subject, *baselines], each) if quoted[lang] else NO_EXAMPLES for lang, each in lines.items()
+        },
     }
 
 
 def parallel_languages(texts: Mapping[str, Text]) -> list[str]:
-    """Returns the most languages whose texts have equally many lines. One alone counts only if it is the only one."""
+    """Returns the languages whose texts count as translations of each other.
+
+    They are the largest group with equally many lines. A group of one counts only if there is no other language.
+    """
     by_length: dict[int, list[str]] = {}
     for lang, text in texts.items():
         if text.aligned:
@@ -112,7 +128,7 @@ def _describe(text: Text, lines: Lines) -> Figures:
 def write_report(report: Report, folder: Path) -> None:
     """Writes report.json and report.html into a local folder, which it makes if needed."""
     folder.mkdir(parents=True, exist_ok=True)
-    # With `indent`, the standard library would take its slow path, and give a line to each id of an audit.
+    # Each top-level key gets one line. `indent` would be slow, and would give a line to each id of an audit.
     entries = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in report.items())
     for name, content in zip(FILES, ("{\n" + ",\n".join(entries) + "\n}\n", render(report)), strict=True):
         (folder / name).write_text(content, encoding="utf-8", errors="backslashreplace")

@@ -16,11 +16,11 @@ from equitok.core.errors import EquitokError, MissingFileError
 from equitok.core.native import Strings
 from equitok.evaluation.tokens import TokenTable
 from equitok.formats import sentencepiece
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.model.definition import Definition
 from equitok.runtime import Tokenizer
 from equitok.storage.jsonfile import read_object
-from equitok.text.pieces import Markers, Pieces
+from equitok.text.added_tokens import Markers, Pieces
 from equitok.text.strings import to_arrow
 
 
@@ -79,7 +79,7 @@ class Subject:
         scheme, added = self.definition.scheme, self.definition.added
         if scheme.normalizer is None:
             return texts
-        # A rewriter shields the spellings of special tokens from the normaliser, even in ordinary text.
+        # Under a rewriter, a special token's spelling is not normalised, even where it is only ordinary text.
         shielded = Markers.of(added) if scheme.rewrite and added else None
         return to_arrow(Pieces.of(Strings.of(texts)).cut(shielded).normalize(scheme.normalizer).joined())
 
@@ -90,7 +90,7 @@ class Subject:
         pieces = Strings.of(self.tokens.restored.take(encoded.values))
         starts = pieces.offsets[offsets]
         ends = pieces.offsets[1:] - starts[:-1].repeat(np.diff(offsets))
-        # Where the tokens do not spell the text, as under a normaliser, the tokenizer has to align them.
+        # Under a normaliser the tokens may not add up to the text. Such rows need the tokenizer's own offsets.
         spelled = to_arrow(Strings(pieces.data, starts), binary=True)
         for row in differing(spelled, texts.cast(pa.large_binary())):
             text, own = texts[row].as_py(), ends[offsets[row] : offsets[row + 1]]
@@ -102,7 +102,7 @@ class Subject:
 
 
 def _wrapped_model(source: str | os.PathLike[str]) -> bytes | None:
-    """The SentencePiece model that some older tools keep in a JSON file, in hex, as `model_file`."""
+    """Returns the SentencePiece model that a JSON file holds in hex under `model_file`, or None."""
     with suppress(KeyError, TypeError, ValueError):
         if sentencepiece.is_model(model := bytes.fromhex(read_object(locate(source))["model_file"])):
             return model
@@ -115,7 +115,7 @@ def differing(first: pa.Array, second: pa.Array) -> NDArray[np.int64]:
 
 
 def _aligned(spelled: bytes, text: bytes, ends: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Moves positions in what the tokens spell to the text, along the parts that the two have in common."""
+    """Maps `ends`, which are positions in the joined tokens `spelled`, to positions in `text` by comparing the two."""
     places = np.zeros(len(spelled) + 1, np.int64)
     matcher = SequenceMatcher(None, spelled.lower(), text.lower(), autojunk=False)
     for _, start, end, text_start, text_end in matcher.get_opcodes():
@@ -124,7 +124,10 @@ def _aligned(spelled: bytes, text: bytes, ends: NDArray[np.int64]) -> NDArray[np
 
 
 def _byte_ends(text: str, spans: Sequence[tuple[int, int]]) -> list[int]:
-    """From spans of characters. Where tokens share a character, all but the last end one byte inside it."""
+    """Turns each token's span in characters into its end in bytes.
+
+    Where several tokens share a character, all but the last are taken to end one byte inside it.
+    """
     starts = list(accumulate((len(letter.encode()) for letter in text), initial=0))
     last = (len(text), len(text))
     return [

@@ -19,6 +19,7 @@ PER_LANGUAGE = (
     Column("tokens_per_word", "tokens/word", ".3f"),
     Column("chars_per_token", "chars/token", ".3f"),
     Column("bytes_per_token", "bytes/token", ".3f"),
+    Column("common_words_split", "common words split", ","),
     Column("byte_fragment_rate", "fragments", ".2%"),
     Column("vocabulary_use", "vocab used", ".1%"),
     Column("renyi_efficiency", "Rényi", ".3f"),
@@ -52,9 +53,12 @@ class Table(NamedTuple):
     labels: int
     """How many of the columns hold names."""
 
+    def as_text(self) -> str:
+        return aligned([self.header, *self.rows], self.labels)
+
 
 def _table(labels: list[str], columns: Sequence[Column], rows: list[tuple[list[str], Mapping[str, Any]]]) -> Table:
-    """Leaves out the columns and the rows that have no figure."""
+    """Formats each row's figures. Columns and rows that have no figure are left out."""
     columns = [column for column in columns if any(figures.get(column.key) is not None for _, figures in rows)]
     body = [
         [*names, *("-" if figures.get(key) is None else format(figures[key], spec) for key, _, spec in columns)]
@@ -81,7 +85,7 @@ def worst_first(report: Mapping[str, Any]) -> list[str]:
 
 
 def tables(report: Mapping[str, Any]) -> dict[str, Table]:
-    """Returns the tables `languages`, `boundaries` and `all`."""
+    """Returns the tables `languages`, `boundaries`, `all`, `sizes` and `compute`. A table may have no rows."""
     subjects = [report, *report["baselines"]]
     by_language: list[tuple[list[str], Mapping[str, Any]]] = [
         (["" if subject is not report else lang, subject["name"]], subject["languages"][lang])
@@ -92,11 +96,40 @@ def tables(report: Mapping[str, Any]) -> dict[str, Table]:
         "languages": _table(["language", "tokenizer"], PER_LANGUAGE, by_language),
         "boundaries": _table(["language", "tokenizer"], BOUNDARIES, by_language),
         "all": _table(["tokenizer"], OVERALL, [([each["name"]], {**each, **each["all"]}) for each in subjects]),
+        "sizes": _sizes(report),
+        "compute": _compute(report),
     }
 
 
+def _sizes(report: Mapping[str, Any]) -> Table:
+    """Has a column for each vocabulary size that was trained, and a row of tokens for each language."""
+    sizes = report["sizes"].values()
+    rows = [
+        [lang, *(f"{each['languages'][lang]['tokens']:,}" for each in sizes)]
+        for lang in worst_first(report)
+        if lang in report["texts"]
+    ]
+    rows.append(["all", *(f"{each['all']['tokens']:,}" for each in sizes)])
+    if all(each["all"]["max_over_min"] for each in sizes):
+        rows.append(["token parity", *(f"{each['all']['max_over_min']:.3f}" for each in sizes)])
+    return Table(["tokens at size", *(f"{int(size):,}" for size in report["sizes"])], rows if sizes else [], 1)
+
+
+def _compute(report: Mapping[str, Any]) -> Table:
+    """Has the same columns as `_sizes`, and two rows for each model: its compute and its embeddings."""
+    rows = []
+    for name, model in (report["compute"]["models"] if report["compute"] else {}).items():
+        least = max(model["sizes"][model["cheapest"]]["flops"], 1)
+        extra = {size: f"+{cost['flops'] / least - 1:.1%}" for size, cost in model["sizes"].items()}
+        rows.append([name, "compute", *(extra | {model["cheapest"]: "cheapest"}).values()])
+        rows.append(
+            ["", "embeddings", *(f"{cost['embedding_parameters'] / 1e6:,.1f}M" for cost in model["sizes"].values())]
+        )
+    return Table(["model", "cost at size", *(f"{int(size):,}" for size in report["sizes"])], rows, 2)
+
+
 def text_notes(report: Mapping[str, Any]) -> list[str]:
-    """Returns sentences on what part the text played in training, and what cannot be read from it."""
+    """Returns sentences that say whether each text was used in training, and which texts are parallel."""
     by_note: dict[str, list[str]] = {}
     for lang, text in report["texts"].items():
         by_note.setdefault(text["note"], []).append(f"{lang} ({text['origin']})")
@@ -119,5 +152,10 @@ def listed(names: Sequence[str]) -> str:
 
 def as_text(report: Mapping[str, Any]) -> str:
     """Returns the report's tables and notes for a terminal."""
-    blocks = [aligned([table.header, *table.rows], table.labels) for table in tables(report).values() if table.rows]
+    blocks = [table.as_text() for table in tables(report).values() if table.rows]
     return "\n\n".join([*blocks, "\n".join(text_notes(report))])
+
+
+def sizes_as_text(report: Mapping[str, Any]) -> str:
+    """Returns the two tables that compare vocabulary sizes, for a terminal."""
+    return "\n\n".join(table.as_text() for table in (_sizes(report), _compute(report)) if table.rows)

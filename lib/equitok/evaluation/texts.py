@@ -1,4 +1,4 @@
-"""What a tokenizer is measured on: text with a note of its part in training, and words with known morphemes."""
+"""Reads what a tokenizer is measured on: test text, and gold files of words with their morphemes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import permutations
@@ -17,7 +16,6 @@ from pathlib import PurePosixPath
 from equitok import reading
 from equitok.core.errors import EquitokError
 from equitok.evaluation.provenance import Role
-from equitok.storage.streams import open_binary
 
 _MOST_TITLES, _MOST_COLUMNS, _INSPECTED_ROWS = 6, 6, 50
 
@@ -37,7 +35,9 @@ class Text:
     origin: str
     role: Role = "unknown"
     aligned: bool = True
-    """Whether its lines may be translations of other languages' lines. They count as such if they are as many."""
+    """Whether it may be parallel text. It is taken as parallel if another language's text has as many lines."""
+    private: bool = False
+    """Whether it comes from the corpus although it did not train. A report quotes it no more than training text."""
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], text_field: str = "text") -> Text:
@@ -54,18 +54,9 @@ class Text:
 
 
 def text_keys(paths: Mapping[str, str | os.PathLike[str]], text_field: str) -> dict[str, str]:
-    """Returns, per language, a hash that changes with the text at its path, for the key of a stage that reads it."""
-    return {lang: _text_key(path, text_field) for lang, path in paths.items()}
-
-
-def _text_key(path: str | os.PathLike[str], text_field: str) -> str:
-    """A file of plain lines is known by its bytes, as it is in the keys of stored runs."""
-    documents = reading.read_documents(path, text_field, quiet=True)
-    with suppress(EquitokError):
-        if documents == [line if line.strip(" \t") else "" for line in reading.read_lines(path)]:
-            with open_binary(path) as file:
-                return hashlib.sha256(file.read()).hexdigest()
-    return hashlib.sha256(json.dumps(documents).encode()).hexdigest()
+    """Returns, per language, a hash of the documents at its path, for the key of a stage that reads them."""
+    documents = {lang: reading.read_documents(path, text_field, quiet=True) for lang, path in paths.items()}
+    return {lang: hashlib.sha256(json.dumps(lines).encode()).hexdigest() for lang, lines in documents.items()}
 
 
 def read_gold(path: str | os.PathLike[str]) -> list[list[str]]:
@@ -111,14 +102,14 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _morphemes(line: str, delimiter: str, columns: tuple[int, ...]) -> list[str]:
-    """Empty unless the second of `columns` spells the first."""
+    """Returns a line's morphemes, or [] if they do not spell its word. `columns` are the word's and the morphemes'."""
     cells = _cells(line, delimiter)
     word, analysis = (cells[column] if column < len(cells) else "" for column in columns)
     return analysis.split() if "".join(analysis.split()) == word else []
 
 
 def _is_heading(line: str, delimiter: str, columns: tuple[int, ...]) -> bool:
-    """Tells a title or a header from a first row with a slip, whose morphemes nearly spell its word."""
+    """Whether a line is a title or a header. A row whose morphemes nearly spell its word is a typo instead."""
     cells = _cells(line, delimiter)
     if max(columns) >= len(cells) or re.search(r"(?i)morph|segment|analys|split", cells[columns[1]]):
         return True

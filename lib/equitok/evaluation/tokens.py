@@ -51,7 +51,7 @@ class TokenTable:
 
 
 def _unmarked(definition: Definition) -> list[bytes]:
-    """The tokens of a model such as WordPiece as they stand in text, where a space and no mark shows a word's edge."""
+    """Returns the tokens of a model such as WordPiece without marks like `##`. One that starts a word gains a space."""
     document = definition.inherited.document or {}
     prefix, suffix = (document["model"].get(key) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix"))
     byte_level = "ByteLevel" in str([document.get(stage) for stage in ("normalizer", "pre_tokenizer")])

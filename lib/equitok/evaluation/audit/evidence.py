@@ -1,7 +1,11 @@
-"""The second pass over the corpus: counts the lines that the first pass suspects, and takes examples."""
+"""The second pass over the corpus: takes examples, and checks each token's suspected line.
+
+The first pass can only name the one repeated line that may hold most of a token's uses. This pass counts them exactly.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,18 +14,19 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from equitok.evaluation.audit.documents import Documents
 from equitok.evaluation.audit.occurrences import DocumentLines, Numbers, Occurrences, run_starts
+from equitok.evaluation.audit.personal import HIDDEN, blanked
 from equitok.evaluation.audit.records import Records
+from equitok.evaluation.documents import Documents
 from equitok.evaluation.subjects import Subject
 from equitok.runtime import Tokenizer
 from equitok.text.batches import Batches
 
 NO_LINE = -1
 
-_CONTEXT_BYTES = 48
+_CONTEXT_BYTES, _SEARCHED_BYTES = 48, 512
 _ROWS = pa.schema([("token", pa.int64()), ("rank", pa.int64()), ("text", pa.large_string()), ("count", pa.int64())])
-"""A row with a count tells of a suspected line. One without is an example, and the lowest rank is the best."""
+"""A row with a count holds a token's uses in its suspected line. Any other row is an example; a low rank is best."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Evidence:
 
 
 def gather(records: Records, subject: Subject, suspected: Numbers, shown: NDArray[np.bool_]) -> Evidence:
-    """`suspected` has a line's fingerprint or NO_LINE for each id, and `shown` marks the ids that need an example."""
+    """Runs the pass. `suspected` has a line's fingerprint or NO_LINE for each id; `shown` marks those to quote."""
     in_line = np.zeros(subject.vocab_size, np.int64)
     lines: dict[int, str] = {}
     examples: dict[int, str] = {}
@@ -58,7 +63,7 @@ def _search(
     quoted: dict[int, str] = {}
     examples: dict[int, str] = {}
     for batch in batches:
-        documents = Documents.of(batch)
+        documents = Documents.of(batch, tokenizer)
         lines = DocumentLines.of(documents.texts, documents.copies)
         found = Occurrences.of(tokenizer.encode_arrow(lines.texts, threads=1), watched)
 
@@ -81,11 +86,17 @@ def _search(
 
 
 def _around(token: bytes, line: pa.Scalar) -> str:
-    """The part of a line around a token's first use, or its start if a normaliser has changed the token."""
-    data = line.as_buffer().to_pybytes()
+    """Quotes a line around a token's first use, with addresses and keys hidden.
+
+    If a normaliser has changed the token, so that the line does not hold it, the quote is the line's start.
+    """
+    data = line.as_buffer().to_pybytes().rstrip()
     place = max(data.find(token.strip()), 0)
     start, end = max(place - _CONTEXT_BYTES, 0), place + len(token) + _CONTEXT_BYTES
-    return "…" * (start > 0) + str(data[start:end], "utf-8", "ignore").strip() + "…" * (end < len(data) - 1)
+    # More is searched than is quoted, since half of an address would not be recognised.
+    before = min(start, _SEARCHED_BYTES)
+    quote = blanked(data[start - before : end + _SEARCHED_BYTES])[before : before + end - start]
+    return "…" * (start > 0) + re.sub("\0+", HIDDEN, quote.decode(errors="ignore").strip()) + "…" * (end < len(data))
 
 
 def _best_examples(batches: Batches) -> Batches:

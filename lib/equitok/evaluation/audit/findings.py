@@ -1,6 +1,6 @@
 """Decides which tokens are of each kind, and describes the worst."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from equitok.evaluation.audit import personal
 from equitok.evaluation.audit.evidence import NO_LINE, Evidence, gather
 from equitok.evaluation.audit.forbidding import forbidding
 from equitok.evaluation.audit.occurrences import Numbers
+from equitok.evaluation.audit.personal import HIDDEN, blanked
 from equitok.evaluation.audit.reachability import unreachable
 from equitok.evaluation.audit.records import Records
 from equitok.evaluation.audit.usage import FEW_DOCUMENTS, Usage
@@ -35,12 +36,24 @@ Audit = dict[str, Any]
 _Mask = NDArray[np.bool_]
 
 _BROKEN = r"^[\x80-\xbf]+[^\x80-\xbf]"
-_LETTER = r"[0-9A-Za-z\xc3-\xe1\xe3-\xf4]"  # the first byte of one; E2 starts the symbols
+_LETTER = r"[0-9A-Za-z\xc3-\xe1\xe3-\xf4]"  # The first byte of a letter or digit. E2 starts mostly symbols.
 _UNUSED_SEARCHED = 3000
 
 
-def find(subject: Subject, records: Records, usage: Usage, shown: int = SHOWN) -> Audit:
-    """Returns the audit as JSON, with the `shown` worst of each kind. `usage` is the first pass over `records`."""
+def find(
+    subject: Subject,
+    records: Records,
+    usage: Usage,
+    shown: int = SHOWN,
+    *,
+    private: Container[bytes] | None = None,
+    quote: bool = True,
+) -> Audit:
+    """Returns the audit as JSON, with the `shown` worst tokens of each kind. `usage` is the first pass over `records`.
+
+    An audit that will be passed on takes `private`, a set of stripped lines. A token is then given by its id alone if
+    it is one of those lines or looks personal. Without `quote`, no token has an example from the text.
+    """
     tokens, uses = subject.tokens, usage.uses
     sizes = pc.binary_length(tokens.restored).to_numpy()
     has_letters = np.asarray(pc.match_substring_regex(tokens.restored, _LETTER), bool)
@@ -59,64 +72,78 @@ def find(subject: Subject, records: Records, usage: Usage, shown: int = SHOWN) -
     found = {kind: mask & tokens.is_ordinary for kind, mask in found.items()}
 
     def ranked(kind: str, clustered: Numbers) -> Numbers:
-        """The worst first. Where nothing else tells, that is the longest word, which is the most specific."""
+        """Returns a kind's ids, the worst first. `clustered` has each id's uses in its few documents or its line."""
         ids = np.flatnonzero(found[kind] & ~found["unreachable"] if kind == "unused" else found[kind])
         tenths = np.minimum(10 * clustered[ids] // np.maximum(uses[ids], 1), 9)
         first = {"broken_characters": uses[ids], "concentrated": tenths}.get(kind, has_letters[ids])
         return ids[np.lexsort((-uses[ids], -sizes[ids], -first.astype(np.int64)))]
 
+    def is_hidden(token: int) -> bool:
+        text = tokens.restored[token].as_py()
+        return private is not None and (found["personal"][token] or text.strip() in private or blanked(text) != text)
+
+    def spell(token: int) -> str:
+        return HIDDEN if is_hidden(token) else readable(tokens.restored[token].as_py())
+
     needs_example = np.zeros(len(tokens), bool)
     for kind in ("broken_characters", "concentrated", "personal"):
-        needs_example[ranked(kind, usage.in_few_documents)[:shown]] = True
+        needs_example[ranked(kind, usage.in_few_documents)[:shown]] = quote
     evidence = gather(records, subject, suspected, needs_example & (uses > 0))
     found["concentrated"] = in_few | (2 * evidence.in_line > most)
     in_order = {kind: ranked(kind, np.where(in_few, usage.in_few_documents, evidence.in_line)) for kind in KINDS}
 
-    steps = _steps(subject, uses > 0, in_order["unused"][: max(shown, _UNUSED_SEARCHED)], shown)
-    worst = {kind: ids[:shown].tolist() for kind, ids in in_order.items()} | {"unused": list(steps)}
-    reasons = _reasons(subject, usage, evidence, steps)
-    removable = {kind: [token for token in ids if not steps.get(token)] for kind, ids in worst.items()}
+    longer = _longer_tokens(subject, uses > 0, in_order["unused"][: max(shown, _UNUSED_SEARCHED)], shown)
+    worst = {kind: ids[:shown].tolist() for kind, ids in in_order.items()} | {"unused": list(longer)}
+    reasons = _reasons(subject, usage, evidence, longer, spell)
+
+    def describe(kind: str, token: int) -> dict[str, Any]:
+        reason, example = reasons[kind](token)
+        example = example if quote and not is_hidden(token) else None
+        return {"id": token, "token": spell(token), "uses": int(uses[token]), "reason": reason, "example": example}
+
+    removable = {
+        kind: [token for token in ids if longer.get(token) is None and not is_hidden(token)]
+        for kind, ids in worst.items()
+    }
     return {
         "format_version": FORMAT_VERSION,
         "name": subject.name,
         "vocab_size": subject.vocab_size,
-        "documents": sum(counts["documents"] for counts in usage.records.values()),
+        "documents": sum(counts["documents"] for counts in usage.accounts.records.values()),
         "tokens": int(uses.sum()),
         "findings": {kind: np.flatnonzero(mask).tolist() for kind, mask in found.items()},
-        "worst": {
-            kind: [
-                {"id": token, "token": readable(tokens.restored[token].as_py()), "uses": int(uses[token])}
-                | dict(zip(("reason", "example"), reasons[kind](token), strict=True))
-                for token in ids
-            ]
-            for kind, ids in worst.items()
-        },
+        "worst": {kind: [describe(kind, token) for token in ids] for kind, ids in worst.items()},
         "forbidden_tokens": forbidding(tokens, removable),
     }
 
 
-def _steps(subject: Subject, used: _Mask, unused: Numbers, shown: int) -> dict[int, bytes | None]:
-    """The first `shown` of `unused`, each with a used token that BPE may build on it. Those with none come first."""
+def _longer_tokens(subject: Subject, used: _Mask, unused: Numbers, shown: int) -> dict[int, int | None]:
+    """Picks `shown` of the `unused` ids, and maps each to a used token that contains it, or to None.
+
+    BPE may need a token as a step to a longer one. Tokens that are no such step are worse, so they are picked first.
+    """
     tokens = subject.tokens.restored
     by_merges = subject.definition.matching in ("merges", "character_merges")
-    # No token has this byte inside it, since UTF-8 never does.
-    spelled = b"\xff" + b"\xff".join(pc.filter(tokens, used).to_pylist()) + b"\xff" if by_merges else b""
-    alone: dict[int, bytes | None] = {}
-    inside: dict[int, bytes | None] = {}
+    # The used tokens are searched as one string. The byte between them is one that UTF-8 never has.
+    spelled = b"\xff".join(pc.filter(tokens, used).to_pylist()) if by_merges else b""
+    alone: dict[int, int | None] = {}
+    places: dict[int, int] = {}
     for token in unused.tolist():
         if len(alone) == shown:
             break
         if (place := spelled.find(tokens[token].as_py())) < 0:
             alone[token] = None
         else:
-            inside[token] = spelled[spelled.rfind(b"\xff", 0, place) + 1 : spelled.find(b"\xff", place)]
-    return dict(list((alone | inside).items())[:shown])
+            places[token] = place
+    ends = np.cumsum(pc.binary_length(tokens).to_numpy()[used] + 1)
+    holders = np.flatnonzero(used)[np.searchsorted(ends, list(places.values()), "right")]
+    return dict([*alone.items(), *zip(places, holders.tolist(), strict=True)][:shown])
 
 
 def _reasons(
-    subject: Subject, usage: Usage, evidence: Evidence, steps: dict[int, bytes | None]
+    subject: Subject, usage: Usage, evidence: Evidence, longer: dict[int, int | None], spell: Callable[[int], str]
 ) -> dict[str, Callable[[int], tuple[str, str | None]]]:
-    """For each kind, a function from an id to why it is listed, and some text that has it."""
+    """Returns, for each kind, a function from an id to why it is listed and an example of its use."""
 
     def share(counts: Numbers, token: int) -> str:
         return f"{min(counts[token] / usage.uses[token], 1):.0%} of its uses"
@@ -126,12 +153,14 @@ def _reasons(
             return "a fallback byte for a character that has a token", None
         if subject.tokens.is_fragment[token]:
             return "no character is encoded with it", None
-        ids = subject.tokenizer.encode_to_numpy(subject.tokens.text(token))
-        pieces = subject.tokens.restored.take(ids).to_pylist()
-        return f"its text becomes {' '.join(repr(readable(piece)) for piece in pieces) or 'nothing'}", None
+        if spell(token) == HIDDEN:
+            return "its text becomes other tokens", None
+        pieces = subject.tokenizer.encode(subject.tokens.text(token))
+        return f"its text becomes {' '.join(repr(spell(piece)) for piece in pieces) or 'nothing'}", None
 
     def never_used(token: int) -> tuple[str, None]:
-        return f"only part of {readable(longer)!r}" if (longer := steps[token]) else "not in the text", None
+        holder = longer[token]
+        return "not in the text" if holder is None else f"only part of {spell(holder)!r}", None
 
     def concentrated(token: int) -> tuple[str, str | None]:
         if 2 * usage.in_few_documents[token] <= usage.uses[token]:

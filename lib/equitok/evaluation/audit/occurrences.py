@@ -49,7 +49,7 @@ def run_starts(values: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class DocumentLines:
-    """The lines of some documents, each with its LF. If every document is one line, they are the same rows."""
+    """The lines of some documents, with their LFs. If every document is one line, the rows are the documents' own."""
 
     texts: pa.Array
     hashes: NDArray[np.uint64]
@@ -58,7 +58,7 @@ class DocumentLines:
 
     @classmethod
     def of(cls, documents: pa.Array, weights: Numbers) -> "DocumentLines":
-        """A document counts as `weights` copies of itself."""
+        """Cuts documents into lines. `weights` says how many copies each document stands for."""
         strings = Strings.of(documents)
         first, last = strings.offsets[[0, -1]]
         offsets = np.union1d(strings.offsets, np.flatnonzero(strings.data[first:last] == ord("\n")) + first + 1)
@@ -73,5 +73,5 @@ class DocumentLines:
 
     @property
     def fingerprints(self) -> Numbers:
-        """Enough of each hash to tell a line from the others that hold the same token."""
+        """The top bits of each line's hash, which are enough to tell apart the lines that hold one token."""
         return (self.hashes >> np.uint64(64 - FINGERPRINT_BITS)).astype(np.int64)

@@ -1,7 +1,9 @@
-"""What looks like an e-mail address, a phone number or a key: in running text, and in a token on its own.
+"""Finds what looks like an e-mail address, a phone number or a key, in running text and in a token on its own.
 
-The patterns are for Arrow's regex engine, RE2, which takes linear time.
+Whole documents are searched with Arrow's regex engine, RE2, which takes linear time.
 """
+
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +37,17 @@ _LONG_NUMBER = r"^\W{0,2}\d{7,15}$"
 _NO_PHONE = "|".join(["12345", *(digit * 4 for digit in "0123456789")])
 _TELLING = r"(?:[A-Za-z0-9].*){3}"
 
+HIDDEN = "[hidden]"
+# Hiding too much of an example does no harm, so these are wider than the patterns that find personal tokens.
+_TO_HIDE = (
+    r"(?<!\S)\S+?@\S+",
+    _PHONE,
+    r"\d(?:[ .:-]?\d){6,}",  # an account, card or IP address
+    rf"\b{_KEY_PREFIX}[\w.-]{{8,}}",
+    r"(?<![\w+/-])(?:(?=[A-Za-z_+/-]*\d)[\w+/-]{16,}|[\w+/-]{32,})=*",
+    r"(?i:(?:key|token|secret|passw\w+|pwd)[\"']? ?[=:] *|bearer )\S+",
+)
+
 
 def personal_spans(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
     """Returns the addresses, phone numbers and keys in the texts, each with the space before it, and their rows."""
@@ -48,13 +61,22 @@ def personal_spans(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
     return parts.values.take(inside).cast(pa.large_string()), rows[owners[inside]]
 
 
+def blanked(text: bytes) -> bytes:
+    """Returns a short text with NUL in place of each byte of what may be an address, a long number or a key."""
+    hidden = bytearray(text)
+    for pattern in _TO_HIDE:
+        for match in re.finditer(pattern.encode(), text):
+            hidden[match.start() : match.end()] = bytes(len(match[0]))
+    return bytes(hidden)
+
+
 def look_personal(tokens: pa.Array) -> NDArray[np.bool_]:
-    """Returns, for the bytes of each token, whether they give it away with no text around them."""
+    """Returns a mask of the tokens whose spelling alone looks like part of an address, a phone number or a key."""
     return _matches(tokens, _TOKEN_SHAPES) | _matches(tokens, _LONG_NUMBER) & ~_matches(tokens, _NO_PHONE)
 
 
 def could_identify(tokens: pa.Array) -> NDArray[np.bool_]:
-    """Returns, for the bytes of each token, whether they have enough letters and digits to say something."""
+    """Returns a mask of the tokens with three or more ASCII letters or digits. A shorter one identifies nobody."""
     return _matches(tokens, _TELLING)
 
 

@@ -21,7 +21,7 @@ from equitok.text.splitter import scan
 _BEFORE = ("", "\U00010000", " ", "\n", "0", ".", "a", "q", "zq", "ж", "ω", "ა", "中", "☃", "'", "00")
 _AFTER = ("", "\U00010000", " a", "a", "0", ".", "\n", "A")
 _COMPLETIONS = (0, 2, 16, 128, 1024, 5000)
-"""The rounds in which completions are tried. Most tokens are found in the first."""
+"""How many ways to complete a partial character have been tried after each round. Most tokens need only the first."""
 _NEIGHBOURS = 256
 """How many tokens of the vocabulary serve as completions, on each side and for each number of bytes."""
 _TEXTS_PER_CALL = 1 << 18
@@ -47,7 +47,7 @@ class _Search:
         self._subject, self.missing = subject, missing
 
     def encode(self, texts: pa.Array) -> None:
-        """Strikes out every id that the valid ones among these bytes encode to."""
+        """Encodes those of the byte strings that are valid UTF-8, and marks the ids that they give as found."""
         valid = pc.filter(texts, scan.first_invalid(texts) < 0)
         self.missing[self._subject.encode(valid.cast(pa.large_string())).values.to_numpy()] = False
 
@@ -58,7 +58,11 @@ def _joined(*parts: pa.Array | bytes) -> pa.Array:
 
 
 def _gaps(token: bytes) -> Iterator[tuple[int, int]]:
-    """The ways that a token can sit in text: how many bytes its first character has left, and its last one lacks."""
+    """Yields each way that a token can lie in UTF-8 text, as two numbers of bytes.
+
+    They are the bytes of the first character from the token's start on, if the token starts inside a character, and
+    the bytes that the last character still needs.
+    """
     rest = token.lstrip(_CONTINUATIONS)
     head = len(token) - len(rest)
     if not rest:
@@ -74,6 +78,7 @@ def _can_end(start: bytes, lacking: int) -> bool:
 
 
 def _complete(search: _Search, tokens: pa.Array, fragments: Numbers) -> None:
+    """Tries the tokens that hold part of a character between bytes that complete it."""
     spelled = dict(zip(fragments.tolist(), tokens.take(fragments).to_pylist(), strict=True))
     by_gap: dict[tuple[int, int], list[int]] = {}
     for index, token in spelled.items():
@@ -107,7 +112,7 @@ def _pairs(tries: Numbers, first: int, second: int) -> tuple[Numbers, Numbers]:
 
 
 def _mixed(general: list[bytes], neighbours: list[bytes]) -> pa.Array:
-    """Both lists without repeats, in an order that brings some of each kind early."""
+    """Joins the two lists without repeats, so that entries of both come early."""
     return pa.array(dict.fromkeys([*general[:64], *neighbours, *general[64:]]), pa.large_binary())
 
 
@@ -129,5 +134,5 @@ def _ends(size: int) -> list[bytes]:
 
 
 def _shuffled(items: list[bytes]) -> list[bytes]:
-    """In a fixed order in which neighbours differ."""
+    """Orders the items by their hashes, so that the first few are varied and always the same."""
     return [items[index] for index in np.argsort(scan.content_hash(pa.array(items, pa.large_binary())))]

@@ -30,7 +30,7 @@ class OnePartition:
         return OnePartition(pa.Table.from_batches(task(iter(self.table.combine_chunks().to_batches())), schema))
 
     def sum_counts(self) -> OnePartition:
-        """Each task of the audit adds up its own counts, and there is no other task's to add."""
+        """Changes nothing, since the one task has already added up its own counts."""
         return self
 
     def collect(self) -> pa.Table:

@@ -6,7 +6,6 @@ have a size that follows the vocabulary and not the corpus.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -14,34 +13,26 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from equitok.evaluation.audit.documents import Documents
+from equitok.evaluation.accounts import COUNTS, Accounts, Tally
 from equitok.evaluation.audit.occurrences import FINGERPRINT_BITS, DocumentLines, Numbers, Occurrences, run_starts
 from equitok.evaluation.audit.personal import personal_spans
 from equitok.evaluation.audit.records import Records
+from equitok.evaluation.documents import Documents
 from equitok.runtime import Tokenizer
 from equitok.text.batches import Batches, by_language
 
 FEW_DOCUMENTS = 5
 
-_NUMBERS = [("measure", pa.int32()), ("token", pa.int64()), ("key", pa.int64()), ("count", pa.int64())]
-_ROWS = pa.schema([("label", pa.string()), *_NUMBERS])
-"""The label is the language of a count of records, or the text of a note."""
-_NOTES_PER_TASK = 10
-
 
 class _Measure(IntEnum):
     USES, IN_LINES, IN_PERSONAL, LINE_BOUND, VOTES, VOTES_FOR_BIT, DOCUMENTS_WITH = range(7)
-    NOTE, READ, REJECTED, DOCUMENTS = range(7, 11)
 
 
 @dataclass(frozen=True)
 class Usage:
     """What the first pass found. Each array has an entry for each id."""
 
-    records: dict[str, Counter[str]]
-    """For each language, its records: `read`, `rejected` and `documents`."""
-    notes: set[str]
-    """Some of the reader's notes on files that may mean two things."""
+    accounts: Accounts
     uses: Numbers
     in_few_documents: Numbers
     """The uses in the FEW_DOCUMENTS documents that have the token most."""
@@ -52,12 +43,13 @@ class Usage:
     line: Numbers
     """If the copies of one line have more than half of `in_lines`, that line's fingerprint."""
     line_bound: Numbers
-    """The copies of no line have more uses than this. Unlike the counts, it depends on the partitioning."""
+    """An upper bound on the uses in the copies of any one line. Unlike the counts, it depends on the partitioning."""
 
 
 def count_usage(records: Records, tokenizer: Tokenizer) -> Usage:
     """Runs the first pass over a dataset of `equitok.reading.RECORDS`."""
-    table = records.map(partial(_count, tokenizer), _ROWS).sum_counts().collect()
+    table = records.map(partial(_count, tokenizer), COUNTS).sum_counts().collect()
+    accounts = Accounts.of(table)
     measures, tokens, keys, counts = (column.to_numpy() for column in table.columns[1:])
 
     def total(measure: _Measure) -> Numbers:
@@ -65,20 +57,17 @@ def count_usage(records: Records, tokenizer: Tokenizer) -> Usage:
         sums[tokens[rows]] = counts[rows]
         return sums
 
-    # A line with most of the votes also has most of them in each bit of its fingerprint.
+    # Tasks can only be summed, so each gave its votes to the set bits of its line's fingerprint. A line with over half
+    # of the votes wins each of its bits, which rebuilds its fingerprint.
     won = (measures == _Measure.VOTES_FOR_BIT) & (2 * counts > total(_Measure.VOTES)[tokens])
     line = np.zeros(tokenizer.vocab_size, np.int64)
     np.add.at(line, tokens[won], 1 << keys[won])
 
     top, rows = _TopDocuments(tokenizer.vocab_size), measures == _Measure.DOCUMENTS_WITH
     top.add(tokens[rows], keys[rows], counts[rows])
-    accounts: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in table.filter(measures >= _Measure.READ).sort_by("label").to_pylist():
-        accounts[row["label"]][_Measure(row["measure"]).name.lower()] = row["count"]
     uses = total(_Measure.USES)
     return Usage(
-        records=accounts,
-        notes=set(table.filter(measures == _Measure.NOTE)["label"].to_pylist()),
+        accounts=accounts,
         uses=uses,
         in_few_documents=np.minimum(top.counts.sum(axis=1), uses),
         in_personal=total(_Measure.IN_PERSONAL),
@@ -89,25 +78,16 @@ def count_usage(records: Records, tokenizer: Tokenizer) -> Usage:
 
 
 def _count(tokenizer: Tokenizer, batches: Batches) -> Batches:
-    tally = _Tally(tokenizer)
-    records: Counter[tuple[str, _Measure]] = Counter()
-    notes: set[str] = set()
+    accounts, tally = Tally(), _TokenTally(tokenizer)
     for lang, batch in by_language(batches):
-        if "note" in batch.schema.names and len(notes) < _NOTES_PER_TASK:
-            notes.update(batch["note"].drop_null().to_pylist())
-        documents = Documents.of(batch)
-        tally.add(documents)
-        records[lang, _Measure.READ] += len(batch)
-        records[lang, _Measure.REJECTED] += batch["text"].null_count
-        records[lang, _Measure.DOCUMENTS] += len(documents.texts)
+        accounts.add(lang, batch)
+        tally.add(Documents.of(batch, tokenizer))
+    yield accounts.rows()
     yield from tally.rows()
-    records.update((note, _Measure.NOTE) for note in notes)
-    for (label, measure), count in records.items():
-        yield pa.record_batch([[label], [int(measure)], [0], [0], [count]], schema=_ROWS)
 
 
 class _TopDocuments:
-    """For each id, its largest counts in single documents, in falling order. Those not known to be more are 1."""
+    """For each id, its largest counts in single documents, in falling order. Counts of 1 are assumed, not recorded."""
 
     def __init__(self, size: int) -> None:
         self.counts = np.ones((size, FEW_DOCUMENTS), np.int64)
@@ -133,7 +113,7 @@ class _LineVote:
         self.line, self.votes, self.bound, self.total = np.zeros((4, size), np.int64)
 
     def add(self, tokens: Numbers, lines: Numbers, uses: Numbers) -> None:
-        """Takes the uses of tokens, which are in order, in distinct lines."""
+        """Takes rows of a token, a line's fingerprint and the token's uses in that line, sorted by token."""
         if not len(tokens):
             return
         starts = run_starts(tokens)
@@ -149,7 +129,7 @@ class _LineVote:
         self.line[ids], self.votes[ids] = np.where(balance < 0, line, self.line[ids]), np.abs(balance)
 
 
-class _Tally:
+class _TokenTally:
     """One partition's counts."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
@@ -196,4 +176,4 @@ class _Tally:
 
 def _batch(measure: _Measure, tokens: Numbers, keys: Numbers, counts: Numbers) -> pa.RecordBatch:
     labels = pa.repeat("", len(tokens)), np.full(len(tokens), measure, np.int32)
-    return pa.record_batch([*labels, tokens, keys, counts], schema=_ROWS)
+    return pa.record_batch([*labels, tokens, keys, counts], schema=COUNTS)

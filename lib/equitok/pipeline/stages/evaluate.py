@@ -6,23 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from equitok import evaluation
 from equitok.core.errors import EquitokError
 from equitok.evaluation import Subject, Text, audit
-from equitok.evaluation.baselines import PLAIN
+from equitok.evaluation.baselines import PLAIN, labelled
 from equitok.evaluation.measures import lost_lines
 from equitok.evaluation.provenance import Provenance, Role
 from equitok.evaluation.texts import text_keys
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.pipeline import baseline
 from equitok.pipeline.boundaries import has_truth_set, truth_set
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import sample
 from equitok.settings import Settings
 
-# What tokenizers are known to lose, and a corpus may not contain.
+# Text that other tokenizers are known to damage. Round trips are checked on it, since the corpus may lack it.
 _PROBES = (" a  b\t\n", "a\u2581b \ue000 \uf0b7 \uf8ff \U000f0000", "ab\x00cd x\u2028y x\x85y", "\ufdfa \u200d\ufeff")
 
 
@@ -35,48 +34,62 @@ def _excerpt(context: Context, lang: str) -> Text:
     if context.facts["sample"]["held_out"]:
         role = "steered" if context.settings.parity == "chars" else "unseen"
     lines = sorted(text.removesuffix("\n") for text in sample.excerpt(context.run, lang).to_pylist())
-    return Text(lines, "an excerpt of the corpus", role, aligned=False)
+    return Text(lines, "an excerpt of the corpus", role, aligned=False, private=True)
 
 
 def _given_texts(context: Context) -> tuple[dict[str, Text], Provenance]:
-    """Each language's test text, or else its dev text. Only the larger of those two sets may count as parallel."""
+    """Returns each language's test text, or else its dev text, and the record of what the run learned from.
+
+    Test text is never parallel to dev text, so only the kind that more languages have may count as parallel.
+    """
     settings = context.settings
     dev = {lang: Text.read(path, settings.text_field) for lang, path in settings.dev.items()}
     test = {lang: Text.read(path, settings.text_field) for lang, path in settings.test.items()}
     provenance = Provenance.of(context.sources, [text.lines for text in dev.values() if _dev_steers(settings)])
     paths, aligned = settings.dev | settings.test, max(test.keys(), dev.keys() - test.keys(), key=len)
-    texts = {
-        lang: replace(text, role=provenance.role(paths[lang], text.lines), aligned=lang in aligned)
-        for lang, text in (dev | test).items()
-    }
+    texts = {}
+    for lang, text in (dev | test).items():
+        is_copy = _is_mostly_in(text, _excerpt(context, lang))
+        role = "trained" if is_copy else provenance.role(paths[lang], text.lines)
+        texts[lang] = replace(text, role=role, aligned=lang in aligned)
     return texts, provenance
 
 
+def _is_mostly_in(text: Text, excerpt: Text) -> bool:
+    """Whether a text is the corpus under another name: it shares over half of its lines, or of the excerpt's."""
+    own, sampled = set(text.lines) - {""}, set(excerpt.lines)
+    return 2 * len(own & sampled) > min(len(own), len(sampled))
+
+
 def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Future[Subject]]:
-    """Starts to load or learn them. A base comes first."""
+    """Starts to load or train the baselines. When a tokenizer is extended, it is the first of them."""
     settings = context.settings
     baselines = [pool.submit(evaluation.load_baseline, settings.base, "before")] if settings.base else []
-    for name in settings.baselines:
-        if name != PLAIN:
-            baselines.append(pool.submit(evaluation.load_baseline, name))
+    for name, source in labelled(settings.baselines).items():
+        if source != PLAIN:
+            baselines.append(pool.submit(evaluation.load_baseline, source, name))
         elif baseline.is_wanted(settings):
-            baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, *baseline.inputs(context)))
+            inputs = baseline.inputs(context)
+            baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, *inputs, name=name))
     return baselines
 
 
 def _audit(context: Context, subject: Subject, texts: Iterable[Text]) -> audit.Audit:
     """Audits the corpus's excerpts and the given texts. They are in memory, so this starts no Spark job."""
     excerpts = sample.excerpts(context.run)
-    lines = pa.array([f"{line}\n" for text in texts for line in text.lines if line], pa.large_string())
-    documents = pa.concat_arrays([*excerpts["text"].chunks, lines])
+    sampled = excerpts["text"].to_pylist()
+    given = [line for text in texts for line in text.lines if line]
+    # Training ends every document with LF. `tokenize` writes a line without it, and the audit follows `tokenize`.
+    documents = [text[:-1] if text.find("\n") == len(text) - 1 else text for text in sampled] + given
     columns = {
         "lang": pa.repeat("", len(documents)),
-        "text": documents,
-        "weight": np.append(excerpts["count"].to_numpy(), np.ones(len(lines), np.int64)),
-        "is_word": pc.invert(pc.ends_with(documents, "\n")),  # an excerpt does not say, but a document ends in LF
+        "text": pa.array(documents, pa.large_string()),
+        "weight": np.append(excerpts["count"].to_numpy(), np.ones(len(given), np.int64)),
+        "is_word": [not text.endswith("\n") for text in sampled] + [False] * len(given),
     }
-    records = audit.OnePartition(pa.table(columns))
-    return audit.find(subject, records, audit.count_usage(records, subject.tokenizer))
+    records, quote = audit.OnePartition(pa.table(columns)), context.settings.quote_corpus
+    lines = set() if quote else {line.strip() for text in sampled for line in text.encode().splitlines()} - {b""}
+    return audit.find(subject, records, audit.count_usage(records, subject.tokenizer), private=lines, quote=quote)
 
 
 def _check_round_trips(
@@ -107,6 +120,7 @@ def _run(context: Context) -> Facts:
             gold={lang: evaluation.read_gold(path) for lang, path in sorted(settings.gold.items())},
             truth=truth_set(settings) if has_truth_set(settings) else None,
             baselines=map(Future.result, baselines),
+            quote_corpus=settings.quote_corpus,
         )
         _check_round_trips(subject, baselines[0].result() if settings.base else None, texts, report["languages"])
         report["audit"] = audited.result()
@@ -122,9 +136,9 @@ def _run(context: Context) -> Facts:
 
 
 def _depends_on(settings: Settings) -> object:
-    baselines = [name if name == PLAIN else locate(name) for name in settings.baselines]
+    baselines = {name: path if path == PLAIN else locate(path) for name, path in labelled(settings.baselines).items()}
     texts = {name: text_keys(getattr(settings, name), settings.text_field) for name in ("test", "dev")}
-    return [baselines, texts | settings.pick("gold", "truth")]
+    return [baselines, texts | settings.pick("gold", "truth", "compare_sizes", "quote_corpus")]
 
 
 STAGE = Stage("evaluate", _run, after=("sample", "lexicon", "assemble"), depends_on=_depends_on)
