@@ -1,4 +1,4 @@
-/* Aho-Corasick over the LOUDS trie. Level order is the order in which failure links must be made. */
+/* The trie's nodes are in level order, which is also the order in which failure links must be computed. */
 #include "runtime/automaton.h"
 
 #include <stdlib.h>
@@ -63,4 +63,69 @@ eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, 
                             eq_error *error) {
     eq_search search = {.automaton = automaton, .text = text, .matches = matches};
     return eq_search_until(&search, size, error);
+}
+
+/* What the path to a trie node spells. */
+typedef struct {
+    uint32_t state;         /* the state after its whole characters */
+    uint32_t code, missing; /* its last character so far, and how many bytes that still lacks */
+} spelling;
+
+static eq_status not_characters(eq_error *error) {
+    return eq_fail(error, EQ_INVALID, "Every token must be made of whole UTF-8 characters.");
+}
+
+static eq_status list_states(const eq_automaton *automaton, spelling *spellings, bool *seen, eq_buffer *list,
+                             eq_error *error) {
+    const eq_trie *trie = &automaton->trie;
+    EQ_TRY(eq_buffer_reserve(list, trie->nodes * sizeof(eq_character_state), error));
+    eq_character_state *states = (void *)list->data;
+    uint32_t count = 1;
+    states[0] = (eq_character_state){0};
+    for (uint32_t node = 1, parent = 0; node < trie->nodes; node++) {
+        while (trie->rows[parent + 1] <= node) parent++;
+        uint8_t byte = trie->labels[node];
+        int32_t value = trie->values[node];
+        spelling now = spellings[parent];
+        if (starts_character(byte) == (now.missing != 0)) return not_characters(error);
+        now.code = now.missing ? now.code << 6 | (byte & 63u) : byte;
+        now.missing = now.missing ? now.missing - 1 : (uint32_t)(byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
+        if (byte >= 0xC0) now.code &= 63u >> now.missing;
+        if (now.code >= EQ_CODE_POINTS || (value >= 0 && (now.missing || seen[value]))) return not_characters(error);
+        if (value >= 0) seen[value] = true;
+        if (!now.missing) {
+            const links *own = automaton->nodes + node;
+            uint32_t fail = spellings[own->fail].state, key = value >= 0 ? (uint32_t)value + 1 : states[fail].key;
+            states[count] = (eq_character_state){now.state, now.code, fail, own->chars, key, value >= 0};
+            now.state = count++;
+        }
+        spellings[node] = now;
+    }
+    list->size = count * sizeof *states;
+    return EQ_OK;
+}
+
+/* eq_trie_open does not check this, because only failure links depend on it. */
+static bool has_sound_root(const eq_trie *trie) {
+    bool sound = trie->rows[0] == 1;
+    for (size_t byte = 0; byte < 256; byte++) {
+        uint32_t child = trie->first[byte];
+        sound &= !child || (child < trie->rows[1] && trie->labels[child] == byte);
+    }
+    return sound;
+}
+
+eq_status eq_character_states(const eq_trie *trie, eq_buffer *states, eq_error *error) {
+    if (!has_sound_root(trie)) return eq_fail(error, EQ_INVALID, "The trie is damaged.");
+    eq_automaton *automaton;
+    EQ_TRY(eq_automaton_new(trie, &automaton, error));
+    spelling *spellings = calloc(trie->nodes, sizeof *spellings);
+    bool *seen = calloc(trie->keys + (size_t)1, sizeof *seen);
+    eq_status status = spellings && seen
+                           ? list_states(automaton, spellings, seen, states, error)
+                           : eq_fail(error, EQ_NO_MEMORY, "no room for an automaton of %u nodes", trie->nodes);
+    free(spellings);
+    free(seen);
+    eq_automaton_free(automaton);
+    return status;
 }

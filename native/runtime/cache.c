@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "runtime/viterbi.h"
 
 /* From 64 KB, so that a short text does not pay for a table, to 32 MB. The arena adds at most as much again. */
 enum { FIRST_BITS = 11, LAST_BITS = 20 };
@@ -51,7 +52,10 @@ static void release(table *own) {
     free(own);
 }
 
-void eq_word_cache_free(eq_word_cache *shared) { release(shared->newest); }
+void eq_word_cache_free(eq_word_cache *shared) {
+    release(shared->newest);
+    eq_unigram_table_free(shared->unigram);
+}
 
 eq_cache eq_cache_join(eq_word_cache *shared) {
     static eq_cache_entry none[2];

@@ -15,7 +15,8 @@ eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_no
     (*encoder)->keep = keep;
     (*encoder)->normalizer = normalizer;
     (*encoder)->simd = simd;
-    eq_matcher_start(&(*encoder)->matcher, model, cache ? cache : &(*encoder)->own_cache);
+    (*encoder)->paths.shared = cache ? cache : &(*encoder)->own_cache;
+    eq_matcher_start(&(*encoder)->matcher, model, (*encoder)->paths.shared);
     return EQ_OK;
 }
 
@@ -24,7 +25,7 @@ void eq_encoder_free(eq_encoder *encoder) {
     eq_matcher_free(&encoder->matcher);
     eq_word_cache_free(&encoder->own_cache);
     eq_draft_free(&encoder->draft);
-    eq_path_finder_free(&encoder->paths);
+    eq_buffer_free(&encoder->paths.lattice);
     eq_buffer_free(&encoder->prepared);
     eq_buffer_free(&encoder->ids);
     free(encoder);
@@ -87,7 +88,7 @@ static eq_status feed(const eq_encoding *run, eq_stream *stream, const uint8_t *
     const eq_model *model = run->encoder->matcher.model;
     *consumed = size;
     if (!size) return EQ_OK;
-    if (model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE) {
+    if (eq_is_unsplit_unigram(model)) {
         EQ_TRY(eq_best_path_feed(model, stream, text, size, last, &run->encoder->paths, run->ids, consumed,
                                  run->error));
         return run->search ? eq_search_until(run->search, size, run->error) : EQ_OK;

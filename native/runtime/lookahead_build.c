@@ -1,7 +1,8 @@
-/* Building the double array that walks walk. */
+/* Lays a replacement table's trie out as the double array that lookahead.h describes. */
 #include <stdlib.h>
 
 #include "runtime/lookahead.h"
+#include "runtime/packer.h"
 
 enum { MAX_CELLS = 1 << 23, MAX_OFFSET = 1 << 22, SEARCHED_CELLS = 384 };
 enum { NOTHING = 1 }; /* a finding with no size, after which the walk moves on one byte */
@@ -14,10 +15,9 @@ typedef struct {
     const eq_trie *trie;
     const eq_strings *targets;
     cell *cells;
-    bool *base_taken;
+    eq_packer packer;
     uint32_t *cell_of; /* by node; UINT32_MAX for one that is left out */
     uint8_t *depths;
-    uint32_t top, capacity, first_free;
 } builder;
 
 static uint32_t finding_of(const builder *build, uint32_t node, uint32_t inherited) {
@@ -29,33 +29,24 @@ static uint32_t finding_of(const builder *build, uint32_t node, uint32_t inherit
                                                   : NOTHING;
 }
 
-/* The first base at which all the node's children find free cells. Old holes are given up, to keep this quick. */
-static uint32_t free_base(builder *build, uint32_t node) {
-    const uint8_t *first = build->trie->labels + build->trie->rows[node];
-    const uint8_t *end = build->trie->labels + build->trie->rows[node + 1];
-    while (build->cells[build->first_free].link || build->first_free + SEARCHED_CELLS < build->top) build->first_free++;
-    for (uint32_t base = build->first_free - *first;; base++) {
-        const uint8_t *label = first;
-        while (label < end && !build->cells[base + *label].link) label++;
-        if (label == end && !build->base_taken[base]) return base;
-    }
-}
-
 static void place_children(builder *build, uint32_t node) {
     const eq_trie *trie = build->trie;
     cell *parent = build->cells + build->cell_of[node];
-    if (build->depths[node] == EQ_LOOKAHEAD_REACH - 1 || build->top + 512 >= build->capacity) {
+    eq_packer *packer = &build->packer;
+    if (build->depths[node] == EQ_LOOKAHEAD_REACH - 1 || packer->top + 512 >= packer->capacity) {
         parent->finding = NOTHING;
         return;
     }
-    uint32_t base = free_base(build, node);
-    build->base_taken[base] = true;
+    uint32_t labels[256], count = 0;
+    for (uint32_t child = trie->rows[node]; child < trie->rows[node + 1] && count < 256; child++)
+        labels[count++] = trie->labels[child];
+    eq_packer_abandon_holes(packer, packer->top, SEARCHED_CELLS);
+    uint32_t base = eq_packer_place(packer, labels, count);
     parent->link |= base << EQ_CELL_BASE_SHIFT;
     for (uint32_t child = trie->rows[node]; child < trie->rows[node + 1]; child++) {
         uint32_t at = build->cell_of[child] = base + trie->labels[child];
         build->depths[child] = (uint8_t)(build->depths[node] + 1);
         build->cells[at] = (cell){finding_of(build, child, parent->finding), EQ_CELL_USED | trie->labels[child]};
-        if (at >= build->top) build->top = at + 1;
     }
 }
 
@@ -63,7 +54,6 @@ static eq_status build_image(builder *build, eq_buffer *image, eq_error *error) 
     const eq_trie *trie = build->trie;
     uint8_t copies[256]; /* a byte that no rule matches is replaced by itself */
     memset(build->cell_of, 0xFF, trie->nodes * sizeof *build->cell_of);
-    build->base_taken[0] = true;
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t node = trie->first[byte], copy = byte << 10 | 1 << 6 | 1;
         copies[byte] = (uint8_t)byte;
@@ -77,7 +67,7 @@ static eq_status build_image(builder *build, eq_buffer *image, eq_error *error) 
     /* The trie may lie in `image`, so nothing is appended before this point. */
     const eq_strings *targets = build->targets;
     size_t size = (size_t)(targets->offsets[targets->count] - targets->offsets[0]);
-    uint32_t head[2] = {build->top + 256, (uint32_t)(sizeof copies + size)};
+    uint32_t head[2] = {build->packer.top + 256, (uint32_t)(sizeof copies + size)};
     EQ_TRY(eq_buffer_append(image, head, sizeof head, error));
     EQ_TRY(eq_buffer_append(image, build->cells, head[0] * sizeof *build->cells, error));
     EQ_TRY(eq_buffer_append(image, copies, sizeof copies, error));
@@ -90,18 +80,15 @@ eq_status eq_double_array_build(const eq_trie *sources, const eq_strings *target
         .trie = sources,
         .targets = targets,
         .cells = calloc(capacity, sizeof *build.cells),
-        .base_taken = calloc(capacity, sizeof *build.base_taken),
+        .packer = eq_packer_new(256, capacity),
         .cell_of = malloc(sources->nodes * sizeof *build.cell_of),
         .depths = malloc(sources->nodes),
-        .top = 256,
-        .capacity = capacity,
-        .first_free = 256,
     };
-    eq_status status = build.cells && build.base_taken && build.cell_of && build.depths
+    eq_status status = build.cells && build.packer.flags && build.cell_of && build.depths
                            ? build_image(&build, image, error)
                            : eq_fail(error, EQ_NO_MEMORY, "no room for a table of %u nodes", sources->nodes);
     free(build.cells);
-    free(build.base_taken);
+    eq_packer_free(&build.packer);
     free(build.cell_of);
     free(build.depths);
     return status;

@@ -28,7 +28,7 @@ static eq_status encode_batch(block *texts, eq_words *words) {
     return EQ_OK;
 }
 
-static eq_status encode_block(block *texts) {
+static eq_status encode_words_of(block *texts) {
     eq_buffer *prepared = &texts->run->encoder->prepared;
     size_t ends[EQ_BATCH], start = 0;
     uint32_t counts[EQ_BATCH];
@@ -45,9 +45,18 @@ static eq_status encode_block(block *texts) {
         }
         start = end;
     }
-    EQ_TRY(encode_batch(texts, &words));
+    return encode_batch(texts, &words);
+}
+
+static eq_status encode_block(block *texts) {
+    const eq_encoding *run = texts->run;
+    eq_encoder *encoder = run->encoder;
+    const eq_model *model = encoder->matcher.model;
+    EQ_TRY(eq_is_unsplit_unigram(model) ? eq_best_path_rows(model, &encoder->paths, encoder->prepared.data,
+                                                            texts->offsets, texts->count, run->ids, run->error)
+                                        : encode_words_of(texts));
     texts->offsets += texts->count;
-    texts->count = texts->done = prepared->size = 0;
+    texts->count = texts->done = encoder->prepared.size = 0;
     return EQ_OK;
 }
 
@@ -71,14 +80,17 @@ static bool rewrites_word_by_word(eq_encoder *encoder, const uint8_t *text, size
 eq_status eq_encode_each(eq_encoder *encoder, eq_step step, const eq_strings *texts, const int32_t *fixed,
                          eq_buffer *ids, int64_t *offsets, eq_error *error) {
     const eq_encoding run = {encoder, ids, NULL, error};
-    bool gathers = step != EQ_FROM_MATCH && eq_matcher_counts(&encoder->matcher);
     bool rewrites = step == EQ_FROM_REWRITE && encoder->matcher.model->rewrites;
     bool prepares = step == EQ_FROM_REWRITE && !rewrites && eq_needs_preparing(encoder);
     int64_t end = texts->offsets[texts->count];
-    EQ_TRY(eq_expect(&run, (size_t)(end - texts->offsets[0])));
+    size_t total = (size_t)(end - texts->offsets[0]);
+    bool gathers = step != EQ_FROM_MATCH && (eq_matcher_counts(&encoder->matcher) ||
+                                             eq_best_path_takes_rows(encoder->matcher.model, &encoder->paths, total));
+    EQ_TRY(eq_expect(&run, total));
     offsets[0] = id_count(ids);
     block gathered = {.run = &run, .offsets = offsets + 1};
     encoder->prepared.size = 0;
+    EQ_TRY(eq_buffer_reserve(&encoder->prepared, 0, error));
     for (size_t index = 0; index < texts->count; index++) {
         const uint8_t *text = eq_string_data(texts, index);
         size_t size = eq_string_size(texts, index), readable = (size_t)(end - texts->offsets[index]);

@@ -2,129 +2,128 @@
 
 #include <stdlib.h>
 
-/* A free cell this far behind the last that one edge alone took is given up, to keep the search short. */
+#include "base/pages.h"
+#include "runtime/automaton.h"
+#include "runtime/packer.h"
+
+/* A hole that even a node with one child has passed over is hard to fill. Only this many of those stay in the search. */
 enum { HOLES_KEPT = 16 };
 
-/* A state of the file's automaton. State 0 is the root, so 0 also ends a list. */
+/* Where a state lies in the tree and in the array. Lists end with 0, since the root is in none of them. */
 typedef struct {
-    uint32_t code, first_child, next_sibling, cell;
+    uint32_t first_child, next_sibling, next_waiting, cell, base;
 } node;
 
 typedef struct {
-    const eq_token_finder *finder;
     eq_transitions *table;
+    const eq_character_state *states;
+    uint32_t count;
     node *nodes;
-    uint8_t *base_taken;
-    uint32_t count, symbol_count, capacity, first_free;
+    uint32_t *labels;
+    eq_packer packer;
 } builder;
 
-/* A parent comes before its children in a sound file. Other edges are left out, so that the states form a tree. */
-static void link_nodes(builder *build) {
-    const eq_pairs *edges = &build->finder->edges;
-    node *nodes = build->nodes;
-    for (const uint64_t *slot = edges->slots; slot < edges->slots + edges->slot_count; slot++) {
-        uint32_t child = (uint32_t)(*slot & EQ_NO_RANK) + 1, code = *slot >> EQ_RANK_BITS & EQ_MAX_TOKENS;
-        uint32_t parent = (uint32_t)(*slot >> (EQ_RANK_BITS + EQ_ID_BITS));
-        if (child >= build->count || parent >= child || code >= EQ_CODE_POINTS || nodes[child].cell) continue;
-        nodes[child].code = code;
-        nodes[child].cell = UINT32_MAX;
-        nodes[child].next_sibling = nodes[parent].first_child;
-        nodes[parent].first_child = child;
-        if (code >= build->table->last_code) build->table->last_code = code + 1;
+static eq_status no_memory(eq_error *error) { return eq_fail(error, EQ_NO_MEMORY, "no room for a vocabulary's automaton"); }
+
+static eq_status too_large(eq_error *error) {
+    return eq_fail(error, EQ_INVALID, "The Unigram vocabulary is too large to search. Lower --vocab-size.");
+}
+
+static eq_status number_symbols(builder *build, eq_error *error) {
+    eq_transitions *table = build->table;
+    const eq_character_state *first = build->states + 1, *end = build->states + build->count;
+    table->longest = 1;
+    for (const eq_character_state *state = first; state < end; state++) {
+        if (state->code >= table->last_code) table->last_code = state->code + 1;
+        if (state->length > table->longest) table->longest = state->length;
     }
+    if (!(table->symbols = calloc(table->last_code + (size_t)1, sizeof *table->symbols))) return no_memory(error);
+    for (const eq_character_state *state = first; state < end; state++) table->symbols[state->code] = true;
+    table->symbol_count = EQ_OTHER_SYMBOL + 1;
+    for (uint32_t code = 0; code <= table->last_code; code++)
+        table->symbols[code] = table->symbols[code] ? table->symbol_count++ : EQ_OTHER_SYMBOL;
+    return table->symbol_count > 1 << EQ_SYMBOL_BITS ? too_large(error) : EQ_OK;
 }
 
-static void number_symbols(builder *build) {
-    uint32_t *symbols = build->table->symbols;
-    for (uint32_t state = 1; state < build->count; state++) symbols[build->nodes[state].code] = 1;
-    symbols[build->table->last_code] = 0;
-    build->symbol_count = EQ_OTHER_SYMBOL + 1;
-    for (uint32_t code = 0; code <= build->table->last_code; code++)
-        symbols[code] = symbols[code] ? build->symbol_count++ : EQ_OTHER_SYMBOL;
-}
-
-static uint32_t symbol_of(const builder *build, uint32_t state) {
-    return build->table->symbols[build->nodes[state].code];
-}
-
-/* The first base at which all the children from `first` on find free cells, or 0. */
-static uint32_t free_base(builder *build, uint32_t first) {
-    const eq_state *states = build->table->states;
-    const node *nodes = build->nodes;
-    uint32_t least = UINT32_MAX;
-    for (uint32_t child = first; child; child = nodes[child].next_sibling)
-        if (symbol_of(build, child) < least) least = symbol_of(build, child);
-    while (states[build->first_free].symbol) build->first_free++;
-    for (uint32_t base = build->first_free - least; base + build->symbol_count < build->capacity; base++) {
-        if (states[base + least].symbol | build->base_taken[base]) continue;
-        uint32_t child = first;
-        while (child && !states[base + symbol_of(build, child)].symbol) child = nodes[child].next_sibling;
-        if (child) continue;
-        if (!nodes[first].next_sibling && base + least > build->first_free + HOLES_KEPT)
-            build->first_free = base + least - HOLES_KEPT;
-        return base;
-    }
-    return 0;
-}
-
-/* Depth first, which keeps the states of a word together. A node's `code` is not needed once it has its cell, and
- * links the stack of those whose children are still to be placed. */
-static bool place_nodes(builder *build) {
-    eq_state *states = build->table->states;
+/* Gives each state a cell. Going depth first keeps the states of one word close together in memory. */
+static eq_status place_states(builder *build, eq_error *error) {
     node *nodes = build->nodes;
-    for (uint32_t symbol = 0; symbol < build->symbol_count; symbol++) states[symbol].symbol = symbol;
-    build->first_free = build->symbol_count;
-    uint32_t parent = 0, waiting = 0;
+    uint32_t *labels = build->labels, parent = 0, waiting = 0;
+    for (uint32_t state = 1; state < build->count; state++) {
+        nodes[state].next_sibling = nodes[build->states[state].parent].first_child;
+        nodes[build->states[state].parent].first_child = state;
+    }
     do {
-        uint32_t base = parent ? free_base(build, nodes[parent].first_child) : 0;
-        if (parent && !base) return false;
-        build->base_taken[states[nodes[parent].cell].base = base] = true;
+        uint32_t count = 0, base = 0;
+        for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling)
+            labels[count++] = build->table->symbols[build->states[child].code];
+        if (parent && !(base = nodes[parent].base = eq_packer_place(&build->packer, labels, count)))
+            return too_large(error);
+        if (count == 1) eq_packer_abandon_holes(&build->packer, base + labels[0], HOLES_KEPT);
+        count = 0;
         for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling) {
-            uint32_t symbol = symbol_of(build, child);
-            states[nodes[child].cell = base + symbol] = (eq_state){0, 0, build->finder->edges.made[child - 1], symbol};
-            if (nodes[child].first_child) nodes[child].code = waiting, waiting = child;
+            nodes[child].cell = base + labels[count++];
+            if (nodes[child].first_child) nodes[child].next_waiting = waiting, waiting = child;
         }
         parent = waiting;
-        waiting = nodes[parent].code;
+        waiting = nodes[parent].next_waiting;
     } while (parent);
-    return true;
+    return EQ_OK;
 }
 
-static void link_failures(const builder *build) {
-    eq_state *states = build->table->states;
+static void fill_cells(const builder *build) {
+    eq_transitions *table = build->table;
+    eq_cell *cells = table->cells;
+    for (uint32_t symbol = 0; symbol < table->symbol_count; symbol++) cells[symbol].links = symbol;
     for (uint32_t index = 1; index < build->count; index++) {
-        uint32_t cell = build->nodes[index].cell, fail = build->nodes[build->finder->fails[index]].cell;
-        if (!cell || cell == UINT32_MAX) continue;
-        eq_state *state = states + cell;
-        state->fail = fail == UINT32_MAX ? 0 : fail;
-        if (!build->nodes[index].first_child)
-            *state = (eq_state){states[state->fail].base, states[state->fail].fail, state->endings, state->symbol};
+        eq_character_state state = build->states[index];
+        node own = build->nodes[index];
+        uint32_t fail = build->nodes[state.fail].cell;
+        /* Every step from a leaf would fail, so a leaf takes over the base and the link of its failure link. */
+        uint64_t links = own.first_child ? (uint64_t)own.base << EQ_CELL_BITS | fail : cells[fail].links >> EQ_SYMBOL_BITS;
+        uint32_t hit = (uint32_t)cells[fail].payload;
+        if (state.is_key) {
+            table->shorter[state.key] = hit;
+            hit = state.key << EQ_HIT_LENGTH_BITS | (state.length < EQ_HIT_MAX_LENGTH ? state.length : EQ_HIT_MAX_LENGTH);
+        }
+        cells[own.cell] = (eq_cell){links << EQ_SYMBOL_BITS | table->symbols[state.code], hit};
     }
 }
 
-static bool build_table(builder *build) {
+static eq_status build_table(builder *build, uint32_t tokens, eq_error *error) {
     eq_transitions *table = build->table;
-    if (!(build->nodes = calloc(build->count, sizeof *build->nodes))) return false;
-    link_nodes(build);
-    if (!(table->symbols = calloc(table->last_code + (size_t)1, sizeof *table->symbols))) return false;
-    number_symbols(build);
-    build->capacity = 2 * build->count + 4 * build->symbol_count;
-    table->states = calloc(build->capacity, sizeof *table->states);
-    build->base_taken = calloc(build->capacity, sizeof *build->base_taken);
-    if (!table->states || !build->base_taken || !place_nodes(build)) return false;
-    link_failures(build);
-    return true;
+    EQ_TRY(number_symbols(build, error));
+    if (tokens >= 1 << EQ_CELL_BITS) return too_large(error);
+    build->packer = eq_packer_new(table->symbol_count, 1 << EQ_CELL_BITS);
+    build->nodes = calloc(build->count, sizeof *build->nodes);
+    build->labels = calloc(build->count, sizeof *build->labels);
+    table->shorter = calloc(tokens + 1, sizeof *table->shorter);
+    if (!build->packer.flags || !build->nodes || !build->labels || !table->shorter) return no_memory(error);
+    EQ_TRY(place_states(build, error));
+    table->cell_count = build->packer.top + table->symbol_count;
+    if (!(table->cells = eq_allocate_table(table->cell_count * sizeof *table->cells))) return no_memory(error);
+    fill_cells(build);
+    return EQ_OK;
 }
 
-void eq_transitions_build(const eq_token_finder *finder, eq_transitions *table) {
-    builder build = {.finder = finder, .table = table, .count = finder->edges.count + 1};
-    if (!build_table(&build)) eq_transitions_free(table);
+eq_status eq_transitions_build(const eq_trie *trie, eq_transitions *table, eq_error *error) {
+    eq_buffer states = {0};
+    *table = (eq_transitions){0};
+    eq_status status = eq_character_states(trie, &states, error);
+    builder build = {.table = table, .states = (const void *)states.data};
+    build.count = (uint32_t)(states.size / sizeof *build.states);
+    if (status == EQ_OK) status = build_table(&build, trie->keys, error);
+    if (status != EQ_OK) eq_transitions_free(table);
+    eq_buffer_free(&states);
+    eq_packer_free(&build.packer);
     free(build.nodes);
-    free(build.base_taken);
+    free(build.labels);
+    return status;
 }
 
 void eq_transitions_free(eq_transitions *table) {
-    free(table->states);
+    free(table->cells);
     free(table->symbols);
+    free(table->shorter);
     *table = (eq_transitions){0};
 }

@@ -1,147 +1,58 @@
 #include "runtime/viterbi.h"
 
+#include <stdlib.h>
+
+#include "runtime/walks.h"
 #include "text/unicode.h"
 
-/* A block's arrays stay in the processor's cache. SEPARATOR, between two words, is in no token. */
-enum { BLOCK = 8192, LANES = 32, PREFETCH = 24, SEPARATOR = EQ_CODE_POINTS };
-enum { CHARACTERS_THAT_PAY_FOR_A_STATE = 24 };
+/* Text is searched BLOCK bytes at a time, so that the lattice stays in the processor's cache. */
+enum { BLOCK = 8192, ROWS = 256, PREFETCH = 24 };
+
+/* Building the double array takes about as long as it then saves on this much text for each of its states. */
+enum { BYTES_THAT_PAY_FOR_A_STATE = 8 };
 
 /* SentencePiece brings its 32-bit sums back to zero when they pass this. */
 #define RESET_ABOVE 100000.0
 
-/* Position p lies after p characters. The arrays but `best` speak of the character that starts there. */
+/* Position p lies after p characters. The arrays other than `best` have one element for each character. */
 typedef struct {
-    /* best[-p] is the highest sum up to position p, so that a token's length is an index from its end. `longest` more
-     * may be read after best[0]. */
+    /* best[-p] is the highest sum up to position p. The array runs backwards so that a token's length is an index from
+     * the token's end. `longest` more elements may be read after best[0]. */
     double *best;
     uint32_t *codes, *symbols;
-    uint32_t *found; /* first a state, and then an index of endings */
+    uint32_t *found;  /* an index in the model's endings or, with integer costs, a state */
+    uint8_t *lengths; /* only with integer costs: what eq_integer_paths writes. It uses `best` as its scratch. */
+    void *memory;
 } lattice;
 
-static eq_status make_lattice(const eq_token_finder *unigram, size_t most, bool with_symbols, eq_buffer *scratch,
+static eq_status make_lattice(const eq_token_finder *unigram, size_t most, bool for_table, eq_buffer *scratch,
                               lattice *made, eq_error *error) {
-    most += PREFETCH + 1;
-    size_t size = (unigram->longest + most) * sizeof(double) + (2 + (size_t)with_symbols) * most * sizeof(uint32_t);
-    EQ_TRY(eq_buffer_reserve(scratch, size, error));
-    made->best = (double *)(void *)scratch->data + most - 1;
+    most += 1 + PREFETCH + EQ_HIT_MAX_LENGTH; /* the searches run over the end by this much */
+    size_t per_character = for_table ? 3 * sizeof(uint32_t) + 1 : 2 * sizeof(uint32_t);
+    EQ_TRY(eq_buffer_reserve(scratch, (unigram->longest + most) * sizeof(double) + most * per_character, error));
+    made->memory = scratch->data;
+    made->best = (double *)made->memory + most - 1;
     memset(made->best + 1, 0, unigram->longest * sizeof(double));
     made->codes = (void *)(made->best + 1 + unigram->longest);
     made->found = made->codes + most;
     made->symbols = made->found + most;
+    made->lengths = for_table ? (uint8_t *)(made->symbols + most) : NULL;
     return EQ_OK;
-}
-
-/* Decodes the characters that start before `stop`, and returns how many there are. */
-static size_t decode(const uint8_t *text, size_t size, size_t stop, uint32_t *codes) {
-    size_t count = 0;
-    for (size_t at = 0; at < stop;) {
-        uint64_t eight = UINT64_MAX;
-        if (stop - at >= sizeof eight) memcpy(&eight, text + at, sizeof eight);
-        if (!(eight & UINT64_MAX / 255 * 128)) {
-            for (size_t byte = 0; byte < sizeof eight; byte++) codes[count + byte] = (uint8_t)(eight >> 8 * byte);
-            count += sizeof eight, at += sizeof eight;
-            continue;
-        }
-        eq_char next = eq_decode(text, size, at);
-        codes[count++] = next.code;
-        at += next.size;
-    }
-    return count;
 }
 
 static inline size_t size_of(uint32_t code) { return (size_t)1 + (code > 0x7F) + (code > 0x7FF) + (code > 0xFFFF); }
 
-/* A walk through the file's automaton, or through its double array. What it needs next is asked for a turn ahead. */
-typedef struct {
-    size_t at;
-    union {
-        struct {
-            const uint64_t *slot; /* where its next edge would be */
-            uint64_t key;
-        };
-        struct {
-            uint32_t next, fail; /* the cells of its next state, if there is an edge and if not */
-        };
-    };
-} walk;
+static bool has_integer_costs(const eq_unigram_table *table) { return table && table->costs.hits; }
 
-/* A copy of all that a step reads, which its stores cannot alias. */
-typedef struct {
-    eq_token_finder finder;
-    const eq_state *states; /* NULL for the file's automaton */
-    const uint32_t *text;   /* code points, or with `states` symbols */
-    uint32_t *found;
-} search;
-
-static inline void enter_state(const search *in, walk *walker, uint32_t state, size_t at) {
-    walker->at = at;
-    if (in->states) {
-        eq_state entered = in->states[state];
-        walker->fail = entered.fail;
-        __builtin_prefetch(in->states + (walker->next = entered.base + in->text[at]));
-    } else {
-        uint64_t key = walker->key = eq_pair_key(state, in->text[at]);
-        __builtin_prefetch(in->finder.fails + state);
-        __builtin_prefetch(walker->slot = in->finder.edges.slots + eq_pairs_find(&in->finder.edges, key));
-    }
-}
-
-/* Takes an edge or else a failure link, without a branch. */
-static inline void advance(const search *in, walk *walker) {
-    size_t at = walker->at;
-    if (in->states) {
-        uint32_t next = walker->next, fail = walker->fail, hit = in->states[next].symbol == in->text[at];
-        in->found[at] = in->states[next].endings;
-        enter_state(in, walker, fail ^ ((fail ^ next) & -hit), at + hit);
-    } else {
-        uint64_t edge = *walker->slot ^ walker->key << EQ_RANK_BITS;
-        uint32_t state = (uint32_t)(walker->key >> EQ_ID_BITS);
-        uint32_t hit = edge < EQ_NO_RANK, child = in->found[at] = ((uint32_t)edge + 1) & -hit;
-        enter_state(in, walker, child | (in->finder.fails[state] & (hit - 1)), at + (hit | !state));
-    }
-}
-
-/* Each step waits for memory, so walks start at several places and take turns. One starts a token's length early, to
- * be in the right state when its share begins; what it writes until then, the walk before it corrects later. */
-static inline __attribute__((always_inline)) void walk_all(const search *in, size_t count) {
-    size_t ends[LANES], longest = in->finder.longest, lanes = count / (2 * longest);
-    lanes = lanes > LANES ? LANES : lanes ? lanes : 1;
-    walk walks[LANES];
-    for (size_t lane = 0; lane < lanes; lane++) {
-        enter_state(in, walks + lane, 0, lane ? ends[lane - 1] - longest : 0);
-        ends[lane] = count * (lane + 1) / lanes;
-    }
-    while (lanes) {
-        size_t turns = SIZE_MAX, kept = 0;
-        for (size_t lane = 0; lane < lanes; lane++)
-            if (ends[lane] - walks[lane].at < turns) turns = ends[lane] - walks[lane].at;
-        while (turns--)
-            for (walk *walker = walks; walker < walks + lanes; walker++) advance(in, walker);
-        for (size_t lane = 0; lane < lanes; lane++) {
-            walks[kept] = walks[lane];
-            ends[kept] = ends[lane];
-            kept += walks[lane].at < ends[lane];
-        }
-        lanes = kept;
-    }
-    memset(in->found + count, 0, PREFETCH * sizeof *in->found);
-}
-
-static void find_endings(const eq_token_finder *finder, const lattice *path, size_t count) {
+/* Fills `found` for `count` characters. With no `table`, it uses the file's automaton. */
+static void find_tokens(const eq_token_finder *finder, const eq_unigram_table *table, const lattice *path,
+                        size_t count) {
     uint32_t *found = path->found;
-    path->codes[count] = SEPARATOR; /* a walk looks one character past its end */
-    walk_all(&(search){*finder, NULL, path->codes, found}, count);
-    for (size_t at = 0; at < count; at++) found[at] = found[at] ? finder->edges.made[found[at] - 1] : 0;
-}
-
-/* The same by the double array, which has been built. */
-static void find_endings_in(const eq_token_finder *finder, eq_transitions table, const lattice *path, size_t count) {
-    const uint32_t *codes = path->codes;
-    uint32_t *symbols = path->symbols;
-    for (size_t at = 0; at < count; at++)
-        symbols[at] = table.symbols[codes[at] < table.last_code ? codes[at] : table.last_code];
-    symbols[count] = EQ_OTHER_SYMBOL;
-    walk_all(&(search){*finder, table.states, symbols, path->found}, count);
+    if (table) eq_walk_table(&table->transitions, path->codes, count, path->symbols, found);
+    else eq_walk_file(finder, path->codes, count, found);
+    if (table && !has_integer_costs(table))
+        for (size_t at = 0; at < count; at++) found[at] = eq_hit_key((uint32_t)table->transitions.cells[found[at]].payload);
+    memset(found + count, 0, PREFETCH * sizeof *found);
 }
 
 static inline double larger(double a, double b) { return b > a ? b : a; }
@@ -224,7 +135,25 @@ static uint32_t *write_unknown(const eq_model *model, uint32_t code, uint32_t *e
     return end;
 }
 
-/* Follows the best path back, and writes its ids to `ids`, which has room for `size`: one for each byte. */
+/* Moves the ids from `first` up to `end` down to `ids`, fusing runs of the unknown id if the model does that. Returns
+ * how many are left. */
+static size_t move_ids(const eq_model *model, const uint32_t *first, const uint32_t *end, uint32_t *ids,
+                       bool after_unknown) {
+    size_t count = 0;
+    if (!model->extras.fuses || model->extras.unknown == EQ_NO_ID) {
+        memmove(ids, first, (size_t)(end - first) * sizeof *ids);
+        return (size_t)(end - first);
+    }
+    for (uint32_t unknown = model->extras.unknown; first < end; first++) {
+        bool is_unknown = (ids[count] = *first) == unknown;
+        count += !(is_unknown & after_unknown);
+        after_unknown = is_unknown;
+    }
+    return count;
+}
+
+/* Follows the best path back from position `to`, and writes its ids to `ids`, which has room for `size` of them: one for
+ * each byte of the text. Returns how many it wrote. */
 static size_t write_path(const eq_model *model, const lattice *path, size_t from, size_t to, uint32_t *ids, size_t size,
                          bool rounded, bool after_unknown) {
     uint32_t *first = ids + size;
@@ -234,13 +163,23 @@ static size_t write_path(const eq_model *model, const lattice *path, size_t from
         else *--first = eq_step_id(step);
         to -= eq_step_length(step) < to - from ? eq_step_length(step) : to - from;
     }
+    return move_ids(model, first, ids + size, ids, after_unknown);
+}
+
+/* The same after eq_integer_paths. It first lists the tokens' last characters, so that their hits can be prefetched. */
+static size_t write_integer_path(const eq_model *model, const eq_unigram_table *table, const lattice *path, size_t from,
+                                 size_t to, uint32_t *ids, size_t size, bool after_unknown) {
+    const uint32_t *hits = table->costs.hits, *states = path->found;
+    const uint8_t *lengths = path->lengths;
+    uint32_t *lasts = path->symbols, *first = ids + size; /* the symbols are no longer needed */
     size_t count = 0;
-    for (uint32_t unknown = model->extras.fuses ? model->extras.unknown : EQ_NO_ID; first < ids + size; first++) {
-        bool is_unknown = (ids[count] = *first) == unknown;
-        count += !(is_unknown & after_unknown);
-        after_unknown = is_unknown;
+    for (; to > from; to -= lengths[to - 1]) __builtin_prefetch(hits + states[lasts[count++] = (uint32_t)to - 1]);
+    for (const uint32_t *last = lasts; last < lasts + count; last++) {
+        uint32_t hit = eq_hit_within(&table->transitions, hits[states[*last]], lengths[*last]);
+        if (hit) *--first = eq_hit_key(hit) - 1;
+        else first = write_unknown(model, path->codes[*last], first);
     }
-    return count;
+    return move_ids(model, first, ids + size, ids, after_unknown);
 }
 
 eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words, eq_sequence *sequences, size_t count,
@@ -251,12 +190,12 @@ eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words,
     lattice path;
     EQ_TRY(make_lattice(&model->unigram, most, false, scratch, &path, error));
     for (size_t word = 0; word < count; word++) {
-        size_t length = decode(words[word], sequences[word].count, sequences[word].count, path.codes + used);
+        size_t length = eq_decode_all(words[word], sequences[word].count, path.codes + used);
         sequences[word].ids[0] = (uint32_t)length;
         used += length;
-        path.codes[used++] = SEPARATOR;
+        path.codes[used++] = EQ_SEPARATOR;
     }
-    find_endings(&model->unigram, &path, used);
+    find_tokens(&model->unigram, NULL, &path, used);
     memset(path.best + 1 - used, 0, used * sizeof *path.best);
     for (size_t word = 0, from = 0; word < count; word++) {
         size_t to = from + sequences[word].ids[0];
@@ -268,44 +207,81 @@ eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words,
     return EQ_OK;
 }
 
-/* The last position, or 0, that no token spans, whatever follows these characters. */
-static size_t last_cut(const eq_token_finder *unigram, const lattice *path, size_t count) {
-    size_t reach = count + 1 > unigram->longest ? count + 1 - unigram->longest : 0;
-    for (size_t at = count; at > reach; at--) {
-        size_t length = eq_step_length(unigram->endings[path->found[at - 1]].steps[0]);
-        if (at < reach + length) reach = length < at ? at - length : 0;
+/* Returns the last position that no token spans, whatever follows these characters, or 0 if there is none. */
+static size_t last_cut(const eq_token_finder *unigram, const eq_unigram_table *table, const lattice *path,
+                       size_t count) {
+    size_t cut = count + 1 > unigram->longest ? count + 1 - unigram->longest : 0;
+    for (size_t at = count; at > cut; at--) {
+        uint32_t found = path->found[at - 1];
+        size_t length = has_integer_costs(table) ? eq_hit_length(table->costs.hits[found])
+                                                 : eq_step_length(unigram->endings[found].steps[0]);
+        if (at < cut + length) cut = length < at ? at - length : 0;
     }
-    return reach;
+    return cut;
+}
+
+/* Finds the best path up to position `cut`, and appends its ids. The text up to there has `size` bytes. */
+static eq_status append_path(const eq_model *model, const eq_unigram_table *table, eq_stream *stream,
+                             const lattice *path, size_t cut, size_t size, eq_buffer *ids, eq_error *error) {
+    EQ_TRY(eq_buffer_reserve(ids, size * sizeof(uint32_t), error));
+    uint32_t *output = (void *)(ids->data + ids->size);
+    size_t written;
+    if (has_integer_costs(table)) { /* nothing is rounded, so the sum so far cannot change the path */
+        eq_integer_paths(&table->transitions, &table->costs, path->symbols, path->found, cut, path->memory, path->lengths);
+        written = write_integer_path(model, table, path, 0, cut, output, size, stream->after_unknown);
+    } else {
+        path->best[0] = stream->score;
+        if (model->extras.rounds) choose_rounding(&model->unigram, path, cut);
+        else sum_paths(model->unigram.endings, path, 0, cut);
+        stream->score = *(path->best - cut);
+        written = write_path(model, path, 0, cut, output, size, model->extras.rounds, stream->after_unknown);
+    }
+    if (written) stream->after_unknown = output[written - 1] == model->extras.unknown;
+    ids->size += written * sizeof *output;
+    return EQ_OK;
+}
+
+void eq_unigram_table_free(eq_unigram_table *table) {
+    if (!table) return;
+    eq_transitions_free(&table->transitions);
+    eq_integer_costs_free(&table->costs);
+    free(table);
+}
+
+/* Counts `size` more bytes, and returns the shared table or NULL. The thread whose text makes the table worth its cost
+ * builds it. If that fails, the file's automaton goes on doing the work. */
+static const eq_unigram_table *table_for(const eq_model *model, eq_word_cache *shared, size_t size) {
+    eq_unigram_table *table = __atomic_load_n(&shared->unigram, __ATOMIC_ACQUIRE);
+    if (table) return table;
+    size_t pays = BYTES_THAT_PAY_FOR_A_STATE * (size_t)model->unigram.edges.count;
+    size_t before = __atomic_fetch_add(&shared->unigram_bytes, size, __ATOMIC_RELAXED);
+    if (before > pays || before + size <= pays || !(table = calloc(1, sizeof *table))) return NULL;
+    if (eq_transitions_build(&model->vocabulary, &table->transitions, NULL) != EQ_OK) {
+        free(table);
+        return NULL;
+    }
+    eq_integer_costs_build(model, &table->transitions, &table->costs);
+    __atomic_store_n(&shared->unigram, table, __ATOMIC_RELEASE);
+    return table;
 }
 
 eq_status eq_best_path_feed(const eq_model *model, eq_stream *stream, const uint8_t *text, size_t size, bool last,
                             eq_path_finder *finder, eq_buffer *ids, size_t *consumed, eq_error *error) {
     const eq_token_finder *unigram = &model->unigram;
+    const eq_unigram_table *table = table_for(model, finder->shared, size);
     size_t at = 0;
     for (size_t block = BLOCK; at < size;) {
         size_t stop = size - at > block ? block : size - at;
         if (stop > INT32_MAX) return eq_fail(error, EQ_INVALID, "Tokens overlap for more than the limit of 2 GB.");
         while (at + stop < size && eq_continues(text[at + stop])) stop++;
         lattice path;
-        EQ_TRY(make_lattice(unigram, stop, finder->table.states != NULL, &finder->lattice, &path, error));
-        size_t count = decode(text + at, size - at, stop, path.codes), bytes = stop;
-        if (finder->table.states) find_endings_in(unigram, finder->table, &path, count);
-        else find_endings(unigram, &path, count);
-        size_t pays = CHARACTERS_THAT_PAY_FOR_A_STATE * (size_t)unigram->edges.count;
-        if (finder->characters <= pays && (finder->characters += count) > pays)
-            eq_transitions_build(unigram, &finder->table);
+        EQ_TRY(make_lattice(unigram, stop, table != NULL, &finder->lattice, &path, error));
+        size_t count = eq_decode_all(text + at, stop, path.codes), bytes = stop;
+        find_tokens(unigram, table, &path, count);
         bool ends = at + stop == size;
-        size_t cut = ends && last ? count : last_cut(unigram, &path, count);
+        size_t cut = ends && last ? count : last_cut(unigram, table, &path, count);
         for (size_t rest = cut; rest < count; rest++) bytes -= size_of(path.codes[rest]);
-        path.best[0] = stream->score;
-        if (model->extras.rounds) choose_rounding(unigram, &path, cut);
-        else sum_paths(unigram->endings, &path, 0, cut);
-        stream->score = *(path.best - cut);
-        EQ_TRY(eq_buffer_reserve(ids, bytes * sizeof(uint32_t), error));
-        uint32_t *output = (void *)(ids->data + ids->size);
-        size_t written = write_path(model, &path, 0, cut, output, bytes, model->extras.rounds, stream->after_unknown);
-        if (written) stream->after_unknown = output[written - 1] == model->extras.unknown;
-        ids->size += written * sizeof *output;
+        EQ_TRY(append_path(model, table, stream, &path, cut, bytes, ids, error));
         at += bytes;
         block = cut ? BLOCK : 2 * block;
         if (ends) break;
@@ -314,7 +290,43 @@ eq_status eq_best_path_feed(const eq_model *model, eq_stream *stream, const uint
     return EQ_OK;
 }
 
-void eq_path_finder_free(eq_path_finder *finder) {
-    eq_buffer_free(&finder->lattice);
-    eq_transitions_free(&finder->table);
+bool eq_best_path_takes_rows(const eq_model *model, eq_path_finder *finder, size_t size) {
+    return eq_is_unsplit_unigram(model) && has_integer_costs(table_for(model, finder->shared, size));
+}
+
+/* Encodes `count` texts of `size` bytes in all, which start at `start`, in one lattice. */
+static eq_status encode_rows(const eq_model *model, eq_path_finder *finder, const uint8_t *text, int64_t start,
+                             size_t size, int64_t *offsets, size_t count, eq_buffer *ids, eq_error *error) {
+    const eq_unigram_table *table = table_for(model, finder->shared, 0);
+    lattice path;
+    EQ_TRY(make_lattice(&model->unigram, size + count, true, &finder->lattice, &path, error));
+    EQ_TRY(eq_buffer_reserve(ids, size * sizeof(uint32_t), error));
+    size_t used = 0, row_ends[ROWS];
+    for (size_t row = 0; row < count; row++) {
+        int64_t from = row ? offsets[row - 1] : start;
+        row_ends[row] = used += eq_decode_all(text + from, (size_t)(offsets[row] - from), path.codes + used);
+        path.codes[used++] = EQ_SEPARATOR;
+    }
+    find_tokens(&model->unigram, table, &path, used);
+    eq_integer_paths(&table->transitions, &table->costs, path.symbols, path.found, used, path.memory, path.lengths);
+    for (size_t row = 0, from = 0; row < count; from = row_ends[row++] + 1) {
+        size_t bytes = (size_t)(offsets[row] - start);
+        uint32_t *output = (void *)(ids->data + ids->size);
+        ids->size += sizeof *output * write_integer_path(model, table, &path, from, row_ends[row], output, bytes, false);
+        start = offsets[row];
+        offsets[row] = (int64_t)(ids->size / sizeof *output);
+    }
+    return EQ_OK;
+}
+
+eq_status eq_best_path_rows(const eq_model *model, eq_path_finder *finder, const uint8_t *text, int64_t *offsets,
+                            size_t count, eq_buffer *ids, eq_error *error) {
+    int64_t start = 0;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && end - first < ROWS && offsets[end - 1] - start < BLOCK) end++;
+        int64_t stop = offsets[end - 1];
+        EQ_TRY(encode_rows(model, finder, text, start, (size_t)(stop - start), offsets + first, end - first, ids, error));
+        start = stop;
+    }
+    return EQ_OK;
 }

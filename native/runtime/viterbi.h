@@ -4,9 +4,8 @@
 #ifndef EQ_RUNTIME_VITERBI_H
 #define EQ_RUNTIME_VITERBI_H
 
+#include "runtime/integer_paths.h"
 #include "runtime/merge.h"
-#include "runtime/transitions.h"
-#include "runtime/trie.h"
 
 /* A step is a token's length in characters over its id. EQ_MAX_TOKENS as the id is an unknown character. */
 enum { EQ_MAX_STEP = (1 << (32 - EQ_ID_BITS)) - 1, EQ_ENDINGS = 5 };
@@ -31,17 +30,35 @@ void eq_token_finder_read(eq_token_finder *unigram, eq_cursor *cursor, uint32_t 
 eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words, eq_sequence *sequences, size_t count,
                              eq_buffer *scratch, eq_error *error);
 
-/* What an encoder keeps for text with no split rule. It starts as all zeros. */
+static inline bool eq_is_unsplit_unigram(const eq_model *model) {
+    return model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE;
+}
+
+/* The tables that speed up a model with no split rule. They are built once there has been enough text to pay for them,
+ * and all encoders that share a word cache share them too. */
+typedef struct eq_unigram_table {
+    eq_transitions transitions;
+    eq_integer_costs costs; /* all zeros unless the scores allow them */
+} eq_unigram_table;
+
+void eq_unigram_table_free(eq_unigram_table *table);
+
+/* What one encoder keeps for a model with no split rule. */
 typedef struct {
     eq_buffer lattice;
-    eq_transitions table; /* made once there has been enough text to pay for it */
-    size_t characters;
+    eq_word_cache *shared;
 } eq_path_finder;
-
-void eq_path_finder_free(eq_path_finder *finder);
 
 /* Appends the ids of the next part of one word of any length, up to a place that no token spans unless it is `last`. */
 eq_status eq_best_path_feed(const eq_model *model, eq_stream *stream, const uint8_t *text, size_t size, bool last,
                             eq_path_finder *finder, eq_buffer *ids, size_t *consumed, eq_error *error);
+
+/* Whether eq_best_path_rows may be called. `size` bytes of text are about to be encoded. */
+bool eq_best_path_takes_rows(const eq_model *model, eq_path_finder *finder, size_t size);
+
+/* Encodes `count` short texts together, which is faster than one by one. They lie end to end from the start of `text`,
+ * and `offsets` says where each one ends. Each offset is replaced by the number of ids in `ids` after that text. */
+eq_status eq_best_path_rows(const eq_model *model, eq_path_finder *finder, const uint8_t *text, int64_t *offsets,
+                            size_t count, eq_buffer *ids, eq_error *error);
 
 #endif

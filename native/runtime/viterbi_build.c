@@ -1,33 +1,17 @@
-/* Building and opening a Unigram model's automaton. Its states are the trie's nodes that end a character. */
+/* Writes a Unigram model's automaton to the trie file, and reads it back. */
 #include <stdlib.h>
 
+#include "runtime/automaton.h"
 #include "runtime/viterbi.h"
 
 typedef struct {
-    uint32_t fail;          /* the longest proper suffix that is a node */
-    uint32_t state;         /* that of the whole characters so far */
-    uint32_t code, missing; /* the character being read, and how many of its bytes are still to come */
-    uint32_t length;        /* in characters */
-    uint32_t endings;       /* of the longest token that ends here */
-} node_facts;
-
-typedef struct {
-    const eq_trie *trie;
+    const eq_character_state *states;
+    size_t state_count, token_count;
     const double *scores;
-    node_facts *nodes;
     uint32_t *edges, *found, *fails; /* edge e is a state and a character, and leads to state e + 1 */
-    uint32_t *shorter;               /* for each token's endings, those of its longest suffix */
+    uint32_t *shorter;               /* by index in `endings`, the index of that token's longest suffix */
     eq_endings *endings;
-    uint32_t states, longest;
 } builder;
-
-static uint32_t follow(const builder *build, uint32_t node, uint8_t byte) {
-    for (; node; node = build->nodes[node].fail) {
-        uint32_t child = eq_trie_child(build->trie, node, byte);
-        if (child) return child;
-    }
-    return build->trie->first[byte];
-}
 
 static void list_endings(builder *build, uint32_t id, uint32_t length, uint32_t shorter) {
     eq_endings *list = build->endings + id + 1;
@@ -49,76 +33,57 @@ static void list_endings(builder *build, uint32_t id, uint32_t length, uint32_t 
     list->more = eq_step_length(list->steps[EQ_ENDINGS - 1]) == 1 ? 0 : next;
 }
 
-static bool visit(builder *build, uint32_t parent, uint32_t node) {
-    uint8_t byte = build->trie->labels[node];
-    node_facts facts = build->nodes[parent];
-    facts.fail = parent ? follow(build, facts.fail, byte) : 0;
-    if (((byte & 0xC0) == 0x80) != (facts.missing != 0)) return false;
-    if (facts.missing) {
-        facts.code = facts.code << 6 | (byte & 63u);
-        facts.missing--;
-    } else {
-        facts.missing = byte < 0x80 ? 0 : byte < 0xE0 ? 1 : byte < 0xF0 ? 2 : 3;
-        facts.code = facts.missing ? byte & (63u >> facts.missing) : byte;
-    }
-    int32_t id = build->trie->values[node];
-    if (!facts.missing) {
-        if (++facts.length > EQ_MAX_STEP || build->states == EQ_MAX_TOKENS) return false;
-        if (facts.length > build->longest) build->longest = facts.length;
-        facts.endings = build->nodes[facts.fail].endings;
-        if (id >= 0) list_endings(build, (uint32_t)id, facts.length, facts.endings);
-        if (id >= 0) facts.endings = (uint32_t)id + 1;
-        size_t edge = build->states - 1;
-        build->edges[2 * edge] = facts.state;
-        build->edges[2 * edge + 1] = facts.code;
-        build->found[edge] = facts.endings;
-        build->fails[facts.state = build->states++] = build->nodes[facts.fail].state;
-    }
-    build->nodes[node] = facts;
-    return id < 0 || !facts.missing;
-}
-
 static eq_status build_image(builder *build, double unknown_score, eq_buffer *image, eq_error *error) {
-    const eq_trie *trie = build->trie;
     eq_endings unknown = {.more = 0};
     for (int entry = 0; entry < EQ_ENDINGS; entry++) {
         unknown.scores[entry] = unknown_score;
         unknown.steps[entry] = 1 << EQ_ID_BITS | EQ_MAX_TOKENS;
     }
-    for (size_t index = 0; index <= trie->keys; index++) build->endings[index] = unknown;
-    for (uint32_t node = 0; node < trie->nodes; node++)
-        for (uint32_t child = trie->rows[node]; child < trie->rows[node + 1]; child++)
-            if (!visit(build, node, child))
-                return eq_fail(error, EQ_INVALID,
-                               "A Unigram token is 1 to %d whole characters, and all have at most %d prefixes.",
-                               EQ_MAX_STEP, EQ_MAX_TOKENS);
+    for (size_t index = 0; index <= build->token_count; index++) build->endings[index] = unknown;
+    uint32_t longest = 1;
+    for (size_t index = 1; index < build->state_count; index++) {
+        eq_character_state state = build->states[index];
+        if (state.length > EQ_MAX_STEP || index == EQ_MAX_TOKENS)
+            return eq_fail(error, EQ_INVALID,
+                           "A Unigram token has at most %d characters, and all tokens together at most %d prefixes.",
+                           EQ_MAX_STEP, EQ_MAX_TOKENS);
+        if (state.length > longest) longest = state.length;
+        if (state.is_key) list_endings(build, state.key - 1, state.length, build->states[state.fail].key);
+        build->edges[2 * index - 2] = state.parent;
+        build->edges[2 * index - 1] = state.code;
+        build->found[index - 1] = state.key;
+        build->fails[index] = state.fail;
+    }
     size_t unaligned = (image->size + 2 * sizeof(uint32_t)) % sizeof unknown;
-    uint32_t head[2] = {build->longest, (uint32_t)((sizeof unknown - unaligned) % sizeof unknown / sizeof(uint32_t))};
+    uint32_t head[2] = {longest, (uint32_t)((sizeof unknown - unaligned) % sizeof unknown / sizeof(uint32_t))};
     EQ_TRY(eq_buffer_append(image, head, sizeof head, error));
     EQ_TRY(eq_image_align(image, sizeof unknown, error));
-    EQ_TRY(eq_buffer_append(image, build->endings, (trie->keys + (size_t)1) * sizeof unknown, error));
-    EQ_TRY(eq_pairs_build(build->edges, build->found, build->states - 1, image, error));
-    return eq_buffer_append(image, build->fails, build->states * sizeof *build->fails, error);
+    EQ_TRY(eq_buffer_append(image, build->endings, (build->token_count + 1) * sizeof unknown, error));
+    EQ_TRY(eq_pairs_build(build->edges, build->found, build->state_count - 1, image, error));
+    return eq_buffer_append(image, build->fails, build->state_count * sizeof *build->fails, error);
 }
 
 eq_status eq_token_finder_build(const eq_trie *trie, const double *scores, double unknown_score, eq_buffer *image,
                                 eq_error *error) {
+    eq_buffer states = {0};
+    eq_status status = eq_character_states(trie, &states, error);
+    size_t count = states.size / sizeof(eq_character_state);
     builder build = {
-        .trie = trie,
+        .states = (const void *)states.data,
+        .state_count = count,
+        .token_count = trie->keys,
         .scores = scores,
-        .nodes = calloc(trie->nodes, sizeof *build.nodes),
-        .edges = calloc(trie->nodes, 2 * sizeof *build.edges),
-        .found = calloc(trie->nodes, sizeof *build.found),
-        .fails = calloc(trie->nodes, sizeof *build.fails),
+        .edges = calloc(count + 1, 2 * sizeof *build.edges),
+        .found = calloc(count + 1, sizeof *build.found),
+        .fails = calloc(count + 1, sizeof *build.fails),
         .shorter = calloc(trie->keys + (size_t)1, sizeof *build.shorter),
         .endings = calloc(trie->keys + (size_t)1, sizeof *build.endings),
-        .states = 1,
-        .longest = 1,
     };
-    eq_status status = build.nodes && build.edges && build.found && build.fails && build.shorter && build.endings
-                           ? build_image(&build, unknown_score, image, error)
-                           : eq_fail(error, EQ_NO_MEMORY, "no room for an automaton of %u nodes", trie->nodes);
-    free(build.nodes);
+    if (status == EQ_OK)
+        status = build.edges && build.found && build.fails && build.shorter && build.endings
+                     ? build_image(&build, unknown_score, image, error)
+                     : eq_fail(error, EQ_NO_MEMORY, "no room for an automaton of %zu states", count);
+    eq_buffer_free(&states);
     free(build.edges);
     free(build.found);
     free(build.fails);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/viterbi.h"
+
 /* The ids being written. There is room for one per byte still to encode, and EQ_STRIDE more. */
 typedef struct {
     eq_matcher *matcher;
@@ -107,8 +109,7 @@ static eq_status write_words(writer *out, const eq_words *words) {
 static bool has_phrases(const eq_model *model) { return model->matching == EQ_MATCH_MERGES && model->rule.phrases; }
 
 static bool has_cache(const eq_model *model) {
-    bool unsplit_unigram = model->matching == EQ_MATCH_UNIGRAM && model->rule.family == EQ_SPLIT_NONE;
-    return !unsplit_unigram && model->matching != EQ_MATCH_LONGEST;
+    return !eq_is_unsplit_unigram(model) && model->matching != EQ_MATCH_LONGEST;
 }
 
 bool eq_matcher_counts(const eq_matcher *matcher) { return has_cache(matcher->model) && !has_phrases(matcher->model); }

@@ -59,6 +59,10 @@ static inline eq_char eq_decode(const uint8_t *text, size_t size, size_t at) {
     return (eq_char){code < EQ_CODE_POINTS ? code : EQ_REPLACEMENT, 4};
 }
 
+/* Writes the text's code points to `codes`, which has room for `size`, and returns how many there are: one for every
+ * byte that is not a continuation byte. Invalid UTF-8 gives arbitrary code points, but is safe. */
+size_t eq_decode_all(const uint8_t *text, size_t size, uint32_t *codes);
+
 static inline eq_class eq_class_of(uint32_t code) {
     return (eq_class)eq_class_rows[eq_class_index[code / EQ_CLASS_ROW]][code % EQ_CLASS_ROW];
 }

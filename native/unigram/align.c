@@ -9,8 +9,10 @@ enum { POSITIONS = EQ_UNIGRAM_WORD_CHARS + 1, MOST_ARCS = POSITIONS * EQ_UNIGRAM
 #define TOKEN_COST (INT64_C(1) << 32)
 #define AGREEMENT_COST (-(INT64_C(1) << 16))
 
+#define NO_TOKEN UINT32_MAX
+
 typedef struct {
-    uint32_t start, end, token; /* the token is EQ_UNIGRAM_NONE for a character that falls back to bytes */
+    uint32_t start, end, token; /* the token is NO_TOKEN for a character that falls back to bytes */
     int64_t cost;
 } arc;
 
@@ -43,15 +45,13 @@ static void list_arcs(alignment *word, const eq_lattice *lattice) {
     for (uint32_t end = 1; end <= word->size; end++) {
         if (end < word->size)
             word->cut[end] = boundaries[lattice->offsets[end]] ? EQ_UNIGRAM_AT_BOUNDARY : EQ_UNIGRAM_OFF_BOUNDARY;
-        uint32_t token = word->vocabulary->longest[lattice->states[end]];
-        for (uint32_t lengths = lattice->lengths[end]; lengths; token = word->vocabulary->shorter[token]) {
-            uint32_t length = eq_lattice_longest(lengths);
-            word->arcs[word->arc_count++] = (arc){end - length, end, token, TOKEN_COST + word->ties[token]};
-            lengths ^= UINT32_C(1) << length;
+        for (uint32_t hit = lattice->hits[end]; hit; hit = word->vocabulary->table.shorter[eq_hit_key(hit)]) {
+            uint32_t token = eq_hit_key(hit) - 1;
+            word->arcs[word->arc_count++] = (arc){end - eq_hit_length(hit), end, token, TOKEN_COST + word->ties[token]};
         }
-        if (!(lattice->lengths[end] & 2)) {
+        if (!eq_lattice_is_token(lattice, end - 1, end)) {
             int64_t cost = TOKEN_COST * eq_lattice_bytes(lattice, end - 1, end);
-            word->arcs[word->arc_count++] = (arc){end - 1, end, EQ_UNIGRAM_NONE, cost};
+            word->arcs[word->arc_count++] = (arc){end - 1, end, NO_TOKEN, cost};
         }
     }
 }
@@ -101,7 +101,7 @@ static eq_status propose_morphemes(const alignment *word, const eq_lattice *latt
     for (uint32_t start = 0; start < word->size; start++) {
         if (word->cut[start] < 0) continue;
         for (uint32_t end = start + 2; end <= word->size && end - start <= EQ_UNIGRAM_MAX_CHARS; end++) {
-            if (word->cut[end] < 0 || end - start == word->size || lattice->lengths[end] >> (end - start) & 1) continue;
+            if (word->cut[end] < 0 || end - start == word->size || eq_lattice_is_token(lattice, start, end)) continue;
             int64_t tokens = (word->before[start].cost + word->after[end].cost) / TOKEN_COST + 1;
             int32_t gain = agreement_through(word, start, end) - best.agreement;
             if (gain > 0 && tokens <= best.cost / TOKEN_COST)
@@ -122,13 +122,13 @@ static eq_status align_word(void *context, const eq_lattice *lattice, eq_error *
         uint32_t used = word->before[end].arc, token = word->arcs[used].token;
         word->overlap->cuts += end < word->size ? weight : 0;
         word->overlap->shared += word->cut[end] > 0 ? weight : 0;
-        if (token == EQ_UNIGRAM_NONE) continue;
+        if (token == NO_TOKEN) continue;
         word->agreement[token].uses += weight;
         word->agreement[token].loss += weight * (word->before[word->size].agreement - agreement_without(word, used));
     }
     for (uint32_t end = word->size; end; end = word->arcs[word->ideal[end].arc].start) {
         uint32_t token = word->arcs[word->ideal[end].arc].token;
-        if (token != EQ_UNIGRAM_NONE) word->agreement[token].wanted += weight;
+        if (token != NO_TOKEN) word->agreement[token].wanted += weight;
     }
     return word->candidates ? propose_morphemes(word, lattice, weight, error) : EQ_OK;
 }
@@ -146,7 +146,7 @@ eq_status eq_unigram_align(const eq_unigram *vocabulary, const uint8_t *ties, co
     word->agreement = agreement;
     word->overlap = overlap;
     word->candidates = candidates;
-    eq_status status = eq_lattice_each(vocabulary, words, align_word, word, error);
+    eq_status status = eq_lattice_each(vocabulary, words, false, align_word, word, error);
     free(word);
     return status;
 }

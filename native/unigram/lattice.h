@@ -2,8 +2,14 @@
 #ifndef EQ_UNIGRAM_LATTICE_H
 #define EQ_UNIGRAM_LATTICE_H
 
-#include "base/base.h"
-#include "unigram/automaton.h"
+#include "equitok/unigram.h"
+#include "runtime/transitions.h"
+#include "unigram/losses.h"
+
+/* A cell's payload is the state's longest hit above its `lengths`, as a lattice has them. */
+struct eq_unigram {
+    eq_transitions table;
+};
 
 /* Position p lies after p characters. Each array has an entry for the positions 0 .. size. */
 typedef struct {
@@ -11,18 +17,20 @@ typedef struct {
     const uint8_t *text;
     uint32_t size;
     const uint16_t *offsets; /* in bytes */
-    const uint32_t *states;
+    const uint32_t *hits;    /* the longest token that ends here, as transitions.h describes */
     const uint32_t *lengths; /* bit n is set if a token of n characters ends here */
+    const eq_last_arc *last; /* only filled `with_losses` */
 } eq_lattice;
 
 typedef eq_status (*eq_lattice_visitor)(void *context, const eq_lattice *lattice, eq_error *error);
 
 /* Calls `visit` for each string, in order. Strings longer than EQ_UNIGRAM_WINDOW_BYTES are an error. */
-eq_status eq_lattice_each(const eq_unigram *vocabulary, const eq_strings *strings, eq_lattice_visitor visit,
-                          void *context, eq_error *error);
+eq_status eq_lattice_each(const eq_unigram *vocabulary, const eq_strings *strings, bool with_losses,
+                          eq_lattice_visitor visit, void *context, eq_error *error);
 
-/* The greatest of `lengths`, which is not 0. */
-static inline uint32_t eq_lattice_longest(uint32_t lengths) { return 31 - (uint32_t)__builtin_clz(lengths); }
+static inline bool eq_lattice_is_token(const eq_lattice *lattice, uint32_t start, uint32_t end) {
+    return lattice->lengths[end] >> (end - start) & 1;
+}
 
 static inline uint32_t eq_lattice_bytes(const eq_lattice *lattice, uint32_t start, uint32_t end) {
     return (uint32_t)(lattice->offsets[end] - lattice->offsets[start]);

@@ -172,6 +172,8 @@ eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, 
 typedef struct {
     struct eq_word_table *newest;
     bool busy;
+    struct eq_unigram_table *unigram; /* a Unigram model with no split rule has this in place of a table of words */
+    size_t unigram_bytes;             /* how much text it has encoded without that */
 } eq_word_cache;
 
 void eq_word_cache_free(eq_word_cache *cache);

@@ -21,7 +21,8 @@ eq_status eq_unigram_windows(const eq_strings *texts, eq_buffer *offsets, eq_buf
 
 typedef struct eq_unigram eq_unigram;
 
-/* Tokens are distinct, in byte order, and of 1 to EQ_UNIGRAM_MAX_CHARS characters. A token's id is its index. */
+/* A token's id is its index. Fails if a token is not UTF-8, or has more than EQ_UNIGRAM_MAX_CHARS characters. An empty
+ * token is never used, and of equal tokens only the first is. */
 eq_status eq_unigram_new(const eq_strings *tokens, eq_unigram **vocabulary, eq_error *error);
 void eq_unigram_free(eq_unigram *vocabulary);
 
