@@ -80,10 +80,26 @@ def align(word, boundaries, ties):
     return pieces(best), pieces(wanted), {piece: loss for piece, loss in losses.items() if loss}, overlap, candidates
 
 
-def fewest_tokens(text, tokens):
-    """The length of the shortest path, for texts of any length."""
+def _fewest_to_each_place(text, tokens, banned=None):
     fewest = [0]
     for end in range(1, len(text) + 1):
         starts = (start for start in range(max(end - MAX_CHARS, 0), end) if text[start:end] in tokens)
-        fewest.append(min([fewest[-1] + len(text[end - 1].encode()), *(fewest[start] + 1 for start in starts)]))
-    return fewest[-1]
+        through_tokens = (fewest[start] + 1 for start in starts if (start, end) != banned)
+        fewest.append(min([fewest[-1] + len(text[end - 1].encode()), *through_tokens]))
+    return fewest
+
+
+def fewest_tokens(text, tokens):
+    """The length of the shortest path, for texts of any length."""
+    return _fewest_to_each_place(text, tokens)[-1]
+
+
+def losses(text, tokens):
+    """Each token's loss, for texts of any length. It searches again without each token of the shortest path."""
+    fewest, found, end = _fewest_to_each_place(text, tokens), Counter(), len(text)
+    while end:
+        starts = (start for start in range(end) if text[start:end] in tokens and fewest[start] + 1 == fewest[end])
+        if (start := next(starts, None)) is not None:
+            found[text[start:end]] += _fewest_to_each_place(text, tokens, (start, end))[-1] - fewest[-1]
+        end = end - 1 if start is None else start
+    return +found

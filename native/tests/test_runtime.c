@@ -1,6 +1,8 @@
 /* The runtime under sanitizers. The Python tests compare its ids with those of `tokenizers`. */
 #include "runtime/cache.h"
+#include "runtime/viterbi.h"
 #include "tests/runtime_checks.h"
+#include "text/unicode.h"
 
 static uint32_t next_random(uint64_t *state) {
     *state = *state * UINT64_C(6364136223846793005) + 1442695040888963407;
@@ -107,6 +109,79 @@ static void test_texts_round_trip(unsigned variant) {
     eq_buffer_free(&image);
 }
 
+/* A Unigram model with no split rule, whose tokens are pieces of `text`. Ids 0 to 255 are fallback bytes. */
+static eq_buffer build_random_unigram(uint64_t *state, const uint8_t *text, uint32_t spread, double fraction) {
+    enum { TOKENS = 256 + 40 };
+    list tokens = {0}, texts = {0}, notes;
+    uint32_t fallback[256];
+    double scores[TOKENS] = {0};
+    for (unsigned byte = 0; byte < 256; byte++) {
+        fallback[byte] = list_add(&tokens, "", 0);
+        list_add(&texts, &(uint8_t){(uint8_t)byte}, 1);
+    }
+    while (tokens.strings.count < TOKENS) {
+        size_t start = eq_utf8_whole(text, next_random(state) % 30);
+        size_t size = eq_utf8_whole(text + start, 1 + next_random(state) % (tokens.strings.count % 8 ? 8 : 31));
+        scores[list_add(&tokens, text + start, size)] = -4096.0 - next_random(state) % spread - fraction;
+        list_add(&texts, text + start, size);
+    }
+    const eq_model_parts parts = {
+        .rule = &(eq_split_rule){.family = EQ_SPLIT_NONE},
+        .matching = EQ_MATCH_UNIGRAM,
+        .tokens = &tokens.strings,
+        .texts = &texts.strings,
+        .extras = &(eq_extras){.unknown = EQ_NO_ID, .falls_back = 1},
+        .fallback = fallback,
+        .scores = scores,
+        .unknown_score = -9000,
+        .tables = &(eq_strings){0},
+        .notes = list_of(&notes, "{}"),
+    };
+    eq_buffer image = {0};
+    OK(eq_model_build(&parts, &image, NULL));
+    return image;
+}
+
+static void test_the_unigram_table_gives_the_ids_of_the_files_automaton(void) {
+    uint64_t state = 9;
+    for (uint32_t round = 0; round < 66; round++) {
+        uint8_t *text = random_text(&state, 20000, round % 11 + 1);
+        size_t size = eq_utf8_whole(text, 20000);
+        bool integers = round < 55;
+        eq_buffer image = build_random_unigram(&state, text, round % 3 ? 3 : 3000, integers ? 0 : 0.3), ids[2] = {{0}};
+        eq_word_cache caches[2] = {{0}, {.unigram_bytes = SIZE_MAX / 2}}; /* the second is past building a table */
+        eq_model model;
+        OK(eq_model_open(&model, image.data, image.size, NULL));
+        for (int side = 0; side < 2; side++) {
+            eq_encoder *encoder;
+            OK(eq_encoder_new(&model, NULL, NULL, caches + side, EQ_SCALAR, &encoder, NULL));
+            OK(eq_encode(encoder, EQ_FROM_REWRITE, text, size, ids + side, NULL));
+            check_rows(encoder, text, size);
+            eq_encoder_free(encoder);
+        }
+        CHECK(caches[0].unigram && (caches[0].unigram->costs.hits != NULL) == integers && !caches[1].unigram);
+        CHECK(holds(ids, ids[1].data, ids[1].size));
+        for (int side = 0; side < 2; side++) eq_word_cache_free(caches + side), eq_buffer_free(ids + side);
+        eq_buffer_free(&image);
+        free(text);
+    }
+}
+
+static void test_decoding_a_text_equals_decoding_each_character(void) {
+    static const char *const CHARACTERS[] = {"a", "\xD9\x83", "\xE8\xAA\x9E", "\xEF\xBF\xBF", "\xF4\x8F\xBF\xBF"};
+    uint64_t state = 3;
+    for (uint32_t round = 0; round < 500; round++) {
+        uint8_t text[400];
+        uint32_t codes[sizeof text];
+        size_t size = 0;
+        for (uint32_t left = round / 5; left--;)
+            for (const char *next = CHARACTERS[next_random(&state) % (round % 5 + 1)]; *next;) text[size++] = (uint8_t)*next++;
+        CHECK(eq_decode_all(text, size, codes) == round / 5);
+        for (size_t at = 0, index = 0; at < size; at += eq_decode(text, size, at).size)
+            CHECK(codes[index++] == eq_decode(text, size, at).code);
+    }
+}
+
 static void test_damage_to_each_byte_is_refused_or_harmless(unsigned variant) {
     eq_buffer image = build_model(variant);
     eq_model model;
@@ -152,6 +227,8 @@ int main(void) {
     test_words_of_every_size_merge_by_rank(3);
     test_two_words_with_one_hash_keep_their_own_ids();
     for (unsigned variant = 0; variant < VARIANTS; variant++) test_texts_round_trip(variant);
+    test_the_unigram_table_gives_the_ids_of_the_files_automaton();
+    test_decoding_a_text_equals_decoding_each_character();
     test_damage_to_each_byte_is_refused_or_harmless(9);
     test_damage_to_each_byte_is_refused_or_harmless(BYTE_VARIANTS + 3);
     test_spacing_and_any_normalisation_rules_stay_inside_their_memory();

@@ -133,7 +133,7 @@ int main(void) {
         check_random_bytes(vocabulary, tokens.count);
         eq_unigram_free(vocabulary);
 
-        add(&tokens, "", 0);
+        add(&tokens, "\xC3", 1);
         all = strings(&tokens);
         CHECK(eq_unigram_new(&all, &vocabulary, NULL) == EQ_INVALID && !vocabulary);
         free(tokens.data);

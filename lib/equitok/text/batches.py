@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.core.native import Strings
+from equitok.text.splitter.scan import ranked_rows
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -31,25 +31,27 @@ def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64], too_long
         yield pa.record_batch([pa.repeat(lang, len(part)), part, counts[start : start + len(part)]], schema=WORDS)
 
 
-def _distinct(names: pa.Array) -> list[str]:
-    """Most batches hold one language, which is quicker to confirm than to find by hashing."""
-    if len(names) and not names.null_count:
-        strings, first = Strings.of(names), names[0].as_py()
-        data, ends = strings.data[strings.offsets[0] : strings.offsets[-1]], strings.offsets
-        if data.tobytes() == first.encode() * len(names) and (ends[1:] - ends[:-1] == len(first.encode())).all():
-            return [first]
-    return list(pc.unique(names).to_pylist())
+def _is_constant(names: pa.Array) -> bool:
+    """Whether all names are the same. That is so in most batches, and is quicker to confirm than to find by hashing."""
+    if not len(names) or names.null_count:
+        return False
+    strings, first = Strings.of(names), names[0].as_py().encode()
+    data = strings.data[strings.offsets[0] : strings.offsets[-1]]
+    return data.tobytes() == first * len(names) and bool((np.diff(strings.offsets) == len(first)).all())
 
 
 def by_language(batches: Batches) -> Iterator[tuple[str, pa.RecordBatch]]:
-    """Cuts batches so that each holds one language."""
+    """Cuts batches so that each holds one language. Rows of one language keep their order."""
     for batch in batches:
-        languages = _distinct(batch["lang"])
-        for lang in languages:
-            if len(languages) == 1:
-                yield lang, batch
-            else:
-                yield lang, batch.filter(pc.is_in(batch["lang"], pa.array([lang], pa.string())))
+        if _is_constant(batch["lang"]):
+            yield batch["lang"][0].as_py(), batch
+            continue
+        languages = batch["lang"].dictionary_encode(null_encoding="encode")
+        numbers = languages.indices.to_numpy()
+        rows, start = batch.take(np.argsort(numbers, kind="stable")), 0
+        for lang, size in zip(languages.dictionary.to_pylist(), np.bincount(numbers).tolist(), strict=True):
+            yield lang, rows.slice(start, size)
+            start += size
 
 
 def of_languages(languages: Collection[str], batches: Batches) -> Batches:
@@ -58,10 +60,11 @@ def of_languages(languages: Collection[str], batches: Batches) -> Batches:
 
 
 def most_frequent(words: pa.Table, limit: int) -> pa.Table:
-    """Up to `limit` rows of WORDS, ties by bytes, in any order."""
+    """Returns the `limit` most frequent rows of WORDS, in any order. Of equal counts, the lesser bytes win."""
     if words.num_rows <= limit:
         return words
     counts = words["count"].to_numpy()
     least = np.partition(counts, -limit)[-limit]
-    above = words.filter(counts > least)
-    return pa.concat_tables([above, words.filter(counts == least).sort_by("word").slice(0, limit - above.num_rows)])
+    above, tied = words.filter(counts > least), words.filter(counts == least)
+    order = ranked_rows(tied["word"], tied["count"].to_numpy())
+    return pa.concat_tables([above, tied.take(order[: limit - above.num_rows])])

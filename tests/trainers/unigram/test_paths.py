@@ -81,6 +81,15 @@ def test_long_texts_in_one_batch_give_the_sums_of_each_alone():
     assert together == [sum(map(Counter, parts), Counter()) for parts in zip(*alone, strict=True)]
 
 
+def test_losses_in_long_texts_equal_those_of_searching_again_without_each_token():
+    chance = random.Random(2)
+    texts = ["".join(chance.choices(LETTERS[:size], k=150)) for size in (1, 2, 3, 6, 6)]
+    tokens = sorted({*pieces_of(texts, chance, 60, 5), *pieces_of(texts, chance, 30, 31)})
+    losses = sum((twin.losses(text, set(tokens)) for text in texts), Counter())
+    assert counted(array(texts), [1] * len(texts), tokens)[2] == losses
+    assert max(losses.values()) > 10
+
+
 def test_windows_are_short_whole_characters_that_join_to_the_texts():
     texts = ["", "short", "語" * 5000, "some words " * 1000, "line\n" * 2000]
     parts, weights = windows(array(texts), np.arange(len(texts)))
@@ -92,7 +101,6 @@ def test_windows_are_short_whole_characters_that_join_to_the_texts():
     assert all(part.endswith("\n") for part in by_text[4])
 
 
-@pytest.mark.parametrize("tokens", [["b", "a"], ["a", "a"], ["ab", "a"], [""], ["a" * 32]])
-def test_tokens_out_of_order_or_of_a_wrong_length_are_refused(tokens):
-    with pytest.raises(EquitokError, match=r"Token [01]"):
-        PathFinder(array(tokens))
+def test_a_token_that_is_too_long_is_refused():
+    with pytest.raises(EquitokError, match="more than 31 characters"):
+        PathFinder(array(["a", "a" * 32]))

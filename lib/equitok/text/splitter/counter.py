@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from equitok.core.native import Buffer, Strings, call, create, lib
 from equitok.text.splitter import kernels
 from equitok.text.splitter.rule import SplitRule
-from equitok.text.splitter.scan import letters, per_string
+from equitok.text.splitter.scan import letters, per_string, ranked_rows
 from equitok.text.strings import to_arrow
 
 if TYPE_CHECKING:
@@ -59,6 +59,5 @@ def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa
     counter = WordCounter(SplitRule())
     counter.add_words(letters(words, max_chars), counts)
     words, sums = counter.drain()
-    rows = np.empty(len(words), np.int64)
-    call(lib.eq_rank_words, words, per_string(sums, words), rows)
+    rows = ranked_rows(words, sums)
     return words.take(rows), sums[rows]

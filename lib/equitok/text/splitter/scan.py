@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from equitok.core.native import NULL, Strings, lib, pointer
+from equitok.core.native import NULL, Strings, call, lib, pointer
 from equitok.text.splitter import kernels
 
 if TYPE_CHECKING:
@@ -45,14 +45,16 @@ def content_hash(array: pa.Array, seed: int = 0) -> NDArray[np.uint64]:
 
 
 def code_point_counts(array: pa.Array, weights: ArrayLike | None = None) -> NDArray[np.int64]:
-    """How often each code point occurs, indexed by code point."""
-    strings, counts = Strings.of(array), np.zeros(lib.EQ_CODE_POINTS, np.int64)
+    """Returns how often each code point occurs, indexed by code point. It ends at U+FFFF unless a higher one occurs."""
+    strings = Strings.of(array)
+    has_four_bytes = strings.data[strings.offsets[0] : strings.offsets[-1]].max(initial=0) >= 0xF0
+    counts = np.zeros(lib.EQ_CODE_POINTS if has_four_bytes else 0x10000, np.int64)
     lib.eq_scan_code_points(strings.c, per_string(weights, array), pointer(counts, "int64_t"))
     return counts
 
 
 def script_counts(array: pa.Array, weights: ArrayLike | None = None) -> dict[str, int]:
-    """Letters per Unicode script, times their text's weight. Those of no script in `SCRIPTS` are left out."""
+    """Counts the letters of each of the `SCRIPTS` that occurs. A letter counts as often as its text's weight says."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -77,6 +79,13 @@ def letters(words: pa.Array, max_chars: int) -> pa.Array:
     offsets[1::2] = np.where(starts < 0, strings.offsets[1:], strings.offsets[:-1] + starts)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
     return pa.Array.from_buffers(pa.large_string(), 2 * len(words), buffers).take(np.arange(1, 2 * len(words), 2))
+
+
+def ranked_rows(words: pa.Array, counts: ArrayLike) -> NDArray[np.int64]:
+    """Returns the words' positions, in order of falling count and then of their bytes."""
+    rows = np.empty(len(words), np.int64)
+    call(lib.eq_rank_words, words, per_string(counts, words), rows)
+    return rows
 
 
 def per_string(numbers: ArrayLike | None, array: pa.Array) -> Any:
