@@ -1,4 +1,5 @@
-/* Every cutter, and the gathering of its records, on any bytes. Where a block ends must change no record. */
+/* Every cutter, the gathering of its records and their JSON fields, on any bytes.
+ * Where a block ends must change no record. */
 #include <string.h>
 
 #include "equitok.h"
@@ -34,6 +35,16 @@ static void gather(const eq_records *records, bool strip_marks, bool terminate) 
         int64_t size = offsets[i + 1] - offsets[i];
         CHECK(size >= 0 && size <= records->spans[2 * i + 1] - records->spans[2 * i] + terminate);
     }
+    uint8_t *found = malloc(records->count + 1);
+    CHECK(found);
+    const char *name = strip_marks ? "text" : "a.b";
+    values.size = 0;
+    CHECK(eq_json_field(records, (const uint8_t *)name, strlen(name), terminate, &values, offsets, found, NULL) == EQ_OK);
+    for (size_t i = 0; i < records->count; i++) {
+        int64_t size = offsets[i + 1] - offsets[i];
+        CHECK(size >= 0 && size <= found[i] * (records->spans[2 * i + 1] - records->spans[2 * i]));
+    }
+    free(found);
     eq_buffer_free(&values);
     free(offsets);
 }

@@ -3,13 +3,17 @@
 import json
 import re
 import zipfile
+from itertools import compress
 
+import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from corpus_files import records, sources, texts, write
 from equitok import EquitokError
+from equitok.reading import jsonl
+from equitok.reading.records import Spans
 from prose import lines
 
 GOOD = b'{"text": "fine"}\n'
@@ -105,9 +109,31 @@ def test_json_lines_mean_what_python_says(tmp_path, middles):
         return text.strip() and text.removesuffix("\n") + "\n" if isinstance(text, str) else None
 
     shapes = ['{"text":%s}', '{"x":%s,"text":"b"}']
-    candidates = [shape % middle for middle in middles for shape in shapes if not re.search(r"null[^]}:, ]", middle)]
+    candidates = [shape % middle for middle in middles for shape in shapes]
     (tmp_path / "a.jsonl").write_text("\n".join(candidates))
     assert [r["text"] for r in records(tmp_path / "a.jsonl", format="jsonl")] == list(map(expected, candidates))
+
+
+_KEYS = st.sampled_from(["a", "b", "a.b", "", "é", "a\n"])
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.text(st.characters(exclude_categories=[]), max_size=6),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(_KEYS, _VALUES, max_size=2), st.text(min_size=1), st.booleans(), st.randoms())
+def test_the_c_core_takes_from_json_only_what_python_does(others, text, ensure_ascii, random):
+    line = json.dumps(others | {"a": {"c": [], "b": text}}, ensure_ascii=ensure_ascii).encode(errors="surrogatepass")
+    damaged = [
+        line[:at] + random.choice([b"", b"\\", b'"', b"}", b",", b"0"]) + line[at + 1 :] for at in range(len(line))
+    ]
+    lines = [json.dumps({"a": {"b": text}}, ensure_ascii=ensure_ascii).encode(), line, *damaged]
+    values, found = jsonl._field(Spans.of(pa.array(lines, pa.large_binary())), "a.b", is_number=False)
+    assert found[0]
+    for line, value in compress(zip(lines, values.to_pylist(), strict=True), found):
+        assert jsonl.parse_record(line, "text")["a.b"].encode(errors="surrogateescape") == value
 
 
 def test_a_json_line_fares_the_same_in_a_good_block_and_in_a_bad_one(tmp_path):

@@ -1,17 +1,18 @@
 """JSON records.
 
-pyarrow.json reads a whole block. A block with a bad record or a chat is read record by record with `json`.
+The C core takes the wanted fields out of ordinary records. The standard library parses the rest: chats, unusual JSON,
+and bad records, for which it finds the reason.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from equitok.core.native import Strings
+from equitok.core import native
 from equitok.reading.chats import MESSAGES, TOOLS, read_chat
 from equitok.reading.fields import Fields, missing
 from equitok.reading.layouts import Layout
@@ -19,7 +20,6 @@ from equitok.reading.records import Origin, Request, Spans, with_blank_lines
 
 BROKEN = "broken JSON"
 _SECOND_VALUE = "more than one JSON value on a line (to read them all, use --set format=json)"
-_NOT_BLANK = np.zeros(1, bool)
 _DECODER = json.JSONDecoder(strict=False, parse_int=str.encode, parse_float=str.encode)  # numbers stay as written
 _CHAT_DECODER = json.JSONDecoder(strict=False)
 
@@ -31,60 +31,43 @@ class Json(Layout):
     fields: Fields
 
     def parse(self, records: Spans, origin: Origin, request: Request) -> pa.RecordBatch:
-        lines = records.gather(terminate=True)
-        blank = np.diff(Strings.of(lines).offsets) == 0
-        columns = self._by_arrow(Strings.of(lines), blank) or self._one_by_one(lines.to_pylist(), origin, request)
+        columns, is_ordinary = {}, np.full(len(records), not self.fields.is_chat)
+        for name in self.fields.names:
+            columns[name], found = _field(records, name, is_number=name == self.fields.count)
+            is_ordinary &= found
+        blank = np.zeros(len(records), bool)
+        if not is_ordinary.all():
+            import pyarrow.compute as pc
+
+            rows = np.flatnonzero(~is_ordinary)
+            lines = Spans(records.data, records.bounds[rows]).gather().to_pylist()
+            blank[rows] = [not line for line in lines]
+            parsed = [self._values(*pair, origin, request) for pair in zip(lines, rows.tolist(), strict=True)]
+            for name, column in columns.items():
+                values = pa.array([found.get(name) for found in parsed], column.type)
+                columns[name] = pc.replace_with_mask(column, pa.array(~is_ordinary), values)
         return with_blank_lines(self.fields.records(columns.__getitem__, origin, request), blank)
 
-    def _by_arrow(self, lines: Strings, blank: Any) -> dict[str, pa.Array] | None:
-        from pyarrow import json as arrow_json
-
-        if self.fields.is_chat or (lines.data[lines.offsets[:-1][~blank]] != ord("{")).any():
-            return None
-        kinds = {name: pa.int64() if name == self.fields.count else pa.large_binary() for name in self.fields.names}
-        whole = arrow_json.ReadOptions(use_threads=False, block_size=len(lines.data) + 1)
-        wanted = arrow_json.ParseOptions(pa.schema(_nested(kinds)), unexpected_field_behavior="ignore")
-        try:
-            table = arrow_json.read_json(pa.BufferReader(pa.py_buffer(lines.data)), whole, wanted)
-        except pa.ArrowInvalid:
-            return None
-        while any(map(pa.types.is_struct, table.schema.types)):
-            table = table.flatten()
-        if len(table) != (~blank).sum() or any(column.null_count for column in table.columns):
-            return None
-        if self.fields.count:
-            table = table.cast(pa.schema((name, pa.large_string()) for name in table.column_names))
-        if blank.any():
-            table = table.take(pa.array(np.cumsum(~blank) - 1, mask=blank))
-        return {name: table[name].cast(pa.large_binary()).combine_chunks() for name in kinds}
-
-    def _one_by_one(self, lines: list[bytes], origin: Origin, request: Request) -> dict[str, pa.Array]:
-        columns: dict[str, list[bytes | None]] = {name: [None] * len(lines) for name in self.fields.names}
-        for row, line in enumerate(lines):
-            record = parse_record(line, self.fields.text)
-            # Arrow accepts a misspelt null in an unused field. A record must get the same verdict in any block.
-            if (
-                line
-                and record == BROKEN
-                and (alone := self._by_arrow(Strings(line, np.array([0, len(line)])), _NOT_BLANK))
-            ):
-                record = {name: values[0].as_py().decode(errors="surrogateescape") for name, values in alone.items()}
-            for name in columns if line else ():
-                if name == self.fields.text and (key := self._chat_field(record)):
-                    whole = _CHAT_DECODER.raw_decode(_source(line))[0]
-                    messages = dict(_leaves(whole, ""))[key]
-                    columns[name][row] = read_chat(
-                        messages, whole.get(self.fields.tools or TOOLS), row, origin, request
-                    )
-                elif isinstance(record, str) or name not in record:
-                    origin.reasons.setdefault(row, record if isinstance(record, str) else missing(name, list(record)))
-                elif isinstance(value := record[name], str):
-                    columns[name][row] = value.encode(errors="surrogatepass")
-                elif name == self.fields.count and isinstance(value, bytes):
-                    columns[name][row] = value
-                elif name != self.fields.count:
-                    origin.reasons.setdefault(row, f"{name!r} is {'null' if value is None else 'not text'}")
-        return {name: pa.array(values, pa.large_binary()) for name, values in columns.items()}
+    def _values(self, line: bytes, row: int, origin: Origin, request: Request) -> dict[str, bytes | None]:
+        """Returns the wanted fields of one record, and rejects the record if it is bad or lacks one."""
+        record = parse_record(line, self.fields.text)
+        values: dict[str, bytes | None] = {}
+        for name in self.fields.names if line else ():
+            if name == self.fields.text and (key := self._chat_field(record)):
+                chat = parse_record(line, self.fields.text, _CHAT_DECODER)
+                if isinstance(chat, str):  # a number has more digits than Python converts
+                    origin.reasons.setdefault(row, chat)
+                else:
+                    values[name] = read_chat(chat[key], chat.get(self.fields.tools or TOOLS), row, origin, request)
+            elif isinstance(record, str) or name not in record:
+                origin.reasons.setdefault(row, record if isinstance(record, str) else missing(name, list(record)))
+            elif isinstance(value := record[name], str):
+                values[name] = value.encode(errors="surrogatepass")
+            elif name == self.fields.count and isinstance(value, bytes):
+                values[name] = value
+            elif name != self.fields.count:
+                origin.reasons.setdefault(row, f"{name!r} is {'null' if value is None else 'not text'}")
+        return values
 
     def _chat_field(self, record: dict[str, object] | str) -> str | None:
         """Returns the name of the field that holds the record's messages, or None if the record is not a chat."""
@@ -96,15 +79,19 @@ class Json(Layout):
         return name if is_messages or (self.fields.is_chat and name in record) else None
 
 
-def _source(record: bytes) -> str:
-    return record.decode("utf-8-sig", "surrogateescape").strip(" \t\r\n")
+def _field(records: Spans, name: str, *, is_number: bool) -> tuple[pa.Array, NDArray[np.bool_]]:
+    """Returns one field of each record as bytes, and the records in which the C core found it."""
+    key, values = name.encode(errors="surrogatepass"), native.Buffer()
+    offsets, found = np.empty(len(records) + 1, np.int64), np.empty(len(records), bool)
+    native.call(native.lib.eq_json_field, records.for_c(), key, len(key), is_number, values, offsets, found)
+    return values.arrow(offsets, binary=True), found
 
 
-def parse_record(record: bytes, text_field: str) -> dict[str, object] | str:
+def parse_record(record: bytes, text_field: str, decoder: json.JSONDecoder = _DECODER) -> dict[str, object] | str:
     """Returns a record's fields, nested ones named like meta.text, or why it is bad. A bare string is the text."""
-    source = _source(record)
+    source = record.decode("utf-8-sig", "surrogateescape").strip(" \t\r\n")
     try:
-        value, end = _DECODER.raw_decode(source)
+        value, end = decoder.raw_decode(source)
         if source[end:].lstrip() not in ("", ","):
             return _SECOND_VALUE if isinstance(value, dict) else BROKEN
         if isinstance(value, str):
@@ -119,11 +106,3 @@ def parse_record(record: bytes, text_field: str) -> dict[str, object] | str:
 def _leaves(record: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
     for key, value in record.items():
         yield from _leaves(value, f"{prefix}{key}.") if value and isinstance(value, dict) else [(prefix + key, value)]
-
-
-def _nested(kinds: Mapping[str, pa.DataType]) -> list[pa.Field]:
-    fields = []
-    for top in dict.fromkeys(name.partition(".")[0] for name in kinds):
-        inner = {name.partition(".")[2]: kind for name, kind in kinds.items() if name.startswith(f"{top}.")}
-        fields.append(pa.field(top, kinds[top] if top in kinds else pa.struct(_nested(inner))))
-    return fields

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -83,12 +84,16 @@ class Spans:
         start, end = self.bounds[row].tolist()
         return bytes(self.data[start : min(end, start + limit)])
 
+    def for_c(self) -> Any:
+        """Returns an `eq_records *`, which is valid as long as this object lives."""
+        return native.new(
+            "eq_records *", [native.pointer(self.data), native.pointer(self.bounds, "int64_t"), len(self)]
+        )
+
     def gather(self, *, strip_marks: bool = True, terminate: bool = False) -> pa.Array:
         """Copies the records into a binary array, blank ones as empty. `terminate` adds an LF where none ends one."""
-        memory = native.pointer(self.data), native.pointer(self.bounds, "int64_t")
-        records = native.new("eq_records *", [*memory, len(self)])
         values, offsets = native.Buffer(), np.empty(len(self) + 1, np.int64)
-        native.call(native.lib.eq_gather_documents, records, strip_marks, terminate, values, offsets)
+        native.call(native.lib.eq_gather_documents, self.for_c(), strip_marks, terminate, values, offsets)
         return values.arrow(offsets, binary=True)
 
 

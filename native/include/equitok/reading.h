@@ -30,4 +30,10 @@ eq_status eq_cut_json(const eq_block *block, eq_buffer *spans, size_t *used, eq_
 eq_status eq_gather_documents(const eq_records *records, bool strip_marks, bool terminate, eq_buffer *values,
                               int64_t *offsets, eq_error *error);
 
+/* Copies one field of each record that is a JSON object, end to end, and sets `found[i]`. `name` may lead through
+ * objects, as in meta.body. The field must be a string or, with `is_number`, a number, which is copied as written. If
+ * the record is invalid, unusual or lacks such a field, its value is empty and `found[i]` is 0. */
+eq_status eq_json_field(const eq_records *records, const uint8_t *name, size_t name_size, bool is_number,
+                        eq_buffer *values, int64_t *offsets, uint8_t *found, eq_error *error);
+
 #endif
