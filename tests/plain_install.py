@@ -49,6 +49,7 @@ def write_inputs():
         Path(f"{lang}.txt").write_text("\n".join(lines(lang)), encoding="utf-8")
         Path(f"dev.{lang}.jsonl").write_text("\n".join(json.dumps({"text": line}) for line in lines(lang, 20, 1)))
     pq.write_table(pa.table({"text": lines("en")}), "en.parquet")
+    Path("en.txt.zst").write_bytes(pa.compress(Path("en.txt").read_bytes(), "zstd"))
     write_deltalake("delta", pq.read_table("en.parquet"))
 
 
@@ -124,7 +125,7 @@ def run_other_commands():
     print(json.loads(command("audit", "balanced", "--in-process", "--text=en=en.txt", "--json"))["findings"])
     command("tokenize", "balanced", "--in-process", "--lang=en=delta", "--out=table")
     assert DeltaTable("table").to_pyarrow_dataset().count_rows() == len(lines("en"))
-    command("tokenize", "balanced", "--in-process", "--lang=en=en.txt", "--format=megatron", "--out=shards")
+    command("tokenize", "balanced", "--in-process", "--lang=en=en.txt.zst", "--format=megatron", "--out=shards")
     show(*sorted(Path("shards").glob("*.bin")))
     assert "Freed" in command("clean", "balanced")
 
