@@ -95,14 +95,14 @@ def learned(shape):
 
 
 @cache
-def learned_model(kind, **options):
+def learned_model(kind, pieces=("[REF]", "ﬁ"), **options):
     """The path of a SentencePiece model."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(LINES), model_writer=model, model_type=kind, vocab_size=900, hard_vocab_limit=False,
-        user_defined_symbols=["[REF]", "ﬁ"], minloglevel=2, num_threads=1, **options,
+        user_defined_symbols=list(pieces), minloglevel=2, num_threads=1, **options,
     )  # fmt: skip
-    path = Path(_scratch.name, f"{kind}{len(options)}.model")
+    path = Path(_scratch.name, f"{len([*Path(_scratch.name).iterdir()])}.model")
     path.write_bytes(model.getvalue())
     return path
 

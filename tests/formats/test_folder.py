@@ -68,10 +68,35 @@ def test_files_that_equitok_did_not_write_stay(tmp_path):
     assert contents(tmp_path) == {"vocab.json": b"{}"}
 
 
-def test_saving_beside_a_qwen2_model_warns_that_the_split_rule_would_be_replaced(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
-    with pytest.warns(UserWarning, match="PreTrainedTokenizerFast"):
-        specimens.tokenizer("plain").save(tmp_path)
+def test_saving_does_not_take_a_folders_config_for_an_export(folder):
+    before = contents(folder)
+    with pytest.raises(EquitokError, match="stays"):
+        Tokenizer.load(folder).save(folder / "tokenizer_config.json")
+    assert contents(folder) == before
+
+
+def test_saving_over_another_tokenizer_leaves_none_of_its_files(folder):
+    specimens.tokenizer("plain").save(folder)
+    assert contents(folder) == contents(specimens.folder("plain"))
+
+
+def test_a_template_that_was_put_beside_the_trie_counts_and_survives_saving(folder):
+    (folder / "chat_template.jinja").write_text("mine")
+    Tokenizer.load(folder).save(folder)
+    assert (folder / "chat_template.jinja").read_text() == formats.read_definition(folder).chat_template == "mine"
+
+
+def test_the_fidel_rewriter_is_in_the_stock_file_unless_a_special_token_needs_shielding(tmp_path):
+    ours, alone = specimens.tokenizer("fidel"), tmp_path / "alone.json"
+    shutil.copy(specimens.folder("fidel") / "tokenizer.json", alone)
+    assert Tokenizer.load(alone).definition.scheme == ours.definition.scheme
+    assert ours.rewriter.rewrite_text(HARD) == ours.rewriter.restore_text(HARD) == HARD
+    assert tokenizers.Tokenizer.from_file(str(alone)).encode(HARD).ids == ours.encode(HARD, True)
+
+    shielding = Tokenizer.from_definition(ours.definition.with_specials(["<ሉ>"]))
+    shielding.save(tmp_path / "shielding")
+    assert (tmp_path / "shielding/morf_map.json").exists()
+    assert specimens.Oracle(tmp_path / "shielding").encode("ሉ<ሉ>") == shielding.encode("ሉ<ሉ>")
 
 
 def test_an_edited_tokenizer_json_wins_over_the_trie(folder):
@@ -126,6 +151,8 @@ def test_a_missing_tokenizer_is_named(tmp_path):
         (("model", "vocab", "twin"), 0, "distinct"),
         (("model", "merges", 0), ["q", "q"], "not in the vocabulary"),
         (("model",), None, "well-formed"),
+        (("pre_tokenizer", "pretokenizers", 0, "pattern"), {"Regex": "((a{999}){999}){999}"}, "repeats too much"),
+        (("normalizer",), {"type": "Replace", "pattern": {"Regex": "a{999999}"}, "content": ""}, "repeats too much"),
         (("normalizer",), {"type": "Unheard"}, "does not load it"),
     ],
 )

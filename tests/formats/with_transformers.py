@@ -1,11 +1,14 @@
 """Checks tokenizer folders with whichever transformers is first on the path, and prints its version."""
 
 import copy
+import json
 import pickle
+import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 import transformers
 
 from equitok import Tokenizer
@@ -14,21 +17,32 @@ TEXTS = ["the cat . isn't", " the", "a  b\t\n", "working <|eos|> café \ue000\uf
 CHAT = [{"role": "worker", "content": "reading ቤት"}]
 
 
-def check_stock(folder, ours):
-    stock = transformers.AutoTokenizer.from_pretrained(folder)
-    rewrite = ours.rewriter.rewrite_text if ours.rewriter else str
-    assert len(stock) == ours.vocab_size
-    assert stock.eos_token == ours.definition.roles.get("eos")
-    assert set(stock.all_special_tokens) == set(ours.special_tokens)
-    for text in TEXTS:
-        assert dict(stock(rewrite(text))).keys() == {"input_ids", "attention_mask"}
-        assert stock(rewrite(text))["input_ids"] == ours.encode(text, allow_special=True)
-    if ours.definition.chat_template:
-        chat = stock.apply_chat_template(CHAT, tokenize=False)
-        assert stock(rewrite(chat))["input_ids"] == ours.encode(chat, allow_special=True)
-    if not ours.rewriter and not ours.definition.scheme.normalizer:
-        assert [stock.decode(stock.encode(text)) for text in TEXTS] == TEXTS
-    assert ours.to_transformers()(TEXTS)["input_ids"] == ours.encode_batch(TEXTS, allow_special=True)
+def load(folder, **options):
+    return transformers.AutoTokenizer.from_pretrained(folder, **options)
+
+
+def check_folder(folder, ours, *, model_types=(None, "qwen2")):
+    """Alone and beside a model, the folder gives our ids, or needs trust_remote_code and says so."""
+    expected = ours.encode_batch(TEXTS, allow_special=True)
+    needs_code = (Path(folder) / "morf_map.json").exists()
+    for model_type in model_types:
+        with TemporaryDirectory() as model:
+            shutil.copytree(folder, model, dirs_exist_ok=True)
+            if model_type:
+                Path(model, "config.json").write_text(json.dumps({"model_type": model_type}))
+            if needs_code:
+                with pytest.raises((TypeError, ValueError), match="trust_remote_code=True"):
+                    load(model, trust_remote_code=False, padding_side="left", truncation_side="left")
+            theirs = load(model, trust_remote_code=needs_code)
+            assert theirs(TEXTS)["input_ids"] == expected
+    if needs_code:
+        with pytest.raises(TypeError, match="trust_remote_code=True"):
+            transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    assert len(theirs) == ours.vocab_size
+    assert theirs.eos_token == ours.definition.roles.get("eos")
+    assert set(theirs.all_special_tokens) == set(ours.special_tokens)
+    assert theirs.batch_decode(expected) == [*map(ours.decode, expected)]
+    return theirs
 
 
 def check_raw_text(theirs, ours):
@@ -65,18 +79,28 @@ for folder in map(Path, sys.argv[1:]):
     print(folder, file=sys.stderr)
     ours = Tokenizer.load(folder)
     if (folder / "tokenizer").exists():  # a trained run, which may lack the special tokens that the rest needs
-        check_stock(folder / "tokenizer", ours)
+        assert (folder / "tokenizer/morf_map.json").exists() == (folder.name in ("sarf", "luganda"))
+        theirs = check_folder(folder / "tokenizer", ours, model_types=("llama",))
+        assert dict(theirs(TEXTS[0])).keys() == {"input_ids", "attention_mask"}
         continue
-    check_stock(folder, ours)
-    theirs = ours.to_transformers()
-    for each in (theirs, pickle.loads(pickle.dumps(theirs)), copy.deepcopy(theirs)):
+    loaded, converted = check_folder(folder, ours), ours.to_transformers()
+    for each in (loaded, pickle.loads(pickle.dumps(converted)), copy.deepcopy(loaded)):
         check_raw_text(each, ours)
     # `tokenizers` gives each fallback byte the span of its whole run of unknown characters, and we its character's.
     if not ours.definition.scheme.normalizer and not ours.definition.vocabulary.fallback:
-        check_offsets(theirs, ours)
-    theirs.add_special_tokens({"sep_token": "<|working|>"})
-    assert theirs.encode("<|working|>") == [ours.vocab_size]
-    with TemporaryDirectory() as saved:
-        theirs.save_pretrained(saved)
-        check_raw_text(theirs, Tokenizer.load(saved))
+        check_offsets(loaded, ours)
+    if folder.name == "cleaned":
+        assert {
+            TEXTS[4][start:end] for start, end in loaded(TEXTS[4], return_offsets_mapping=True)["offset_mapping"]
+        } <= {"ሉኣላዊ"[start:end] for start in range(4) for end in range(5)}
+    if folder.name in ("plain", "codes", "fidel"):
+        for theirs in (loaded, converted):
+            theirs.add_special_tokens({"sep_token": "<|working|>"})
+            assert theirs.encode("<|working|>") == [ours.vocab_size]
+            with TemporaryDirectory() as saved, TemporaryDirectory() as again:
+                theirs.save_pretrained(saved)
+                check_raw_text(theirs, Tokenizer.load(saved))
+                check_folder(saved, Tokenizer.load(saved))
+                Tokenizer.load(saved).save(again)
+                check_raw_text(load(again, trust_remote_code=True), Tokenizer.load(again))
 print(transformers.__version__)

@@ -59,8 +59,9 @@ def test_a_tokenizer_json_gives_its_own_ids_and_so_does_what_we_write_of_it(shap
 @pytest.mark.parametrize(("kind", "options"), MODELS)
 def test_a_sentencepiece_model_gives_its_own_ids_and_so_does_what_we_write_of_it(kind, options, tmp_path):
     path = foreign.learned_model(kind, **options)
+    check_every_way(Tokenizer.load(path), sentencepiece.SentencePieceProcessor(str(path)).encode(TEXTS))
+    path = foreign.learned_model(kind, ("[REF]",), **options)
     expected = sentencepiece.SentencePieceProcessor(str(path)).encode(TEXTS)
-    check_every_way(Tokenizer.load(path), expected)
     Tokenizer.load(path).save(tmp_path)
     assert sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model")).encode(TEXTS) == expected
     assert Tokenizer.load(tmp_path).encode_batch(TEXTS) == expected

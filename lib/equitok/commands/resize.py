@@ -16,13 +16,13 @@ from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.core.version import __version__
 from equitok.evaluation.provenance import Provenance
+from equitok.evaluation.token_shares import token_shares
 from equitok.formats import companions
 from equitok.formats.filenames import SOURCES
 from equitok.formats.locating import locate
 from equitok.model.definition import Definition
 from equitok.model.resizing import check_size, resized
 from equitok.pipeline.training import as_inputs
-from equitok.pipeline.usage import token_shares
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
 from equitok.settings.languages import check_language_name

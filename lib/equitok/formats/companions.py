@@ -1,44 +1,46 @@
-"""The files of a run's tokenizer folder that transformers reads and Equitok does not."""
+"""Writes a run's tokenizer folder together with the files that only transformers reads.
+
+These are generation_config.json and, when the tokenizer comes from a base, the files that lay beside that base.
+"""
 
 import shutil
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats.filenames import MODEL, TOKENIZER
-from equitok.formats.folder import write_folder
-from equitok.formats.generation_config import FILE as GENERATION_CONFIG
+from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, SOURCES, TEMPLATE
+from equitok.formats.folder import optional_files, write_folder
 from equitok.formats.generation_config import generation_config
 from equitok.formats.sentencepiece import to_model
+from equitok.formats.tokenizer_classes import MODULES
 from equitok.model.definition import Definition
-from equitok.model.spelling import spellings
+from equitok.storage.files import write_files
 from equitok.storage.jsonfile import read_object, write_json
 
-_MODEL_CONFIG, _MERGES, _TEMPLATE = "config.json", "merges.txt", "chat_template.jinja"
-_FOLDER_FILES = (TOKENIZER, MODEL, "spiece.model", "sentencepiece.bpe.model", "tekken.json", "vocab.json")
-# These decide the class that AutoTokenizer takes, where tokenizer_config.json names none.
 _CLASS_KEYS = ("model_type", "tokenizer_class")
+"""The keys of config.json that decide AutoTokenizer's class when tokenizer_config.json names none."""
 _WITHOUT_IDS = (
     "*processor_config.json",
     "chat_template.json",
     "additional_chat_templates/*.jinja",
     "tokenization_*.py",
 )
+"""Files that hold no ids, and so can be copied as they are."""
 
 
 def write_new(definition: Definition, folder: Path) -> None:
-    """Writes a tokenizer's folder, with a generation_config.json if it has a token to stop at."""
+    """Writes a tokenizer's folder, with a generation_config.json if the tokenizer has a token to stop at."""
     write_folder(definition, folder)
     if config := generation_config(definition):
         write_json(folder / GENERATION_CONFIG, config)
 
 
 def write_extended(definition: Definition, folder: Path, base: Definition, source: Path) -> None:
-    """Writes the folder of a tokenizer that kept every id of `base`, with all that lay beside its file `source`."""
+    """Writes the folder of a tokenizer that kept every id of `base`. `source` is the file that `base` was read from."""
     beside = _neighbours(source)
     folder.mkdir(parents=True, exist_ok=True)
-    if _MODEL_CONFIG in beside:
-        shutil.copyfile(beside[_MODEL_CONFIG], folder / _MODEL_CONFIG)
+    if MODEL_CONFIG in beside:
+        shutil.copyfile(beside[MODEL_CONFIG], folder / MODEL_CONFIG)
     write_folder(definition, folder)
     _carry_over(definition, folder, beside)
     config = read_object(beside[GENERATION_CONFIG]) if GENERATION_CONFIG in beside else {}
@@ -51,36 +53,28 @@ def write_extended(definition: Definition, folder: Path, base: Definition, sourc
 
 
 def write_renumbered(definition: Definition, folder: Path, source: Path) -> None:
-    """Writes the folder of a tokenizer whose ids are not those of its base's file `source` any more."""
+    """Writes the folder of a tokenizer that was read from the file `source`, and whose ids have changed since."""
     beside = _neighbours(source)
-    if _MODEL_CONFIG in beside:
-        config = read_object(beside[_MODEL_CONFIG])
-        write_json(folder / _MODEL_CONFIG, {key: config[key] for key in _CLASS_KEYS if key in config})
+    if MODEL_CONFIG in beside:
+        config = read_object(beside[MODEL_CONFIG])
+        write_json(folder / MODEL_CONFIG, {key: config[key] for key in _CLASS_KEYS if key in config})
     write_new(definition, folder)
     _carry_over(definition, folder, beside)
 
 
 def _neighbours(source: Path) -> dict[str, Path]:
-    if source.name not in _FOLDER_FILES:  # a file on its own, which may lie among those of another tokenizer
+    if source.name not in SOURCES:  # a file with another name may lie among the files of another tokenizer
         return {}
-    patterns = (_MODEL_CONFIG, GENERATION_CONFIG, _MERGES, _TEMPLATE, MODEL, *_WITHOUT_IDS)
+    patterns = (MODEL_CONFIG, GENERATION_CONFIG, MERGES, TEMPLATE, MODEL, *_WITHOUT_IDS)
     return {path.relative_to(source.parent).as_posix(): path for each in patterns for path in source.parent.glob(each)}
 
 
 def _carry_over(definition: Definition, folder: Path, beside: dict[str, Path]) -> None:
-    for name, path in beside.items():
-        if any(map(Path(name).match, _WITHOUT_IDS)):
-            (folder / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(path, folder / name)
-    if _TEMPLATE in beside and isinstance(definition.chat_template, str):
-        (folder / _TEMPLATE).write_bytes(definition.chat_template.encode())
-    # Tokenizers without a Rust back end read these two.
-    if _MERGES in beside and definition.matching == "merges":
-        spelled = spellings(definition)
-        lines = [f"{spelled[left]} {spelled[right]}\n" for left, right in definition.vocabulary.merges]
-        (folder / _MERGES).write_bytes("".join(["#version: 0.2\n", *lines]).encode())
+    copied = [name for name in beside if any(map(Path(name).match, _WITHOUT_IDS)) and name not in MODULES.values()]
+    write_files(folder, {name: beside[name].read_bytes() for name in copied})
+    write_files(folder, optional_files(definition, beside))
     if MODEL in beside and not (folder / MODEL).exists():
         try:
             (folder / MODEL).write_bytes(to_model(definition))
         except EquitokError as error:
-            log.warning("The base's %s has no successor, so only tokenizer.json is there to load. %s", MODEL, error)
+            log.warning("The base has a %s, and the new folder has only tokenizer.json. %s", MODEL, error)

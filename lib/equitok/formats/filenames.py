@@ -9,6 +9,7 @@ VOCAB = "vocab.json"
 MERGES = "merges.txt"
 MODEL = "tokenizer.model"
 MODEL_CONFIG = "config.json"
+GENERATION_CONFIG = "generation_config.json"
 MORF_MAP = "morf_map.json"
 TRIE = "tokenizer.trie"
 

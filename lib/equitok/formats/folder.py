@@ -1,34 +1,49 @@
-"""The tokenizer folder: what transformers loads, with the trie file and the rewriter's table beside it."""
+"""Reads and writes a tokenizer's folder: the files that transformers loads, and the trie file beside them."""
 
 from __future__ import annotations
 
 import json
-import warnings
+from collections.abc import Container
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
-from equitok.formats.filenames import CONFIG, MODEL, MORF_MAP, SPECIALS, TOKENIZER, TRIE
-from equitok.formats.json_files import is_ours
+from equitok.formats.filenames import (
+    CONFIG,
+    MERGES,
+    MODEL,
+    MODEL_CONFIG,
+    MORF_MAP,
+    SOURCES,
+    SPECIALS,
+    TEMPLATE,
+    TOKENIZER,
+    TRIE,
+    VOCAB,
+)
+from equitok.formats.json_files import is_ours, read_optional
 from equitok.formats.json_model import ids_of
 from equitok.formats.locating import locate
 from equitok.formats.parsing import parse
 from equitok.formats.sentencepiece import to_model
+from equitok.formats.tokenizer_classes import MODULES, class_files
+from equitok.formats.tokenizer_config import special_tokens_map
 from equitok.formats.triefile import TrieFile, checksum
-from equitok.formats.writing import special_tokens_map, to_documents
+from equitok.formats.writing import to_documents
 from equitok.model.definition import Definition
+from equitok.model.spelling import spellings
 from equitok.storage.copies import naming_originals, original
-from equitok.storage.files import write_file, write_files
+from equitok.storage.files import remove, write_file, write_files
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import Location, as_location
-from equitok.text.splitter import SplitRule
+from equitok.storage.locations import as_location
 
-_MODEL_CONFIG, _VOCAB = "config.json", "vocab.json"
+_OPTIONAL = (MORF_MAP, MODEL, MERGES, TEMPLATE, *MODULES.values())
+"""Files that only some tokenizers have. One that is left from an earlier tokenizer would contradict the new files."""
 
 
 def dump(document: object, indent: int | None = None) -> bytes:
-    """Large documents are not indented, and go to a writer that is several times as fast as the standard one."""
+    """Returns JSON as bytes. Without `indent` it uses pydantic's writer, which is several times as fast as `json`."""
     from pydantic_core import to_json
 
     return (json.dumps(document, ensure_ascii=False, indent=indent).encode() if indent else to_json(document)) + b"\n"
@@ -40,7 +55,7 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
     Raises EquitokError rather than replace someone else's files, or write ones that would give other ids.
     """
     target = as_location(folder)
-    documents = to_documents(definition, beside_model=(target / _MODEL_CONFIG).exists())
+    documents = to_documents(definition, read_optional(target / MODEL_CONFIG))
     sources = {CONFIG: dump(documents.config, 2), TOKENIZER: dump(documents.tokenizer)}
     if documents.morf_map is not None:
         sources[MORF_MAP] = dump(documents.morf_map, 2)
@@ -48,36 +63,47 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
     named = {
         key: documents.config[key] for key in special_tokens_map(definition, explicit=True) if key in documents.config
     }
-    files = sources | {
-        SPECIALS: dump(named, 2),
-        _VOCAB: dump(ids_of(documents.tokenizer["model"]) | definition.added),
-        TRIE: trie.image.tobytes(),
-    }
+    files = (
+        sources
+        | class_files(documents.config)
+        | {
+            SPECIALS: dump(named, 2),
+            VOCAB: dump(ids_of(documents.tokenizer["model"]) | definition.added),
+            TRIE: trie.image.tobytes(),
+        }
+    )
     if definition.inherited.sentencepiece is not None:
         files[MODEL] = to_model(definition)
-    taken = [name for name in files if (target / name).exists()]
-    if taken and not is_ours(target / CONFIG):
-        raise EquitokError(f"{target / taken[0]} was not written by Equitok, so it stays. Choose another folder.")
-    write_files(target, files)  # replaced, not rewritten: other processes may have the trie mapped
-    _warn_of_qwen2(target / _MODEL_CONFIG, definition)
+    found = [name for name in dict.fromkeys([*files, *SOURCES, *_OPTIONAL]) if (target / name).exists()]
+    if found and not is_ours(target / CONFIG):
+        raise EquitokError(f"{target / found[0]} was not written by Equitok, so it stays. Choose another folder.")
+    files |= optional_files(definition, found)
+    if MODEL in found and definition.matching in ("unigram", "character_merges"):
+        files[MODEL] = to_model(definition)
+    write_files(target, files)  # Each is replaced by renaming, because other processes may have the trie mapped.
+    for name in found:
+        if name in _OPTIONAL and name not in files:
+            remove(target / name)
+
+
+def optional_files(definition: Definition, wanted: Container[str]) -> dict[str, bytes]:
+    """Returns chat_template.jinja and merges.txt, if they are in `wanted` and the tokenizer has their content."""
+    files = {}
+    if TEMPLATE in wanted and isinstance(definition.chat_template, str):
+        files[TEMPLATE] = definition.chat_template.encode()
+    if MERGES in wanted and definition.matching == "merges":
+        spelled = spellings(definition)
+        lines = [f"{spelled[left]} {spelled[right]}\n" for left, right in definition.vocabulary.merges]
+        files[MERGES] = "".join(["#version: 0.2\n", *lines]).encode()
+    return files
 
 
 def write_bundle(definition: Definition, path: str | PathLike[str]) -> None:
-    """Writes the whole tokenizer as one JSON file. Raises EquitokError rather than replace someone else's file."""
+    """Writes the whole tokenizer as one JSON file. Raises EquitokError rather than replace any other kind of file."""
     target = as_location(path)
-    if target.exists() and not is_ours(target):
+    if target.exists() and not (is_ours(target) and "tokenizer" in read_object(target)):
         raise EquitokError(f"{target} exists and is not an Equitok export, so it stays. Choose another name.")
     write_file(target, dump(to_documents(definition).bundle()))
-
-
-def _warn_of_qwen2(model_config: Location, definition: Definition) -> None:
-    with suppress(EquitokError):
-        if read_object(model_config).get("model_type") == "qwen2" and definition.scheme.split != SplitRule("qwen2"):
-            warnings.warn(
-                f"{model_config} says qwen2, so AutoTokenizer in transformers 5 will swap in Qwen2's split rule and "
-                "give other ids. Load this folder with PreTrainedTokenizerFast, or save the tokenizer apart.",
-                stacklevel=2,
-            )
 
 
 @naming_originals()
@@ -86,7 +112,7 @@ def read_definition(source: str | PathLike[str]) -> Definition:
     path = locate(source)
     if path.suffix == ".trie":
         return TrieFile.open(path).definition()
-    # tokenizer.json has no place for the scores of BPE, or for SentencePiece's settings.
+    # Prefer the trie when it holds what tokenizer.json cannot: the scores of BPE, or SentencePiece's settings.
     with suppress(EquitokError):
         if (
             (trie := _fresh_trie(path))
@@ -99,7 +125,7 @@ def read_definition(source: str | PathLike[str]) -> Definition:
 
 @naming_originals()
 def read_trie(source: str | PathLike[str]) -> TrieFile:
-    """Maps the trie file, or builds one in memory if there is none or its neighbours have been edited since."""
+    """Maps the trie file. Builds one in memory if there is none, or if the JSON files beside it have been edited."""
     path = locate(source)
     trie = TrieFile.open(path) if path.suffix == ".trie" else _fresh_trie(path)
     if trie is None:
@@ -110,9 +136,12 @@ def read_trie(source: str | PathLike[str]) -> TrieFile:
 
 
 def _fresh_trie(path: Path) -> TrieFile | None:
+    """Returns the trie beside a tokenizer.json, unless the JSON files have changed since it was written."""
     if path.name != TOKENIZER or not path.with_name(TRIE).exists():
         return None
     trie = TrieFile.open(path.with_name(TRIE))
     beside = {path.with_name(name): trie.sources.get(name) for name in (TOKENIZER, CONFIG, MORF_MAP)}
     fresh = all(checksum(file.read_bytes()) == known for file, known in beside.items() if known and file.exists())
-    return trie if fresh else None
+    template = path.with_name(TEMPLATE)
+    is_edited = template.exists() and template.read_bytes().decode() != trie.outline.chat_template
+    return trie if fresh and not is_edited else None

@@ -5,8 +5,6 @@ from typing import Any
 from equitok.formats.chat import ChatTemplate
 from equitok.model.definition import Definition
 
-FILE = "generation_config.json"
-
 
 def end_of_turn(definition: Definition) -> str | None:
     """Returns the special token that the chat template puts after an answer, or None if there is none."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
+from operator import itemgetter
 
 from equitok.core.errors import EquitokError
 from equitok.formats.json_steps import Json
@@ -45,7 +46,8 @@ def read_vocabulary(model: Json, matching: Matching, scheme: Scheme, added: Mapp
     vocabulary = Vocabulary([b""] * size, [])
     pairs = [pair.split(" ") if isinstance(pair, str) else pair for pair in model.get("merges", [])]
     vocabulary.merges = [(vocab[left], vocab[right]) for left, right in pairs]
-    vocabulary.unknown = model.get("unk_id") if matching == "unigram" else vocab.get(model.get("unk_token", ""))
+    unknown = model.get("unk_token")
+    vocabulary.unknown = model.get("unk_id") if matching == "unigram" else vocab.get(unknown) if unknown else None
     if model.get("byte_fallback"):
         vocabulary.fallback = {byte: vocab[byte_name(byte)] for byte in range(256) if byte_name(byte) in vocab}
     reserved = {*added, *map(byte_name, vocabulary.fallback)}
@@ -114,7 +116,10 @@ def write_model(definition: Definition) -> Json:
         scores = file_scores(definition)
         # `tokenizers` wants an unknown token even where byte fallback leaves no use for one.
         unknown = vocabulary.fallback.get(0) if vocabulary.unknown is None else vocabulary.unknown
-        vocab = [(spelled[index] or f"<unused{index}>", score) for index, score in enumerate(scores)]
+        vocab = [
+            (spelled[index] or vocabulary.names.get(index, f"<unused{index}>"), score)
+            for index, score in enumerate(scores)
+        ]
         return {"type": "Unigram", "unk_id": unknown, "byte_fallback": bool(vocabulary.fallback), "vocab": vocab}
     return {
         "type": "BPE",
@@ -124,7 +129,7 @@ def write_model(definition: Definition) -> Json:
         "fuse_unk": vocabulary.unknown is not None and definition.inherited.fuse_unknown,
         "byte_fallback": bool(vocabulary.fallback),
         "ignore_merges": definition.inherited.ignore_merges,
-        "vocab": {spelling: index for index, spelling in enumerate(spelled) if spelling},
+        "vocab": {spelling: index for index, spelling in enumerate(spelled) if spelling or index in vocabulary.names},
         # As pairs: in the older form, "left right", one that starts with "#version" is taken for a comment.
         "merges": [(spelled[left], spelled[right]) for left, right in listed_merges(vocabulary)],
     }
@@ -133,6 +138,11 @@ def write_model(definition: Definition) -> Json:
 def _word_piece(definition: Definition) -> Json:
     """WordPiece would match a special token of its vocabulary in ordinary text, so they stay outside, after it."""
     vocab = {spelling: index for index, spelling in enumerate(definition.vocabulary.spellings()) if spelling}
+    vocab = dict(
+        sorted(
+            [*vocab.items(), *((name, index) for index, name in definition.vocabulary.names.items())], key=itemgetter(1)
+        )
+    )
     ids = [-1, *vocab.values(), *sorted(definition.added.values())]
     if any(after != before + 1 for before, after in pairwise(ids)):
         raise EquitokError("With longest match, special tokens must take the last ids. Turn specials_first off.")

@@ -19,7 +19,8 @@ Json = dict[str, Any]
 _MEMBERS = {"normalizer": "normalizers", "pre_tokenizer": "pretokenizers", "decoder": "decoders"}
 
 
-def _replace(kind: str, pattern: str, content: str) -> Json:
+def replace_step(kind: str, pattern: str, content: str) -> Json:
+    """Returns a `Replace` step. `kind` is String or Regex."""
     return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
 
 
@@ -27,12 +28,13 @@ def _byte_level(*, use_regex: bool = False, prefix: bool = False) -> Json:
     return {"type": "ByteLevel", "add_prefix_space": prefix, "trim_offsets": False, "use_regex": use_regex}
 
 
-def _split(step: Split) -> Json:
+def split_step(step: Split) -> Json:
+    """Returns a `Split` pre-tokenizer."""
     return {"type": "Split", "pattern": {"Regex": step.pattern}, "behavior": step.behavior, "invert": step.invert}
 
 
-_PREPEND, _MARK_SPACES = {"type": "Prepend", "prepend": MARKER}, _replace("String", " ", MARKER)
-_COLLAPSE = [_replace("Regex", rf"\A +|(?<![ {MARKER}])[ {MARKER}]+\z", ""), _replace("Regex", " {2,}", " ")]
+_PREPEND, _MARK_SPACES = {"type": "Prepend", "prepend": MARKER}, replace_step("String", " ", MARKER)
+_COLLAPSE = [replace_step("Regex", rf"\A +|(?<![ {MARKER}])[ {MARKER}]+\z", ""), replace_step("Regex", " {2,}", " ")]
 _PUNCTUATION = r"[\p{P}$+<=>^`|~]"
 _PREFIXES: dict[str, Prefix] = {"always": "missing", "first": "first", "never": "never"}
 
@@ -67,7 +69,7 @@ def is_byte_level(tokenizer: Json) -> bool:
 def read_scheme(tokenizer: Json) -> Scheme:
     """Returns the steps before the model. Raises EquitokError, naming it, for one that only `tokenizers` runs."""
     normalizers, steps = steps_of(tokenizer, "normalizer"), steps_of(tokenizer, "pre_tokenizer")
-    if normalizers[-1:] == [{"type": "ByteLevel"}] and steps == [_split(_spelled_chunks())]:
+    if normalizers[-1:] == [{"type": "ByteLevel"}] and steps == [split_step(_spelled_chunks())]:
         normalizers, splits, spacing = normalizers[:-1], list(SplitRule("chunks").steps), Spacing()
     elif steps and steps[-1]["type"] == "ByteLevel":
         splits, spacing = _read_byte_level(steps)
@@ -160,7 +162,7 @@ def check_decoder(tokenizer: Json) -> None:
 
 
 _UNMARK_SPACES, _STRIP_PREFIX = (
-    _replace("String", MARKER, " "),
+    replace_step("String", MARKER, " "),
     {"type": "Strip", "content": " ", "start": 1, "stop": 0},
 )
 
@@ -173,7 +175,7 @@ def write_stages(definition: Definition) -> Json:
     normalizers = steps_of({"normalizer": own}, "normalizer")
     if definition.matching == "longest" and scheme.split.family == "chunks":
         # tokenizers 1 takes a ByteLevel pre-tokenizer only with BPE.
-        normalizers, steps = [*normalizers, {"type": "ByteLevel"}], [_split(_spelled_chunks())]
+        normalizers, steps = [*normalizers, {"type": "ByteLevel"}], [split_step(_spelled_chunks())]
     elif definition.byte_level:
         steps = _write_byte_level(scheme)
     elif spacing.in_normalizer:
@@ -182,7 +184,7 @@ def write_stages(definition: Definition) -> Json:
     elif spacing.marker:
         steps = _write_metaspace(scheme)
     else:
-        steps = [*map(_split, scheme.split.steps)]
+        steps = [*map(split_step, scheme.split.steps)]
     stages = {"normalizer": normalizers, "pre_tokenizer": steps, "decoder": _write_decoder(definition)}
     written = {stage: sequence(stage, parts) for stage, parts in stages.items()}
     if spacing and read_scheme(written).spacing != spacing:
@@ -193,7 +195,7 @@ def write_stages(definition: Definition) -> Json:
 def _write_byte_level(scheme: Scheme) -> list[Json]:
     splits = scheme.split.steps
     use_regex = splits[-1:] == SplitRule("gpt2").steps
-    steps = [_write_digits(split) or _split(split) for split in splits[: len(splits) - use_regex]]
+    steps = [_write_digits(split) or split_step(split) for split in splits[: len(splits) - use_regex]]
     return [*steps, _byte_level(use_regex=use_regex, prefix=scheme.spacing.prefix != "never")]
 
 
@@ -204,7 +206,7 @@ def _write_digits(split: Split) -> Json | None:
 
 def _write_marked_split(split: Split) -> Json:
     if split.pattern == " ":
-        return _split(split) | {"pattern": {"String": MARKER}}
+        return split_step(split) | {"pattern": {"String": MARKER}}
     if digits := _write_digits(split):
         return digits
     raise EquitokError(f"tokenizer.json cannot hold the split rule {split.pattern!r} once spaces are marked.")
@@ -227,7 +229,7 @@ def _write_decoder(definition: Definition) -> list[Json]:
         return [*steps, {"type": "Fuse"}, *[_STRIP_PREFIX] * (spacing.prefix != "never")]
     # The byte-level decoder would read the é of an added token as the byte E9, so such tokens are respelled first.
     respellings = [
-        _replace("Regex", rf"\A{re.escape(token)}\z", spell(token.encode()))
+        replace_step("Regex", rf"\A{re.escape(token)}\z", spell(token.encode()))
         for token in definition.added
         if not token.isascii() and ALPHABET.issuperset(token)
     ]

@@ -6,8 +6,10 @@ import re
 from os import PathLike, fspath
 from pathlib import Path
 
-from equitok.core.errors import MissingFileError
-from equitok.formats.filenames import MERGES, SOURCES, TOKENIZER, VOCAB
+from equitok.core.errors import EquitokError, MissingFileError
+from equitok.formats.filenames import CONFIG, MERGES, MODEL_CONFIG, SOURCES, TOKENIZER, VOCAB
+from equitok.formats.json_files import read_optional
+from equitok.formats.tokenizer_classes import GENERIC, class_name
 from equitok.storage.copies import local_tokenizer, original
 from equitok.storage.hub import download
 from equitok.storage.locations import as_location
@@ -31,7 +33,7 @@ def locate(source: str | PathLike[str]) -> Path:
         for folder in (path, path / "tokenizer"):
             for name in SOURCES:
                 if (folder / name).is_file() and (name != VOCAB or (folder / MERGES).exists()):
-                    return folder / name
+                    return _checked_model(folder / name) if name.endswith(".model") else folder / name
         raise MissingFileError(f"{original(path)} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
     if path.exists():
         return path
@@ -41,6 +43,18 @@ def locate(source: str | PathLike[str]) -> Path:
         name = _BARE_NAMES.get(fspath(source), fspath(source))
         return locate(download(name, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
     raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
+
+
+def _checked_model(file: Path) -> Path:
+    """Refuses a folder whose class changes the ids of its SentencePiece model, as XLM-R's and T5's do."""
+    name = class_name(read_optional(file.with_name(CONFIG)), read_optional(file.with_name(MODEL_CONFIG)))
+    if name not in ("", "llama", "gemma", *GENERIC):
+        raise EquitokError(
+            f"{original(file.parent)} has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. Load the "
+            "folder in transformers and call save_pretrained, which adds one. For SentencePiece's own ids, name "
+            f"{file.name} itself."
+        )
+    return file
 
 
 def run_folder(file: Path) -> Path:

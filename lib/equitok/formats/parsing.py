@@ -1,4 +1,4 @@
-"""From a tokenizer's file, ours or anyone's, to a `Definition`."""
+"""Reads a tokenizer's file, in any format but the trie, into a `Definition`."""
 
 from __future__ import annotations
 
@@ -8,12 +8,16 @@ from pathlib import Path
 from equitok.core.errors import EquitokError
 from equitok.core.native import lib
 from equitok.formats import sentencepiece, tiktoken_files
-from equitok.formats.json_files import MARK, Documents, read_config
+from equitok.formats.filenames import MERGES, MODEL_CONFIG, SOURCES, VOCAB
+from equitok.formats.json_files import MARK, Documents, read_config, read_optional
 from equitok.formats.json_model import ids_of, read_matching, read_vocabulary
+from equitok.formats.json_rewriter import without_rewriter
 from equitok.formats.json_steps import Json, check_decoder, is_byte_level, read_scheme, write_stages
+from equitok.formats.tokenizer_classes import class_name
 from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
 from equitok.formats.tokenizers_1 import to_version_1
 from equitok.formats.tokenizers_package import Stock
+from equitok.formats.vocab_merges import read_vocab_and_merges
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import file_scores
 from equitok.storage.jsonfile import read_object
@@ -31,17 +35,20 @@ def parse(path: Path) -> Definition:
     with path.open("rb") as file:
         start = file.read(256)
     is_json = not (sentencepiece.is_model(start) or tiktoken_files.is_rank_file(start))
-    documents = Documents.read(path) if is_json else None
+    is_vocab = path.name == VOCAB and path.with_name(MERGES).exists()
+    documents = Documents.read(path) if is_json and not is_vocab else None
     try:
-        if documents:
-            definition = _from_documents(documents)
+        if is_json:
+            definition = _from_documents(documents or read_vocab_and_merges(path))
         elif tiktoken_files.is_rank_file(start):
             arguments = path.with_name(f"{path.name}.json")
             definition = tiktoken_files.from_rank_file(
                 path.read_bytes(), read_object(arguments) if arguments.exists() else None
             )
         else:
-            definition = sentencepiece.from_model(path.read_bytes(), read_config(path.parent))
+            config = read_config(path.parent)
+            named = class_name(config, read_optional(path.with_name(MODEL_CONFIG))) if path.name in SOURCES else ""
+            definition = sentencepiece.from_model(path.read_bytes(), config, named)
         definition.check()
     except EquitokError as error:
         raise EquitokError(f"Cannot use {path}. {error}") from None
@@ -61,7 +68,12 @@ def _from_documents(documents: Documents) -> Definition:
     if len(set(every)) < len(every) or min(every) < 0 or max(every) >= (1 << lib.EQ_ID_BITS) - 1:
         raise EquitokError(f"Its ids must be distinct, and between 0 and {(1 << lib.EQ_ID_BITS) - 2:,}.")
     try:
-        definition = _for_the_core(tokenizer, ids)
+        inner, table = without_rewriter(tokenizer)
+        definition = with_added(_for_the_core(inner, ids), added)
+        definition = replace(definition, scheme=replace(definition.scheme, rewrite=table))
+        if definition.needs_rewriter:
+            raise EquitokError("It has added tokens or another normaliser together with its rewriting steps.")
+        tokenizer = inner
     except EquitokError as reason:
         if documents.morf_map is not None or isinstance(reason, PatternTooLargeError):
             raise
@@ -73,6 +85,7 @@ def _from_documents(documents: Documents) -> Definition:
 
 
 def _for_the_core(tokenizer: Json, added: dict[str, int]) -> Definition:
+    """Reads a tokenizer that the C core runs. Raises EquitokError, with the reason, for any other."""
     model = tokenizer["model"]
     matching, scheme = read_matching(model, is_byte_level(tokenizer)), read_scheme(tokenizer)
     check_decoder(tokenizer)
@@ -83,7 +96,8 @@ def _for_the_core(tokenizer: Json, added: dict[str, int]) -> Definition:
 
 
 def _for_tokenizers(tokenizer: Json, added: dict[str, int], reason: str) -> Definition:
-    Stock(tokenizer)
+    """Reads a tokenizer that the tokenizers package will run. `reason` says why the C core does not."""
+    Stock(tokenizer)  # raises if that package cannot load it either
     scheme = Scheme(SplitRule("none"))
     vocabulary = read_vocabulary(tokenizer["model"], "other", scheme, added)
     return Definition(scheme, vocabulary, "other", inherited=Inherited(document=tokenizer, reason=reason))
@@ -98,7 +112,10 @@ def _with_rewriter(scheme: Scheme, documents: Documents) -> Scheme:
 
 
 def _with_other_stages(definition: Definition, tokenizer: Json) -> Definition:
-    """Keeps what the file says that is not worked out again when it is written, and forgets what is."""
+    """Keeps the post-processor, truncation and padding, and an unusual decoder.
+
+    It also drops the scores of Unigram's unmatched ids, if writing the file would compute the same ones again.
+    """
     stages = {stage: tokenizer[stage] for stage in ("truncation", "padding") if tokenizer.get(stage)}
     if (
         definition.matching in ("unigram", "character_merges")

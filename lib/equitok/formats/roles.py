@@ -14,11 +14,13 @@ _USUAL_SPELLINGS = {
     "pad": ("<pad>", "<|pad|>"),
 }
 
-_LLAMA = {role: SENTENCEPIECE_ROLES[role] for role in ("bos", "eos", "unk")}
 CLASS_ROLES = {
     **dict.fromkeys(("gpt2", "gptneox"), dict.fromkeys(("bos", "eos", "unk"), END_OF_TEXT)),
-    **dict.fromkeys(("roberta", "xlmroberta"), SENTENCEPIECE_ROLES | {"sep": "</s>", "cls": "<s>", "mask": "<mask>"}),
-    "llama": _LLAMA,
+    **dict.fromkeys(
+        ("roberta", "xlmroberta", "bart", "longformer"),
+        SENTENCEPIECE_ROLES | {"sep": "</s>", "cls": "<s>", "mask": "<mask>"},
+    ),
+    "llama": {role: SENTENCEPIECE_ROLES[role] for role in ("bos", "eos", "unk")},
     "qwen2": dict.fromkeys(("eos", "unk", "pad"), END_OF_TEXT),
 }
 """The special tokens that a tokenizer class in transformers uses unless tokenizer_config.json names others."""

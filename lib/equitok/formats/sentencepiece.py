@@ -20,7 +20,7 @@ from equitok.model.scores import listed_merges
 from equitok.model.spelling import spellings
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.normalizer import Normalizer
-from equitok.text.spacing import MARKER, Spacing
+from equitok.text.spacing import MARKER, Prefix, Spacing
 from equitok.text.splitter import SplitRule
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
@@ -49,8 +49,11 @@ def _user_defined_score(token: bytes) -> float:
     return float(np.float32(0.1 * (len(token) + 2 * token.count(b" ") - 1)))
 
 
-def from_model(data: bytes, config: Json) -> Definition:
-    """Reads a model, with the tokenizer_config.json beside it or {}. Raises EquitokError for a kind that is not run."""
+def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
+    """Reads a model. `config` is the tokenizer_config.json beside it, or {}, and `class_name` is its folder's class.
+
+    Raises EquitokError for a model that Equitok would not encode as SentencePiece does.
+    """
     fields = list(read_fields(data))
     listed: list[Piece] = [
         (piece[1].decode(), struct.unpack("<f", piece.get(2, bytes(4)))[0], piece.get(3, NORMAL))
@@ -58,17 +61,30 @@ def from_model(data: bytes, config: Json) -> Definition:
     ]
     rest = write_fields(field for field in fields if field[0] not in (_PIECES, _SELF_TEST))
     trainer, normalizer = (_values(_values(rest).get(number, b"")) for number in (_TRAINER, _NORMALIZER))
-    if trainer.get(_MODEL_TYPE, _UNIGRAM) not in (_UNIGRAM, _BPE) or trainer.get(_SPACE_AS_SUFFIX):
-        raise EquitokError("It is a word or character model, or puts spaces after words. Convert it to tokenizer.json.")
+    if trainer.get(_MODEL_TYPE, _UNIGRAM) not in (_UNIGRAM, _BPE):
+        raise EquitokError("It is a word or character model, and Equitok runs only SentencePiece's Unigram and BPE.")
+    if trainer.get(_SPACE_AS_SUFFIX):
+        raise EquitokError(
+            "It was trained with treat_whitespace_as_suffix, which neither Equitok nor tokenizer.json can follow. "
+            "Use the sentencepiece package, or train the model again without that option."
+        )
     unigram = trainer.get(_MODEL_TYPE, _UNIGRAM) == _UNIGRAM
-    scheme = _scheme(normalizer, [name for name, _, kind in listed if kind == USER_DEFINED])
+    if not unigram:
+        _check_merges(listed)
+    class_scheme = None if unigram else _class_scheme(class_name, config)
+    scheme = class_scheme or _scheme(normalizer, [name for name, _, kind in listed if kind == USER_DEFINED])
     vocabulary = _vocabulary(listed, unigram, scheme.spacing.marker)
-    # BPE finds its user-defined pieces before it merges, which is what added tokens are for.
+    # BPE finds its user-defined pieces before it merges, so they become added tokens. Unigram only scores them high.
     kinds = (UNKNOWN, CONTROL) if unigram else (UNKNOWN, CONTROL, USER_DEFINED)
-    own = [{"content": name, "special": kind != USER_DEFINED} for name, _, kind in listed if kind in kinds]
+    own = [
+        {"content": name, "special": kind != USER_DEFINED}
+        for index, (name, _, kind) in enumerate(listed)
+        if kind in kinds and index not in vocabulary.names
+    ]
     added = added_tokens(own, config, {name: index for index, (name, _, _) in enumerate(listed)})
     for token in added:
-        token["normalized"] = token["id"] < len(listed) and listed[token["id"]][2] == USER_DEFINED
+        is_piece = token["id"] < len(listed) and listed[token["id"]][2] == USER_DEFINED and not token["special"]
+        token["normalized"] = is_piece and not (unigram or class_scheme)
         while token["id"] >= len(vocabulary.tokens):
             vocabulary.reserve()
     inherited = Inherited(sentencepiece=base64.b64encode(rest).decode())
@@ -77,10 +93,38 @@ def from_model(data: bytes, config: Json) -> Definition:
     named = {role: trainer[field].decode() for role, (_, field) in _ROLE_FIELDS.items() if field in trainer}
     own_roles = SENTENCEPIECE_ROLES | named
     roles = {role: token for role, token in own_roles.items() if token in definition.specials} | definition.roles
-    add_bos = "bos" in roles and config.get("add_bos_token", str(config.get("tokenizer_class")).startswith("Llama"))
+    add_bos = "bos" in roles and config.get("add_bos_token", class_name in ("llama", "gemma"))
     return replace(
         definition, roles=roles, add_bos=bool(add_bos), add_eos="eos" in roles and bool(config.get("add_eos_token"))
     )
+
+
+def _check_merges(listed: list[Piece]) -> None:
+    """SentencePiece can merge through an unused piece, or from a character that is no piece. The C core cannot."""
+    normal = {name for name, _, kind in listed if kind == NORMAL}
+    known = normal | {name for name, _, kind in listed if kind == USER_DEFINED}
+    for name, _, kind in listed:
+        if kind == UNUSED or (kind == NORMAL and not known.issuperset(name[:1] + name[-1:])):
+            for halves in ((name[:cut], name[cut:]) for cut in range(1, len(name))):
+                if all(half in normal or len(half) == 1 for half in halves) and (
+                    kind == UNUSED or not known.issuperset(halves)
+                ):
+                    fault = "is marked unused" if kind == UNUSED else "is made of a character that is no piece"
+                    raise EquitokError(
+                        f"Its piece {name!r} {fault}, so Equitok would give other ids. Remove the piece."
+                    )
+
+
+def _class_scheme(class_name: str, config: Json) -> Scheme | None:
+    """Returns the steps that Llama's and Gemma's classes in transformers 5 take in place of the model's own."""
+    if class_name == "gemma":
+        return Scheme(SplitRule("none"), spacing=Spacing(marker=True, in_normalizer=True))
+    if class_name != "llama":
+        return None
+    prefix: Prefix = (
+        "never" if config.get("add_prefix_space") is False else "missing" if config.get("legacy") else "first"
+    )
+    return Scheme(SplitRule("none"), spacing=Spacing(marker=True, prefix=prefix))
 
 
 def _scheme(spec: dict[int, Any], user_defined: list[str]) -> Scheme:
@@ -101,7 +145,7 @@ def _vocabulary(listed: list[Piece], unigram: bool, marker: bool) -> Vocabulary:
             vocabulary.fallback[int(name[3:-1], 16)] = index
         elif kind == UNKNOWN:
             vocabulary.unknown = index
-        elif kind == UNUSED or (kind == NORMAL and marker and " " in name):
+        elif kind == UNUSED or (kind != CONTROL and marker and " " in name):  # by then, no text has a plain space
             vocabulary.names[index] = name
         elif kind == NORMAL or (kind == USER_DEFINED and unigram):
             vocabulary.tokens[index] = token

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count, islice
 
 from equitok.core.errors import EquitokError
@@ -56,7 +57,12 @@ def from_rank_file(data: bytes, arguments: Json | None) -> Definition:
     """
     ranks = {int(rank): base64.b64decode(token) for token, rank in map(bytes.split, filter(None, data.splitlines()))}
     if arguments is not None:
-        return _definition(ranks, _split_rule(arguments["pat_str"]), arguments["special_tokens"])
+        definition = _definition(ranks, _split_rule(arguments["pat_str"]), arguments["special_tokens"])
+        # Equitok's export lists here the added tokens that are not special.
+        added = {token: definition.specials.pop(token) for token in arguments.get("allowed_special", ())}
+        return replace(
+            definition, roles=guess_roles(definition.specials), inherited=replace(definition.inherited, added=added)
+        )
     if len(ranks) not in _LLAMAS:
         raise EquitokError(
             "A tiktoken file does not hold its split rule. Put pat_str and special_tokens in a file beside it that "

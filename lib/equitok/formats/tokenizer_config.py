@@ -9,6 +9,7 @@ from typing import Any
 from equitok.formats.json_files import MARK, VERSION
 from equitok.formats.json_steps import Json
 from equitok.formats.roles import ROLES, guess_roles
+from equitok.formats.tokenizer_classes import GENERIC, class_name, is_overridden, with_our_class, without_our_class
 from equitok.model.definition import Definition
 
 OPTIONS = ("single_word", "lstrip", "rstrip")
@@ -22,7 +23,8 @@ _DEFAULTS = {
 }
 
 
-def _content(token: Any) -> Any:
+def token_text(token: Any) -> Any:
+    """Returns the text of a token, which a config gives as a string or as an object."""
     return token["content"] if isinstance(token, dict) else token
 
 
@@ -50,6 +52,7 @@ def added_tokens(listed: list[Json], config: Json, vocab: Mapping[str, int]) -> 
         for token in _named(config):
             new = token if isinstance(token, dict) else {"content": token}
             tokens.setdefault(new["content"], dict(new))["special"] = True
+    tokens.pop("", None)  # `tokenizers` ignores an empty added token
     following = len(vocab)
     for content, token in tokens.items():
         token.setdefault("normalized", not token.setdefault("special", False))
@@ -73,19 +76,20 @@ def with_added(definition: Definition, tokens: list[Json]) -> Definition:
 def _roles(definition: Definition, config: Json, candidates: Container[str]) -> dict[str, str]:
     """Returns the roles that a config names. Many configs leave some out, and those are guessed among `candidates`."""
     implied = guess_roles(candidates, like_gpt2=definition.scheme.split.family == "gpt2")
-    named = {role: _content(config.get(f"{role}_token", implied.get(role))) for role in ROLES}
+    named = {role: token_text(config.get(f"{role}_token", implied.get(role))) for role in ROLES}
     return {role: token for role, token in named.items() if token in definition.specials}
 
 
 def with_config(definition: Definition, config: Json) -> Definition:
     """Returns the definition with a config's roles, chat template and other settings."""
+    config = without_our_class(config)
     foreign = bool(config) and config.get(MARK, {"foreign": True}).get("foreign", False)
     roles = _roles(definition, config, definition.specials if foreign or not config else ())
     kept = {key: value for key, value in config.items() if key not in _DERIVED}
-    if not foreign:
+    if not foreign:  # keep only the settings that differ from what `write_config` writes anyway
         ours = _DEFAULTS | special_tokens_map(replace(definition, roles=roles))
         kept = {key: value for key, value in kept.items() if key not in ours or ours[key] != value}
-    named = {*map(_content, _named(config))}
+    named = {*map(token_text, _named(config))}
     unlisted = tuple(token for token in definition.specials if token not in named) if foreign else None
     inherited = replace(definition.inherited, config=kept, unlisted=unlisted)
     return replace(definition, roles=roles, chat_template=config.get("chat_template"), inherited=inherited)
@@ -98,18 +102,18 @@ def special_tokens_map(definition: Definition, *, explicit: bool = False) -> Jso
     named = {key: config[key] for role in ROLES if config.get(key := f"{role}_token") and unlisted is not None}
     for role in ROLES:
         token, key = definition.roles.get(role), f"{role}_token"
-        if token not in (None, before.get(role), _content(named.get(key))):
+        if token not in (None, before.get(role), token_text(named.get(key))):
             named[key] = token
     key = _LISTS[isinstance(config.get(_LISTS[1]), list)]
-    listed = [token for token in config.get(key) or [] if _content(token) in definition.specials]
-    known = {*map(_content, _named(config | named | {key: listed})), *(unlisted or ())}
+    listed = [token for token in config.get(key) or [] if token_text(token) in definition.specials]
+    known = {*map(token_text, _named(config | named | {key: listed})), *(unlisted or ())}
     others = [*listed, *(token for token in definition.specials if token not in known)]
     return named | ({key: others} if others or unlisted is None else {})
 
 
 def write_added_tokens(definition: Definition) -> dict[int, Json]:
     """Returns the added tokens as both files describe them, by id."""
-    inherited = definition.inherited
+    inherited, pieces = definition.inherited, definition.user_defined_pieces
     return {
         index: {
             "content": token,
@@ -118,23 +122,24 @@ def write_added_tokens(definition: Definition) -> dict[int, Json]:
             "special": token in definition.specials,
         }
         for token, index in sorted(definition.added.items(), key=lambda item: item[1])
+        if token not in pieces
     }
 
 
-def write_config(definition: Definition, *, beside_model: bool = False) -> Json:
-    """Returns tokenizer_config.json. `beside_model` says that a config.json can name the class if this does not."""
+def write_config(definition: Definition, model_config: Json | None = None) -> Json:
+    """Returns tokenizer_config.json. `model_config` is the config.json beside it, which may name the class."""
     scheme, inherited = definition.scheme, definition.inherited
     ours: Json = {"version": VERSION}
-    if scheme.rewrite:
+    if scheme.rewrite and definition.needs_rewriter:
         ours["rewriter"] = {
             "orphans": scheme.rewrite.orphans,
             "normalizer": scheme.normalizer and scheme.normalizer.to_json(),
         }
     if inherited.unlisted is not None:
         ours["foreign"] = True
-    has_class = inherited.unlisted is not None and (beside_model or "tokenizer_class" in inherited.config)
+    has_class = inherited.unlisted is not None and bool(model_config or "tokenizer_class" in inherited.config)
     wanted = {"add_bos_token": definition.add_bos, "add_eos_token": definition.add_eos}
-    return {
+    config = {
         **({} if has_class else _DEFAULTS),
         **inherited.config,
         **{key: True for key, on in wanted.items() if on and "tokenizer_class" in inherited.config},
@@ -143,3 +148,7 @@ def write_config(definition: Definition, *, beside_model: bool = False) -> Json:
         **({"chat_template": definition.chat_template} if definition.chat_template else {}),
         MARK: ours,
     }
+    is_stock = not has_class and class_name(config) in GENERIC
+    if definition.needs_rewriter or is_stock or is_overridden(config, model_config or {}):
+        return with_our_class(config, rewrites=definition.needs_rewriter)
+    return config

@@ -81,6 +81,7 @@ class TrieFile:
         for byte, index in vocabulary.fallback.items():
             texts[index] = bytes([byte])
         table, settings = scheme.rewrite, write_outline(definition) | {"sources": sources or {}}
+        settings["rewrites_in_file"] = bool(table and not definition.needs_rewriter)
         notes = [settings, [table.rules, table.orphans]] if table else [settings]
         strings = {
             "tokens": pack(vocabulary.tokens),
@@ -130,7 +131,10 @@ class TrieFile:
     @cached_property
     def rewrite(self) -> RewriteTable | None:
         """The rewriter's table, if there is one."""
-        return RewriteTable(*self._note(1)) if self.c.rewrites else None
+        if not self.c.rewrites:
+            return None
+        rules, orphans = self._note(1)
+        return RewriteTable(rules, orphans, self._note(0).get("rewrites_in_file", False))
 
     def definition(self, *, merges: bool = True) -> Definition:
         """Returns the whole tokenizer as data, or all but the merges, which take the longest."""

@@ -53,7 +53,7 @@ def table() -> RewriteTable:
     rules = {
         letter: consonants[consonant] + symbols[vowel] for letter, (consonant, vowel) in parts.items() if vowel != "E"
     }
-    return RewriteTable(rules, {symbols[vowel]: shown for vowel, shown in _VOWELS.items()})
+    return RewriteTable(rules, {symbols[vowel]: shown for vowel, shown in _VOWELS.items()}, fits_in_file=True)
 
 
 def alphabet() -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from equitok.core.errors import EquitokError
+from equitok.model.framing import Tokens, tokens_around
 from equitok.model.text_steps import Scheme
 from equitok.model.vocabulary import ALPHABET, Vocabulary, unspell
 from equitok.text.spacing import MARKER
@@ -85,12 +86,40 @@ class Definition:
         return self.matching in ("merges", "longest")
 
     @property
-    def wants_bos(self) -> bool:
-        """Whether transformers puts `bos` before a text: by `add_bos`, the base's settings or its post-processor."""
-        if "bos" not in self.roles:
+    def needs_rewriter(self) -> bool:
+        """Whether text must be rewritten before tokenizer.json sees it, because that file cannot do so itself."""
+        table = self.scheme.rewrite
+        if table is None:
             return False
-        asked = self.add_bos or self.inherited.config.get("add_bos_token")
-        return bool(asked or _first_token(self.inherited.post_processor) == self.roles["bos"])
+        # Equitok shields added tokens from the normaliser and the rewriter even where they count as ordinary text.
+        # The steps of tokenizer.json cannot do that.
+        shields = self.scheme.normalizer or not table.rules.keys().isdisjoint("".join(self.added))
+        return bool(shields or not table.fits_in_file)
+
+    @property
+    def user_defined_pieces(self) -> set[str]:
+        """The pieces that a SentencePiece BPE model finds in the normalised text before it merges."""
+        inherited = self.inherited
+        is_bpe_model = inherited.sentencepiece is not None and self.matching == "character_merges"
+        return inherited.added.keys() & inherited.normalized if is_bpe_model else set()
+
+    def with_role(self, role: str) -> Tokens:
+        """Returns the special token that has this role, as a list that is empty if none has."""
+        return [(self.roles[role], self.specials[self.roles[role]])] if role in self.roles else []
+
+    @property
+    def framing(self) -> tuple[Tokens, Tokens]:
+        """The tokens that transformers puts before each text, and those that it puts after it."""
+        is_own = self.add_bos or self.add_eos
+        before, after = tokens_around(None if is_own else self.inherited.post_processor)
+        if not before and (self.add_bos or self.inherited.config.get("add_bos_token")):
+            before = self.with_role("bos")
+        return before, self.with_role("eos") if self.add_eos else after
+
+    @property
+    def wants_bos(self) -> bool:
+        """Whether transformers puts `bos` before each text."""
+        return "bos" in self.roles and self.framing[0][:1] == self.with_role("bos")
 
     def with_specials(self, tokens: Iterable[str]) -> Definition:
         """Gives the next ids to those of `tokens` that are not special yet."""
@@ -127,15 +156,3 @@ class Definition:
         for role in [*self.roles, *needed]:
             if self.roles.get(role) not in self.specials:
                 raise EquitokError(f"No special token has the role {role}. Name one in the setting roles.")
-
-
-def _first_token(processor: Any) -> Any:
-    """The token that a post-processor puts before a text, or None."""
-    match processor:
-        case {"processors": steps}:
-            return next(filter(None, map(_first_token, reversed(steps))), None)
-        case {"single": [{"SpecialToken": {"id": name}}, *_], "special_tokens": groups}:
-            return groups[name]["tokens"][0]
-        case {"cls": [token, _]}:
-            return token
-    return None

@@ -17,41 +17,47 @@ def smallest_size(definition: Definition) -> int:
     return len(definition.vocabulary.tokens) - len(droppable(definition))
 
 
-def truncated(definition: Definition, size: int, uses: Sequence[float] | None = None) -> Definition:
-    """Returns the tokenizer with `size` ids, less the tokens with the fewest `uses` or else those learned last.
+def reordered(definition: Definition, ids: Sequence[int]) -> Definition:
+    """Returns the tokenizer with only these ids, numbered in this order. They must include every added token."""
+    new_ids = dict(zip(ids, count()))
+    specials = {token: new_ids[index] for token, index in definition.specials.items()}
+    added = {token: new_ids[index] for token, index in definition.inherited.added.items()}
+    post_processor = renumbered_processor(definition.inherited.post_processor, specials | added)
+    inherited = replace(definition.inherited, added=added, post_processor=post_processor)
+    return replace(definition, vocabulary=definition.vocabulary.select(ids), specials=specials, inherited=inherited)
 
-    The ids that stay keep their order, and close up.
+
+def truncated(definition: Definition, size: int, uses: Sequence[float] | None = None) -> Definition:
+    """Drops tokens until `size` ids are left: those with the fewest `uses`, or else those that were learned last.
+
+    The remaining tokens keep their order, and are numbered with no gaps.
     """
-    old = definition.vocabulary
-    if size >= len(old.tokens):
+    before = len(definition.vocabulary.tokens)
+    if size >= before:
         return definition
-    dropped = set(islice(dropping_order(definition, uses), len(old.tokens) - size))
-    new_ids = dict(zip((index for index in range(len(old.tokens)) if index not in dropped), count()))
-    vocabulary = old.select(new_ids)
+    dropped = set(islice(dropping_order(definition, uses), before - size))
+    smaller = reordered(definition, [index for index in range(before) if index not in dropped])
+    vocabulary = smaller.vocabulary
     if uses is None and not (definition.inherited.ignore_merges or vocabulary.scores):
-        # Training stops at its last new token, before any later merge that spells an old one in another way.
+        # Training to this size would stop at its last new token. So drop the later merges, which only make
+        # existing tokens in other ways.
         made = [vocabulary.tokens[left] + vocabulary.tokens[right] for left, right in vocabulary.merges]
         firsts = {token: rank for rank, token in reversed(list(enumerate(made)))}
         del vocabulary.merges[max(firsts.values(), default=-1) + 1 :]
-
-    specials = {token: new_ids[index] for token, index in definition.specials.items()}
-    added = {token: new_ids[index] for token, index in definition.inherited.added.items()}
-    post_processor = _renumbered(definition.inherited.post_processor, specials | added)
-    inherited = replace(definition.inherited, added=added, post_processor=post_processor)
-    return replace(definition, vocabulary=vocabulary, specials=specials, inherited=inherited)
+    return smaller
 
 
-def _renumbered(node: Any, ids: Mapping[str, int]) -> Any:
-    """A post-processor's JSON, which names the tokens that it adds together with their ids."""
+def renumbered_processor(node: Any, ids: Mapping[str, int]) -> Any:
+    """Returns a post-processor's JSON with the new `ids` for the tokens that it names."""
     match node:
         case {"tokens": [*tokens], "ids": [*old]}:
             return node | {"ids": list(map(ids.get, tokens, old))}
         case [str(token), int(index)]:
             return [token, ids.get(token, index)]
         case dict():
-            return {key: _renumbered(value, ids) for key, value in node.items()}
+            return {key: renumbered_processor(value, ids) for key, value in node.items()}
         case list():
-            return [_renumbered(value, ids) for value in node]
+            return [renumbered_processor(value, ids) for value in node]
     return node
 
 

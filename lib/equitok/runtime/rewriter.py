@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,10 +17,11 @@ from equitok.core.native import Strings
 from equitok.formats.filenames import CONFIG, MORF_MAP
 from equitok.formats.folder import read_trie
 from equitok.formats.json_files import is_ours
+from equitok.formats.triefile import TrieFile
 from equitok.storage.copies import local_tokenizer, naming_originals
 from equitok.storage.jsonfile import read_object
 from equitok.text.added_tokens import Markers, Pieces
-from equitok.text.alignment import Alignment, Positions
+from equitok.text.rewriter.replacer import Replacer
 from equitok.text.rewriter.table import RewriteTable
 from equitok.text.strings import single, to_arrow, utf8
 
@@ -64,11 +67,6 @@ class ByteRewriter:
         """Returns the text that `rewrite_text` made this from."""
         return str(self.table.backward.apply(single(utf8(text))).data.data, "utf-8")
 
-    def sources(self, text: str) -> tuple[Positions, Positions]:
-        """For each character of `rewrite_text(text)`, the start and the end of those in `text` that it stands for."""
-        normalized = Alignment.of(utf8(text)).normalize(self.normalizer, self._markers)
-        return normalized.rewrite(self.table.forward, self._keep).by_character()
-
     def rewrite(self, array: pa.Array) -> pa.Array:
         """Rewrites an Arrow array, and returns large_string for strings or large_binary for binary."""
         return _like(array, self._rewrite(Strings.of(array)))
@@ -88,13 +86,31 @@ class ByteRewriter:
         return self.table.forward.apply(texts, self._keep)
 
 
+class _NoRules(RewriteTable):
+    """Leaves all text as it is, even the escape character."""
+
+    @cached_property
+    def forward(self) -> Replacer:
+        return Replacer.build({})
+
+    @cached_property
+    def backward(self) -> Replacer:
+        return self.forward
+
+
+def table_outside_file(trie: TrieFile) -> RewriteTable | None:
+    """Returns the rules that text needs before tokenizer.json: none of them if that file holds them itself."""
+    outline = replace(trie.outline, scheme=replace(trie.outline.scheme, rewrite=trie.rewrite))
+    return trie.rewrite if trie.rewrite is None or outline.needs_rewriter else _NoRules({})
+
+
 def _like(array: pa.Array, strings: Strings) -> pa.Array:
     return to_arrow(strings, binary="binary" in str(array.type))
 
 
 @naming_originals()
 def _load(path: Path) -> tuple[RewriteTable, Definition | None]:
-    """The table, and the outline of the tokenizer that it belongs to."""
+    """Returns the table at a path, and the outline of the tokenizer that it belongs to, if it belongs to one."""
     folder: Path | None = path
     if not path.is_dir():
         rules, home = read_object(path), path.absolute().parent
@@ -104,6 +120,6 @@ def _load(path: Path) -> tuple[RewriteTable, Definition | None]:
     if folder is None:
         return RewriteTable.load(path), None
     trie = read_trie(folder)
-    if trie.rewrite is None:
+    if (table := table_outside_file(trie)) is None:
         raise EquitokError(f"The tokenizer at {folder} has no rewriter: give it raw text.")
-    return trie.rewrite, trie.outline
+    return table, trie.outline

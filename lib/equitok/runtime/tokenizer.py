@@ -26,7 +26,7 @@ from equitok.runtime.core_engine import CoreEngine
 from equitok.runtime.encoder import Ids
 from equitok.runtime.engine import Engine
 from equitok.runtime.ids import IdsLike, IdTable
-from equitok.runtime.rewriter import ByteRewriter
+from equitok.runtime.rewriter import ByteRewriter, table_outside_file
 from equitok.runtime.stock_engine import StockEngine
 from equitok.runtime.streams import DecodeStream, EncodeStream
 from equitok.runtime.transformers import convert
@@ -103,7 +103,7 @@ class Tokenizer:
 
         Raises EquitokError if transformers is not installed.
         """
-        converted = convert(self.definition, self.rewriter, **options)
+        converted = convert(self.definition, **options)
         # For streamers. It has no path, so that a pickle of the result stands alone.
         converted.equitok_tokenizer = Tokenizer(TrieFile(self._trie.image.tobytes()))
         return converted
@@ -125,8 +125,11 @@ class Tokenizer:
 
     @property
     def rewriter(self) -> ByteRewriter | None:
-        """What text must go through before tokenizer.json sees it, if anything."""
-        table, outline = self._trie.rewrite, self._trie.outline
+        """What text must go through before tokenizer.json sees it, or None if the tokenizer has no rewriter.
+
+        It changes nothing if tokenizer.json does the rewriting itself.
+        """
+        outline, table = self._trie.outline, table_outside_file(self._trie)
         return ByteRewriter(table, outline.added, normalizer=outline.scheme.normalizer) if table else None
 
     @property

@@ -69,11 +69,6 @@ class Alignment:
         edges = np.append(origins[origins >= 0], len(self.data))
         return self._through(rewritten.data.tobytes(), edges[units], edges[units + 1])
 
-    def by_character(self) -> tuple[Positions, Positions]:
-        """The source span of each character of `data`."""
-        heads = _starts_character(self.data)
-        return self.starts[heads], self.ends[heads]
-
     def locate(self, tokens: Sequence[bytes | None], byte_level: bool, collapses: bool) -> tuple[Positions, Positions]:
         """Returns where tokens start and end in `data`, when encoding has added or dropped some of it.
 

@@ -29,6 +29,8 @@ class RewriteTable:
     """What each spelling becomes: one code, or a consonant and a vowel symbol."""
     orphans: Mapping[str, str] = field(default_factory=dict)
     """How a symbol decodes when no rule explains it. Otherwise it becomes U+FFFD."""
+    fits_in_file: bool = field(default=False, compare=False)
+    """Whether tokenizer.json can hold these rules as its own steps. See formats/json_rewriter.py."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", dict(self.rules))
@@ -51,7 +53,7 @@ class RewriteTable:
         return hash(frozenset(self.rules.items()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RewriteTable, (self.rules, self.orphans)
+        return type(self), (self.rules, self.orphans, self.fits_in_file)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> RewriteTable:

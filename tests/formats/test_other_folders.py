@@ -1,0 +1,163 @@
+"""A folder with no tokenizer.json is read as transformers reads it, or is refused. Odd bases can be extended."""
+
+import base64
+import json
+
+import pytest
+import tiktoken
+import tokenizers
+from tiktoken_ext import openai_public
+from transformers import AutoTokenizer
+
+import base_folders
+import equitok
+import foreign
+import prose
+from equitok import EquitokError, Tokenizer
+
+TEXTS = [
+    "The Mill opened (again) in 2024.\n",
+    " the cafe\u0301",
+    "work<s>ed </s> it<|endoftext|>",
+    "a [REF] b[REF]",
+    "",
+]
+
+
+def write(folder, config, model_type=None):
+    if config is not None:
+        (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    if model_type:
+        (folder / "config.json").write_text(json.dumps({"model_type": model_type}))
+
+
+def write_vocab(folder, merges=("( a", ". Ċ", "2 0", "Ġ T", "h e", "Ã ©")):
+    letters = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *letters, *(merge.replace(" ", "") for merge in merges)]
+    tokens += ["<mask>", "<|endoftext|>"]
+    (folder / "vocab.json").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("\n".join(["#version: 0.2", *merges]), encoding="utf-8")
+
+
+def check_as_transformers(folder):
+    ours, theirs = Tokenizer.load(folder), AutoTokenizer.from_pretrained(folder)
+    assert ours.encode_batch(TEXTS, allow_special=True) == theirs(TEXTS, add_special_tokens=False)["input_ids"]
+    assert ours.to_transformers()(TEXTS)["input_ids"] == theirs(TEXTS)["input_ids"]
+    assert ours.wants_bos == (theirs("")["input_ids"][:1] == [theirs.bos_token_id])
+
+
+@pytest.mark.parametrize(
+    ("config", "model_type"),
+    [
+        (None, "gpt2"),
+        (None, "bart"),
+        (None, "qwen3"),
+        ({"tokenizer_class": "Qwen2Tokenizer"}, "qwen2"),
+        ({"tokenizer_class": "RobertaTokenizerFast", "add_prefix_space": True}, None),
+        ({"tokenizer_class": "GPT2Tokenizer", "add_bos_token": True, "bos_token": "</s>"}, "opt"),
+        ({"tokenizer_class": "GPTNeoXTokenizer", "pad_token": "<pad>"}, None),
+    ],
+)
+def test_vocab_and_merges_take_the_steps_of_their_class(config, model_type, tmp_path):
+    write_vocab(tmp_path)
+    write(tmp_path, config, model_type)
+    check_as_transformers(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "model_type", "cause"),
+    [
+        ({"tokenizer_class": "CLIPTokenizer"}, None, "'clip'"),
+        (None, "deberta", "'deberta'"),
+        ({"tokenizer_class": "GPT2Tokenizer"}, "qwen2", "different tokenizers"),
+        (None, None, r"could not have given the token '\(a'"),
+    ],
+)
+def test_vocab_and_merges_with_unknown_steps_are_refused(config, model_type, cause, tmp_path):
+    write_vocab(tmp_path)
+    write(tmp_path, config, model_type)
+    with pytest.raises(EquitokError, match=cause):
+        Tokenizer.load(tmp_path)
+
+
+def test_gpt2s_own_two_files_need_no_config(tmp_path):
+    whole = equitok.formats.locating.locate("gpt2")
+    for name in ("vocab.json", "merges.txt"):
+        (tmp_path / name).write_bytes(whole.with_name(name).read_bytes())
+    assert Tokenizer.load(tmp_path).encode_batch(TEXTS, allow_special=True) == foreign.stock_ids(whole, TEXTS, True)
+
+
+def write_model(folder, name="tokenizer.model"):
+    (folder / name).write_bytes(foreign.learned_model("bpe", ("[REF]",), byte_fallback=True).read_bytes())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"legacy": True}, {"add_prefix_space": False}, {"tokenizer_class": "GemmaTokenizer"}]
+)
+def test_a_sentencepiece_model_takes_the_steps_of_its_class(options, tmp_path):
+    write_model(tmp_path)
+    roles = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "</s>", "mask_token": "</s>", "add_bos_token": True}
+    write(tmp_path, {"tokenizer_class": "LlamaTokenizer", **roles, **options})
+    check_as_transformers(tmp_path)
+
+
+def test_a_class_that_changes_sentencepieces_ids_is_refused_unless_the_file_is_named(tmp_path):
+    write_model(tmp_path, "sentencepiece.bpe.model")
+    write(tmp_path, None, "xlm-roberta")
+    with pytest.raises(EquitokError, match="'xlmroberta'"):
+        Tokenizer.load(tmp_path)
+    assert Tokenizer.load(tmp_path / "sentencepiece.bpe.model").convert_tokens_to_ids(["<s>"]) == [1]
+
+
+@pytest.mark.parametrize("name", ["r50k_base", "cl100k_base", "o200k_base"])
+def test_tiktokens_own_patterns_give_its_ids_here_and_in_tokenizers(name, tmp_path, monkeypatch):
+    tokens = [
+        *(bytes([byte]) for byte in range(256)),
+        b"12",
+        b"123",
+        b"34",
+        b"45",
+        b"  ",
+        b"\n ",
+        b" \n",
+        b"'s",
+        b"\n\n",
+    ]
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: ranks)
+    arguments = {"pat_str": getattr(openai_public, name)()["pat_str"], "special_tokens": {"<|endoftext|>": len(ranks)}}
+    (tmp_path / "ranks").write_bytes(b"".join(b"%b %d\n" % (base64.b64encode(token), ranks[token]) for token in ranks))
+    (tmp_path / "ranks.json").write_text(json.dumps(arguments))
+    texts = ["It's 12345 to  \n the mill\n  ", "a \n\nb  \n", *foreign.awkward(200)]
+    expected = [*map(tiktoken.Encoding(name, mergeable_ranks=ranks, **arguments).encode_ordinary, texts)]
+    ours = Tokenizer.load(tmp_path / "ranks")
+    ours.save(tmp_path / "saved")
+    assert ours.encode_batch(texts) == foreign.stock_ids(tmp_path / "saved/tokenizer.json", texts) == expected
+    assert ours.special_id("eos") == len(ranks)
+
+
+def extended_vocabulary(document, folder):
+    (folder / "base.json").write_text(json.dumps(document))
+    equitok.extend(folder / "base.json", {"lg": prose.lines("lg", 60), "am": prose.lines("am", 60)}, 5, folder / "run")
+    paths = (folder / "base.json", folder / "run/tokenizer/tokenizer.json")
+    before, after = (tokenizers.Tokenizer.from_file(str(path)).get_vocab() for path in paths)
+    assert before.items() <= after.items()
+    assert sorted(after.values()) == [*range(len(before) + 5)]
+
+
+@pytest.mark.parametrize("kind", base_folders.KINDS)
+def test_extending_keeps_tokens_that_no_text_gives(kind, tmp_path):
+    document = json.loads(base_folders.model(kind).to_str())
+    vocab = document["model"]["vocab"]
+    for token in ("", "a b", "中 文"):
+        if kind == "unigram":
+            vocab.append([token, -20.0])
+        else:
+            vocab[token] = len(vocab)
+    extended_vocabulary(document, tmp_path)
+
+
+def test_a_base_with_no_merges_and_without_some_bytes_can_be_extended(tmp_path):
+    document = json.loads(base_folders.model("bytes").to_str()) | {"added_tokens": []}
+    document["model"] |= {"vocab": {chr(33 + index): index for index in range(94)}, "merges": []}
+    extended_vocabulary(document, tmp_path)
