@@ -69,8 +69,8 @@ eq_status eq_replacements_feed(const eq_replacements *table, const eq_trie *keep
 
 /* ---- The trie file: a whole tokenizer, laid out as docs/trie-format.md says. ---- */
 
-/* Models are written in EQ_MODEL_VERSION. All earlier versions can be read. */
-enum { EQ_MODEL_VERSION = 2, EQ_ID_BITS = 21, EQ_RANK_BITS = 22, EQ_NO_ID = 0x7FFFFFFF };
+/* Models are written in EQ_MODEL_VERSION, and all earlier versions can be read. Version 3 has the layout of 2. */
+enum { EQ_MODEL_VERSION = 3, EQ_ID_BITS = 21, EQ_RANK_BITS = 22, EQ_NO_ID = 0x7FFFFFFF };
 
 typedef enum {
     EQ_MATCH_MERGES,     /* by rank */
