@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from equitok.settings.group import Group
+from equitok.settings.merges import MAX_VOCAB_SIZE
 from equitok.storage.fields import LocationField
 
 
@@ -27,7 +28,7 @@ class ArabicSettings(Group):
     """How many letters an affix must leave."""
     names: LocationField | None = None
     """A file of more names to keep whole, one per line."""
-    mined_phrases: int = Field(0, ge=0)
+    mined_phrases: int = Field(0, ge=0, le=MAX_VOCAB_SIZE)
     """List this many of the commonest phrases, but at most a tenth of `phrases`. Each becomes one token."""
     max_phrase_words: int = Field(3, ge=2, le=8)
     """The most words in a mined phrase."""

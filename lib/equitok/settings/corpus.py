@@ -1,10 +1,12 @@
 """Settings for what is kept of the corpus, and for counting it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from equitok.settings.group import Group
+
+_MOST_COUNTED = 1 << 60
 
 
 class CorpusSettings(Group):
@@ -16,23 +18,27 @@ class CorpusSettings(Group):
     """Per language, the Unicode script to expect, where its name does not say or the text is in another."""
     sample: Literal["all", "balanced"] = "all"
     """`balanced` keeps as many characters as the languages can give in the proportions of `share`."""
-    sample_chars: PositiveInt | None = None
+    sample_chars: int | None = Field(None, gt=0, le=_MOST_COUNTED)
     """Keep this many characters in all, in the proportions of `share`."""
-    sample_documents: PositiveInt | None = None
+    sample_documents: int | None = Field(None, gt=0, le=_MOST_COUNTED)
     """Keep at most this many documents of each language."""
-    share: dict[str, PositiveFloat] = Field(default_factory=dict)
-    """Per language, its weight in the sample and under `parity = "weights"`. A language not named has 1."""
+    share: dict[str, Annotated[float, Field(ge=1e-6, le=1e6)]] = Field(default_factory=dict)
+    """Per language, its weight in training. A language not named has 1. No text is discarded, unless `sample` or
+    `sample_chars` asks for a sample."""
     seed: int = Field(0, ge=0, lt=2**63)
-    """Seeds the sample and Morfessor."""
+    """Seeds the sample, the choice of files under `read_limit`, and Morfessor."""
     max_word_bytes: int = Field(8 << 20, ge=16, le=1 << 30)
     """Longer words are counted as pruned, and left out of training."""
-    min_word_count: PositiveInt = 1
+    min_word_count: int = Field(1, gt=0, le=_MOST_COUNTED)
     """Rarer words are counted as pruned, and left out of training."""
-    lexicon_words: PositiveInt = 2_000_000
-    """How many of a language's most frequent words go into its lexicon file."""
-    count_memory_mb: PositiveInt = 512
-    """What one task's word counter may hold before it flushes to the shuffle."""
-    keep_preprocessed: bool = True
-    """Write the table `preprocessed`, on Spark."""
-    partitions: PositiveInt | None = None
+    count_memory_mb: int = Field(512, gt=0, le=1 << 24)
+    """How much memory one task's word counts may take before it hands them on and starts afresh."""
+    keep_preprocessed: bool | None = None
+    """Store the sample as the table `preprocessed`. By default a run on Spark does if it normalises or rewrites."""
+    partitions: int | None = Field(None, gt=0, le=65_536)
     """How many partitions to spread the corpus over. It changes no result."""
+
+    @property
+    def limits_chars(self) -> bool:
+        """Whether each language is cut down to a number of characters."""
+        return self.sample == "balanced" or self.sample_chars is not None

@@ -19,7 +19,10 @@ def check_language_name(lang: object) -> None:
 def check_languages(settings: Settings, languages: Collection[str]) -> None:
     """Refuses a setting for a language that the run does not have, which is most likely a slip."""
     # An extension's report also covers the languages that its base already had.
-    for name in ("share", "vocab_share", "dev", *(() if settings.base else ("test", "gold"))):
+    reported = () if settings.base else ("test", "gold")
+    # A recipe may describe languages that this run does not have.
+    described = sorted(settings.given & {"boundaries", "scripts"})
+    for name in ("share", "vocab_share", "dev", "parity_ratio", *reported, *described):
         for lang in getattr(settings, name):
             if lang not in languages:
                 close = difflib.get_close_matches(lang, languages, 1)

@@ -1,12 +1,13 @@
 """Settings for learning merges."""
 
-import re
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, field_validator
 
+from equitok.core.errors import EquitokError
 from equitok.settings.group import Group
 from equitok.storage.fields import LocationField
+from equitok.text.patterns import compiled_python
 
 MAX_VOCAB_SIZE = 2_000_000
 
@@ -18,19 +19,18 @@ HOW_TO_RUN = (
     "shard_timeout",
     "checkpoint_seconds",
     "verbose",
-    "log_every",
 )
 """The settings that change no result."""
 
 
 class MergeSettings(Group):
-    vocab_size: int | None = Field(default=None, le=MAX_VOCAB_SIZE)
+    vocab_size: int | None = Field(default=None, gt=0, le=MAX_VOCAB_SIZE)
     """The final size, special tokens included."""
     num_merges: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """How many merges to learn, instead of `vocab_size`."""
     algorithm: Literal["bpe", "repair", "unigram"] = "bpe"
     """BPE, encoded by rank; Re-Pair, encoded by longest match; or Unigram, encoded by the fewest tokens."""
-    phrases: int = Field(default=0, ge=0)
+    phrases: int = Field(default=0, ge=0, le=MAX_VOCAB_SIZE)
     """How many tokens may join words. BPE learns that many last. For Unigram it is a limit."""
     min_frequency: int | None = Field(default=None, ge=1, le=1 << 40)
     """A rarer pair is not merged. By default 1 for BPE, and 3 for Re-Pair and Unigram."""
@@ -44,8 +44,6 @@ class MergeSettings(Group):
     """A file of more such words, one per line."""
     forbidden_tokens: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """Regular expressions. `re.search` finds none of them in a learned token's text."""
-    max_depth: int = Field(default=128, ge=1, le=1024)
-    """How deeply Re-Pair's rules may nest."""
     min_uses: int = Field(default=3, ge=0, le=1 << 40)
     """A Re-Pair rule that is used less often outside other rules gets no token."""
 
@@ -53,19 +51,13 @@ class MergeSettings(Group):
     """For how many merges morpheme boundaries count. By default `guided_part` of them."""
     guided_part: float = Field(default=0.55, ge=0, le=1)
     """The part of the merges before phrases that is guided, unless `guided_merges` is given."""
-    guide_penalty: float = Field(default=1, ge=0, le=16)
-    """What an occurrence across a boundary takes from a pair's score, to the nearest sixteenth."""
 
     parity: Literal["off", "auto", "weights", "chars", "parallel"] = "off"
     """How the languages' costs are equalised. `auto` is `parallel` with `dev` text, else `weights`."""
     dev: dict[str, LocationField] = Field(default_factory=dict)
     """Per language, the text on which parity is measured. A language without any gets a share of the vocabulary."""
-    dev_characters: bool = False
-    """Give a token to each character that is common in the dev text and lacking in the training text, and warn."""
     vocab_share: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """Per language, the part of the learned tokens that it chooses, outside parity. No text is discarded."""
-    parity_weights: Literal["chars", "content"] = "chars"
-    """What is equal where the languages' counts are summed: characters, or content as parallel dev text shows it."""
     parity_least_gain: float = Field(default=0, ge=0, le=1)
     """A language that cannot catch up gets no turns while they save less than this part of what the others' do."""
     parity_ratio: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
@@ -84,7 +76,7 @@ class MergeSettings(Group):
 
     engine: Literal["auto", "driver", "sharded"] = "auto"
     """Whether the driver or the executors hold the sequences."""
-    engine_memory_mb: NonNegativeInt | None = None
+    engine_memory_mb: int | None = Field(default=None, ge=0, le=1 << 30)
     """What `auto` lets the driver use for merging. By default half of its free memory."""
     shards: int | None = Field(default=None, ge=1, le=10_000)
     """How many shards the sharded engine has. By default one for each task slot."""
@@ -92,12 +84,10 @@ class MergeSettings(Group):
     """The driver's port for shards. 0 takes any free one."""
     shard_timeout: PositiveFloat = Field(default=600, le=1e6)
     """After how many seconds a silent shard, or one that finds no slot, is given up."""
-    checkpoint_seconds: float = Field(default=30, ge=0)
+    checkpoint_seconds: float = Field(default=30, ge=0, le=1e9)
     """How often the merges so far are saved."""
     verbose: bool = False
-    """Log merges as they are learned."""
-    log_every: PositiveInt = 1000
-    """With `verbose`, log one merge in this many."""
+    """Log every thousandth merge as it is learned."""
 
     @field_validator("required_tokens", "forbidden_tokens", mode="before")
     @classmethod
@@ -109,7 +99,7 @@ class MergeSettings(Group):
     def _check_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
         for pattern in patterns:
             try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"forbidden_tokens has {pattern!r}, which Python's re refuses: {error}") from None
+                compiled_python(pattern)
+            except EquitokError as error:
+                raise ValueError(f"In forbidden_tokens: {error}") from None
         return patterns

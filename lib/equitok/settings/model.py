@@ -1,11 +1,10 @@
-"""All settings as one flat, validated object, and the combinations that are refused."""
+"""All settings as one flat, validated object, and what follows from several of them together."""
 
-from collections.abc import Iterator
-from typing import Self
+from pathlib import Path
 
-from pydantic import model_validator
+from pydantic import PrivateAttr
 
-from equitok.languages import NORMALIZERS, SEGMENTERS
+from equitok.languages import REWRITERS, SEGMENTERS
 from equitok.settings.arabic import ArabicSettings
 from equitok.settings.corpus import CorpusSettings
 from equitok.settings.evaluation import EvaluationSettings
@@ -16,8 +15,7 @@ from equitok.settings.serving import ServingSettings
 from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
-
-_SPLIT_RULE = ("digits", "digit_runs", "extra_letters", "split_pattern")
+from equitok.storage.locations import Location, Uri
 
 
 class Settings(
@@ -32,72 +30,58 @@ class Settings(
     CorpusSettings,
     ReadingSettings,
 ):
-    """What a run is told, after its recipe and flags are put together."""
+    """The settings of one run. `recipes.load` makes them from a recipe and the user's overrides."""
+
+    _given: frozenset[str] = PrivateAttr(frozenset())
+    """The names of the settings that the user gave. The others are the recipe's, or defaults."""
+    _recipe_phrases: tuple[int, int] | None = PrivateAttr(None)
+    """The recipe's `phrases` and its size, if `phrases` follows the size."""
 
     @property
-    def segmenters(self) -> list[str]:
-        """The languages' own segmenters that are named as sources of boundaries."""
-        return [name for name in SEGMENTERS if name in (self.boundary_source, *self.boundaries.values())]
-
-    @model_validator(mode="after")
-    def _refuse_conflicts(self) -> Self:
-        for conflict in self._conflicts():
-            raise ValueError(conflict)
-        return self
+    def given(self) -> frozenset[str]:
+        """The names of the settings that the user gave, as flags, with `--set` or as keywords."""
+        return self._given
 
     def changed(self, *names: str) -> list[str]:
         """Returns those of the settings `names` that are not at their defaults."""
         fields = type(self).model_fields
         return [name for name in names if getattr(self, name) != fields[name].get_default(call_default_factory=True)]
 
-    def _conflicts(self) -> Iterator[str]:
-        if self.morphemes == "pua" and self.rewriter != "off":
-            yield f"morphemes=pua and rewriter={self.rewriter} both need the one rewriter. Use --morphemes guide."
-        if self.phrase_file is not None and not self.phrases:
-            yield "phrase_file needs tokens to spend on its phrases. Give --phrases N."
-        yield from self._split_conflicts()
-        yield from self._language_conflicts()
-        yield from self._new_conflicts() if self.base is None else self._base_conflicts()
+    @property
+    def locations(self) -> list[Location]:
+        """Every path and URI that a setting names, such as `base` and the dev texts."""
+        values = [each for _, value in self for each in (value.values() if isinstance(value, dict) else [value])]
+        return [value for value in values if isinstance(value, Path | Uri)]
 
-    def _split_conflicts(self) -> Iterator[str]:
-        if self.digit_runs and "digits" in self.model_fields_set and self.digits != "runs":
-            yield f"digits={self.digits} contradicts digit_runs. Add --set digit_runs=false."
-        if self.algorithm == "repair":
-            for name in self.changed("phrases", "phrase_file", *_SPLIT_RULE):
-                yield f"{name} has no meaning with algorithm=repair, whose rules cross words anyway. Leave it out."
-        if self.split_pattern is not None:
-            replaced = self.changed("digits", "digit_runs", "extra_letters", "rewriter")
-            replaced += ["morphemes=pua"] * (self.morphemes == "pua")
-            for name in replaced + self.changed("phrases") * (self.algorithm == "bpe"):
-                yield f"{name} changes Equitok's split rule, which split_pattern replaces. Leave one of them out."
+    @property
+    def measures_parity(self) -> bool:
+        """Whether each language's cost is measured on some text while tokens are learned."""
+        return self.parity in ("chars", "parallel") or (self.parity == "auto" and bool(self.dev))
 
-    def _language_conflicts(self) -> Iterator[str]:
-        usable = NORMALIZERS[self.normalizer].switches if self.normalizer != "off" else ()
-        for owner, normalizing in NORMALIZERS.items():
-            for name in self.changed(*(name for name in normalizing.switches if name not in usable)):
-                yield f"{name} is a switch of normalizer={owner}, but normalizer is {self.normalizer}. Leave it out."
-        for owner in SEGMENTERS.keys() - self.segmenters:
-            for name in self.changed(*SEGMENTERS[owner].settings):
-                yield f"{name} is for {owner}, which no language uses. Add --set boundaries.LANG={owner}."
+    @property
+    def built_in_truth(self) -> frozenset[str]:
+        """The morphemes that come with the rewriter, for a run that is given no `truth` file."""
+        return REWRITERS[self.rewriter].morphemes if self.rewriter != "off" else frozenset()
 
-    def _new_conflicts(self) -> Iterator[str]:
-        if self.algorithm == "repair" and self.specials_first:
-            yield "specials_first cannot go with algorithm=repair: longest match would find them in plain text."
-        for name in self.changed(*UnigramSettings.model_fields) if self.algorithm != "unigram" else ():
-            yield f"{name} is for algorithm=unigram, as in the recipe compact. Leave it out."
-        for role, token in self.roles.items():
-            if token not in self.special_tokens:
-                yield f"roles.{role} is {token!r}, which is not among special_tokens. Add it there."
-        for role in ("bos", "eos"):
-            if getattr(self, f"add_{role}") and role not in self.roles:
-                yield f"add_{role} needs such a token. Name one with --set roles.{role}=TOKEN."
+    @property
+    def has_truth_set(self) -> bool:
+        """Whether the run has known morphemes: the user's, or its rewriter's."""
+        return self.truth is not None or bool(self.built_in_truth)
 
-    def _base_conflicts(self) -> Iterator[str]:
-        if self.specials_first:
-            yield "specials_first would move every id of the base tokenizer. Leave it out."
-        unused = "spare_syllables", "codes", "mined_phrases", "max_phrase_words", "max_depth", "min_uses"
-        for name in self.changed(*unused):
-            yield f"{name} has no meaning when a tokenizer is extended. Leave it out."
-        fixed = self.changed("normalizer", "rewriter", "phrases", "algorithm", *_SPLIT_RULE)
-        for name in fixed + ["morphemes=pua"] * (self.morphemes == "pua"):
-            yield f"{name} would change how the base tokenizer reads text, and so its ids. Leave it out."
+    def boundary_source_of(self, lang: str | None) -> str:
+        """Returns where a language's morpheme boundaries come from. None stands for those not in `boundaries`."""
+        if self.morphemes == "off":
+            return "off"
+        chosen = self.boundaries.get(lang or "", "off" if self.is_code(lang) else self.boundary_source)
+        if chosen != "auto":
+            return chosen
+        return "truth" if self.has_truth_set else "morfessor"
+
+    def may_use(self, source: str) -> bool:
+        """Whether any language could take its boundaries from `source`. The run's languages need not be known."""
+        return any(self.boundary_source_of(lang) == source for lang in (None, *self.boundaries))
+
+    @property
+    def segmenters(self) -> list[str]:
+        """The rule-based segmenters, such as `affixes`, that some language may take its boundaries from."""
+        return list(filter(self.may_use, SEGMENTERS))

@@ -21,7 +21,8 @@ class ReadingSettings(Group):
     lang_field: str = Field("lang", min_length=1)
     """The field or column that holds the language, in input given with `--table`."""
     document: Literal["line", "paragraph", "file"] = "line"
-    """What one document of a plain text file is. Blank lines separate paragraphs."""
+    """What one document of a plain text file is. Blank lines separate paragraphs. Under `line`, a file of source
+    code is still one document."""
     encoding: str | dict[str, str] = "utf-8"
     """The encoding of files that are not UTF-16 and have no byte order mark: one name, or one per language,
     with `*` for the others."""
@@ -34,8 +35,6 @@ class ReadingSettings(Group):
     read_limit: ByteSize | None = Field(default=None, gt=0, lt=2**63)
     """Read only about this much of each language's stored bytes, as in `500MB` or `2GiB`. Whole files or splits
     are chosen by `seed` and their names, so the choice is the same wherever the corpus lies."""
-    code_aware: bool = False
-    """Treat a language named `code` or `code-*` as source code. Each of its plain files is then one document."""
 
     @field_validator("text_field", "lang_field", mode="before")
     @classmethod
@@ -60,13 +59,12 @@ class ReadingSettings(Group):
         return int(self.text_field) if self.text_field.isdecimal() else None
 
     def is_code(self, lang: str | None) -> bool:
-        """Whether a language is treated as source code."""
-        return self.code_aware and (lang or "").partition("-")[0] == "code"
+        """Whether a language is source code, which it is if it is named `code` or `code-*`."""
+        return (lang or "").partition("-")[0] == "code"
 
     def reading_key(self) -> dict[str, object]:
-        """Returns these settings for the key of stored work. `code_aware` is in the fingerprints that it affects."""
-        key = {name: value for name, value in self.part(ReadingSettings).items() if name != "code_aware"}
-        return key | ({"revision": 2} if self.text_column else {})  # the first took a column's number for a name
+        """Returns these settings by name, for the key under which finished work is recorded."""
+        return self.part(ReadingSettings)
 
     def encoding_of(self, lang: str | None) -> str:
         """Returns the codec for a language's files, or with None for a table of several languages."""

@@ -2,10 +2,12 @@
 
 import difflib
 import os
+import re
+import reprlib
 import tomllib
 import typing
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
@@ -13,6 +15,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from equitok.core.errors import EquitokError, MissingFileError
+from equitok.settings import needs
 from equitok.settings.model import Settings
 from equitok.settings.reading import OTHERS
 from equitok.storage.locations import Location, as_location
@@ -24,6 +27,8 @@ _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE
 _SIZES = ("vocab_size", "num_merges")
 _TEXTS = ("dev", "test")  # these may be globs or versions of tables, which the reader checks
 _DEFAULT_SIZE = 65_536
+# A key of 64 dotted parts. tomllib takes time and memory that grow with the square of their number.
+_DEEP_KEY = re.compile(r"""(?<![\w-])(?:(?:[\w-]++|"(?:[^"\\\n]|\\.){0,99}+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){64}""")
 
 
 def built_in() -> list[str]:
@@ -34,29 +39,67 @@ def built_in() -> list[str]:
 def load(recipe: str | Path, overrides: Mapping[str, Any]) -> Settings:
     """Returns the settings of a built-in recipe, or of a .toml file at a path or URI, under `overrides`.
 
-    Raises EquitokError for an unknown setting, a bad value, or a local file that does not exist.
+    Raises EquitokError for an unknown setting, a bad value, a local file that does not exist, or an override that
+    cannot act. A setting of the recipe that the overrides leave with nothing to do goes back to its default.
 
     >>> load("plain", {"vocab_size": 1000}).vocab_size
     1000
     """
-    values = _overridden(_read(recipe), overrides)
+    recipe_values, own_names = _read(recipe)
+    values = _overridden(recipe_values, _with_template(overrides, as_location))
     if all(values.get(size) is None for size in _SIZES):
         values["vocab_size"] = _DEFAULT_SIZE
+    settings, blamed = _validated(values), set(overrides)
+    if settings.share and settings.parity == "off" and "parity" not in blamed | own_names and not settings.limits_chars:
+        settings = _validated(values := values | {"parity": "weights"})  # which is how shares weigh the languages
+    if own_names.intersection(needs.unmet(settings)):
+        # In the user's own file, a setting is a mistake if it cannot act even without the overrides.
+        blamed |= own_names.intersection(needs.unmet(_validated(recipe_values)))
+    settings = _applicable(values, blamed)
+    settings._given = frozenset(overrides)
+    if settings.phrases and "phrases" not in overrides:
+        settings._recipe_phrases = _phrases_and_size(recipe_values)
+    files = {name: _each(partial(_readable, name), value) for name, value in settings if _names_files(name)}
+    return settings.model_copy(update=files)
+
+
+def resized(settings: Settings, size: int) -> Settings:
+    """Returns the settings that the same recipe and overrides would give with another `vocab_size`."""
+    phrases = _scaled_phrases(*settings._recipe_phrases, size) if settings._recipe_phrases else settings.phrases
+    return settings.model_copy(update={"vocab_size": size, "num_merges": None, "phrases": phrases})
+
+
+def _validated(values: Mapping[str, Any]) -> Settings:
     try:
-        settings = Settings(**values)
+        return Settings(**values)
     except ValidationError as error:
         raise EquitokError(_explain(error.errors()[0])) from None
-    return settings.model_copy(update={name: _readable(name, value) for name, value in settings if _names_files(name)})
+
+
+def _applicable(values: Mapping[str, Any], blamed: Collection[str]) -> Settings:
+    """Returns the settings without those that cannot act. Raises EquitokError if one of those is in `blamed`."""
+    settings = _validated(values)
+    if idle := needs.unmet(settings).keys() - set(blamed):
+        return _applicable({name: value for name, value in values.items() if name not in idle}, blamed)
+    needs.refuse_unmet(settings, blamed)
+    needs.refuse_conflicts(settings, blamed)
+    for role, token in () if settings.base else settings.roles.items():
+        if token not in settings.special_tokens:
+            raise EquitokError(f"roles.{role} is {token!r}, which is not among special_tokens. Add it there.")
+    return settings
 
 
 def _names_files(name: str) -> bool:
     return name in Settings.model_fields and "Path" in str(Settings.model_fields[name].annotation)
 
 
+def _each(change: Callable[[object], object], value: object) -> object:
+    """Applies `change` to a setting's value or, if that is a table, to each of its entries."""
+    return {key: change(item) for key, item in value.items()} if isinstance(value, dict) else change(value)
+
+
 def _readable(name: str, value: object) -> object:
     """Refuses a missing local file, and replaces a pipe, which can be read only once, by a copy."""
-    if isinstance(value, dict):
-        return {key: _readable(name, item) for key, item in value.items()}
     if isinstance(value, Path) and value.is_fifo():
         copy = Path(mkdtemp(dir=_copies().name), value.name)
         copy.write_bytes(value.read_bytes())
@@ -74,7 +117,7 @@ def _copies() -> TemporaryDirectory[str]:
 def combined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the settings of both, the second's where they differ. Tables are joined entry by entry.
 
-    One `encoding` beside a table of them serves the languages that the table does not name.
+    If one has a single `encoding` and the other a table, the single one is for the languages that the table lacks.
     """
     values = dict(first)
     for name, value in second.items():
@@ -114,7 +157,7 @@ def _parse_value(name: str, text: str) -> object:
     if kind not in (tuple, dict) and not (name == "encoding" and text.startswith("{")):
         return text
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = _parse_toml(f"value = {text}", f"The setting {name}")["value"]
     except tomllib.TOMLDecodeError:
         value = None
     if name == "forbidden_tokens" and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
@@ -124,30 +167,67 @@ def _parse_value(name: str, text: str) -> object:
     return value
 
 
-def _read(recipe: str | Path) -> dict[str, Any]:
-    path = _RECIPES / f"{recipe}.toml" if recipe in built_in() else as_location(recipe)
+def _parse_toml(text: str, origin: str) -> dict[str, Any]:
+    """Raises TOMLDecodeError for bad syntax, and EquitokError for absurd nesting or an absurd number."""
+    too_deep = EquitokError(f"{origin} is nested too deeply. A setting is a value, a list or one table.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:
+        raise EquitokError(f"{origin} has a number with thousands of digits.") from None
+
+
+def _read(recipe: str | Path) -> tuple[dict[str, Any], set[str]]:
+    """Returns a recipe's values, and the names of those that stand in the user's own file."""
+    is_built_in = recipe in built_in()
+    path = _RECIPES / f"{recipe}.toml" if is_built_in else as_location(recipe)
     if not path.exists() or path.is_dir():
         raise MissingFileError(f"No recipe {str(recipe)!r}. Give a .toml file, or one of {', '.join(built_in())}.")
     try:
-        values = tomllib.loads(path.read_text("utf-8") if recipe in built_in() else read_text(path))
+        values = _parse_toml(path.read_text("utf-8") if is_built_in else read_text(path), f"The recipe {path}")
     except tomllib.TOMLDecodeError as error:
         raise EquitokError(f"{path} is not valid TOML: {error}.") from None
     parent = values.pop("extends", None)
     if parent is not None and parent not in built_in():
-        raise EquitokError(f"{path} extends {parent!r}, which is none of {', '.join(built_in())}.")
-    values = {name: _beside(path.parent, name, value) for name, value in values.items()}
-    return _overridden(_read(parent), values) if parent else values
+        raise EquitokError(f"{path} extends {reprlib.repr(parent)}, which is none of {', '.join(built_in())}.")
+    beside = partial(_beside, path.parent)
+    values = {name: _each(beside, value) if _names_files(name) else value for name, value in values.items()}
+    values = _with_template(values, beside)
+    return _overridden(_read(parent)[0], values) if parent else values, set() if is_built_in else set(values)
 
 
-def _beside(folder: Location, name: str, value: object) -> object:
-    """A relative path in a recipe file starts at that file."""
-    if not _names_files(name):
+def _beside(folder: Location, value: Any) -> Any:
+    """Makes a relative path start at `folder`, which holds the recipe file."""
+    if not isinstance(value, str):
         return value
-    if isinstance(value, dict):
-        return {key: _beside(folder, name, item) for key, item in value.items()}
-    if isinstance(value, str) and isinstance(path := as_location(value), Path) and not path.is_absolute():
-        return folder / os.fspath(path)
-    return value
+    path = as_location(value)
+    return folder / os.fspath(path) if isinstance(path, Path) and not path.is_absolute() else path
+
+
+def _with_template(values: Mapping[str, Any], find: Callable[[str], Location]) -> dict[str, Any]:
+    """Replaces a `chat_template` that names a .jinja file by the file's text. `find` locates the name."""
+    name = values.get("chat_template")
+    name = os.fspath(name) if isinstance(name, os.PathLike) else name
+    if not (isinstance(name, str) and name.endswith(".jinja") and "{" not in name):
+        return dict(values)
+    if not (path := find(name)).exists():
+        raise MissingFileError(f"No such file for the setting chat_template: {path}. Check the path.")
+    return {**values, "chat_template": read_text(path)}
+
+
+def _phrases_and_size(recipe: Mapping[str, Any]) -> tuple[int, int] | None:
+    phrases, size = recipe.get("phrases"), recipe.get("vocab_size") or recipe.get("num_merges")
+    return (phrases, size) if isinstance(phrases, int) and isinstance(size, int) and size > 0 else None
+
+
+def _scaled_phrases(phrases: int, usual_size: int, size: int) -> int:
+    """A recipe's phrases are a part of its size, and shrink with it."""
+    return phrases * min(size, usual_size) // usual_size
 
 
 def _overridden(recipe: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,12 +236,11 @@ def _overridden(recipe: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict
     if len(asked) == 2:
         raise EquitokError("Give --vocab-size or --num-merges, not both.")
     if asked:
-        usual = values.pop("vocab_size", None) or values.pop("num_merges", None)
-        # A recipe's phrases are a part of its size, and shrink with it.
-        if isinstance(usual, int) and isinstance(values.get("phrases"), int) and str(asked[0]).isdecimal():
-            values["phrases"] = values["phrases"] * min(int(asked[0]), usual) // usual
+        values = {name: value for name, value in values.items() if name not in _SIZES}
+        if (usual := _phrases_and_size(recipe)) and str(asked[0]).isdecimal():
+            values["phrases"] = _scaled_phrases(*usual, int(asked[0]))
     if "special_tokens" in overrides:
-        # The recipe's roles and template speak of its own tokens, which may be gone.
+        # The recipe's roles and template name its own special tokens, which may be gone.
         tokens = overrides["special_tokens"] if isinstance(overrides["special_tokens"], list | tuple) else ()
         values["roles"] = {role: token for role, token in values.get("roles", {}).items() if token in tokens}
         if any(token not in tokens for token in values.get("special_tokens", ())):
@@ -178,4 +257,5 @@ def _explain(problem: Mapping[str, Any]) -> str:
         )
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
-    return f"The setting {name} cannot be {problem['input']!r}: {problem['msg'][0].lower()}{problem['msg'][1:]}."
+    reason = problem["msg"][0].lower() + problem["msg"][1:]
+    return f"The setting {name} cannot be {reprlib.repr(problem['input'])}: {reason}."

@@ -20,7 +20,7 @@ class SpecialSettings(Group):
     add_eos: bool = False
     """Have transformers put the `eos` token after each text."""
     chat_template: str | None = None
-    """A Jinja chat template for transformers."""
+    """A Jinja chat template for transformers, or the path of a .jinja file that holds one."""
     added_tokens: tuple[str, ...] = ()
     """Strings that are one token wherever they occur. They are not special, so decoding never skips them."""
     reserved: int = Field(default=0, ge=0, le=MAX_RESERVED)

@@ -19,17 +19,14 @@ else:
 
 class TextSettings(Group):
     normalizer: NormalizerName = "off"
-    """A lossy clean-up before everything else. `amharic` keeps only Ethiopic text; `armenian` is NFKC."""
+    """A lossy clean-up before everything else. `nfc` only composes characters, `armenian` is NFKC, and `amharic`
+    keeps only Ethiopic text."""
     nfkc: bool = True
     """Whether the `arabic` and `armenian` normalisers apply NFKC."""
     rewriter: RewriterName = "off"
     """A reversible rewriting into Luganda syllables, or into Ethiopic consonants and vowels."""
-    spare_syllables: float = Field(0.075, ge=0, le=1)
-    """With `syllables`, the part of the vocabulary that goes to syllables that the corpus lacks."""
-    digit_runs: bool = False
-    """Keep a run of digits, and the space before it, in one word."""
     digits: Literal["single", "left3", "right3", "runs"] = "single"
-    """How a number is split: `1|2|3|4`, `123|4`, `1|234`, or not at all, which is what `digit_runs` does."""
+    """How a number is split: `1|2|3|4`, `123|4`, `1|234`, or not at all. `runs` keeps the space before it too."""
     split_pattern: str | None = Field(default=None, min_length=1)
     """A regular expression whose matches, and the text between them, are the words. It replaces the split rule."""
     extra_letters: str = ""
@@ -53,7 +50,10 @@ class TextSettings(Group):
     @classmethod
     def _check_pattern(cls, pattern: str | None) -> str | None:
         if pattern is not None:
-            SplitRule.from_pattern(pattern)
+            try:
+                SplitRule.from_pattern(pattern)
+            except EquitokError as error:
+                raise ValueError(f"In split_pattern: {error}") from None
         return pattern
 
     @property
@@ -61,6 +61,4 @@ class TextSettings(Group):
         """The split rule that these settings describe, before a trainer or a rewriter widens it."""
         if self.split_pattern is not None:
             return SplitRule.from_pattern(self.split_pattern)
-        runs = self.digit_runs or self.digits == "runs"
-        groups = "single" if self.digits == "runs" else self.digits
-        return SplitRule("ours", ranges_of(self.extra_letters), runs, digit_groups=groups)
+        return SplitRule("ours", ranges_of(self.extra_letters), digit_groups=self.digits)
