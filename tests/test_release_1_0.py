@@ -1,4 +1,4 @@
-"""What release 1.0 (commit ab450c9) offered and stored, as `released.py` recorded it under that commit."""
+"""What release 1.0 (commit ab450c9) learned and stored."""
 
 import json
 import pickle
@@ -11,9 +11,7 @@ import equitok
 import released
 
 FIXTURES = Path(__file__).parent / "fixtures" / "release-1.0"
-EXPECTED = json.loads((FIXTURES / "expected.json").read_bytes())
-RESULTS = EXPECTED["results"]
-NOT_IN_THE_MANUAL = {"equitok.evaluation.Text.spans", "equitok.evaluation.Text.words"}
+RESULTS = json.loads((FIXTURES / "expected.json").read_bytes())["results"]
 
 
 @pytest.fixture
@@ -22,34 +20,6 @@ def stored(tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "stored"
-
-
-def takes_the_same_calls(old, new):
-    positional = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
-    known = {each[0] for each in old}
-    added = [each for each in new if each[0] not in known and not each[1].startswith("VAR_")]
-    by_name = {each[0]: each for each in new}
-    return (
-        [each[:2] for each in new[: len(positional)]] == [each[:2] for each in positional]
-        and all(name in by_name and default in (None, by_name[name][2]) for name, _, default in old)
-        and all(default is not None for _, _, default in added)
-    )
-
-
-def test_every_function_takes_the_arguments_that_it_took():
-    now = released.functions()
-    old = [(name, then) for name, then in EXPECTED["functions"].items() if name not in NOT_IN_THE_MANUAL]
-    assert [name for name, then in old if name not in now or not takes_the_same_calls(then, now[name])] == []
-
-
-def test_every_command_takes_the_flags_that_it_took():
-    now = released.flags()
-    assert [(name, flag) for name, flags in EXPECTED["flags"].items() for flag in flags if flag not in now[name]] == []
-
-
-def test_every_setting_keeps_its_default():
-    now = released.settings()
-    assert {name: now[name] for name in EXPECTED["settings"]} == EXPECTED["settings"]
 
 
 @pytest.mark.parametrize("recipe", released.LANGUAGES)

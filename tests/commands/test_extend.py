@@ -10,9 +10,9 @@ import prose
 import runs
 from equitok import extend
 from equitok.evaluation import Text
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.model.vocabulary import unspell
-from equitok.pipeline import new_tokens
+from equitok.pipeline.stages.assemble import new_tokens
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ import pytest
 import equitok
 import prose
 import runs
-from equitok.pipeline import counting, tables, training
+from equitok.pipeline import tables, training
+from equitok.pipeline.collectors import words as counting
 from equitok.settings import recipes
 from equitok.text.batches import word_batches
 

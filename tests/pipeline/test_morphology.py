@@ -14,7 +14,7 @@ import runs
 from equitok.morphology import Model
 from equitok.morphology.cuts import pieces
 from equitok.pipeline import boundaries
-from equitok.pipeline.scheme import base_scheme
+from equitok.pipeline.start import base_scheme
 from equitok.settings import recipes
 
 
@@ -35,9 +35,8 @@ def cut(settings, lang, words, run=None):
     return [[rewriter.restore_text(piece) for piece in word] for word in found] if rewriter else found
 
 
-@pytest.mark.parametrize("backend", ["native", "package"])
-def test_each_language_gets_a_model_that_the_package_reads(files, tmp_path, backend):
-    equitok.train(files, out=tmp_path, **runs.SMALL_SARF, morfessor_backend=backend, morfessor_words=300)
+def test_each_language_gets_a_model_that_the_package_reads(files, tmp_path):
+    equitok.train(files, out=tmp_path, **runs.SMALL_SARF, morfessor_words=300)
     for lang, facts in runs.manifest(tmp_path)["stages"]["morphology"]["languages"].items():
         theirs = morfessor.MorfessorIO().read_binary_model_file(str(tmp_path / f"morfessor/morfessor_{lang}.bin"))
         ours = Model.load(tmp_path / boundaries.model_file(lang))
@@ -64,7 +63,7 @@ def test_a_language_with_no_words_of_letters_passes_its_codes_on(files, tmp_path
 def test_a_truth_file_stands_in_for_morfessor(files, tmp_path):
     (tmp_path / "truth.txt").write_bytes(" ing \r\n\r\nwork\r\ning".encode("utf-16"))
     settings = {"morphemes": "pua", "codes": 2, "truth": tmp_path / "truth.txt"}
-    assert cut(settings | {"morphemes": "guide"}, "en", [" reworking"]) == [[" re", "work", "ing"]]
+    assert cut({"truth": settings["truth"]}, "en", [" reworking"]) == [[" re", "work", "ing"]]
     equitok.train({"en": files["en"]}, "plain", tmp_path / "run", vocab_size=300, **settings)
     assert "morphology" not in runs.manifest(tmp_path / "run")["stages"]
     assert "work" in json.loads((tmp_path / "run/morfessor/morf_map.json").read_bytes())

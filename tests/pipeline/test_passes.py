@@ -1,77 +1,65 @@
-"""Words that are counted in passing, against those of a run that stops after every stage, and so counts them apart."""
+"""Stages share their passes over the text, and get the same results as when each reads it alone."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 import prose
+from equitok.backend.local import LocalBackend
 from equitok.pipeline import tables, training
-from equitok.reading.splitting import FileSplit
 from equitok.settings import recipes
 
-LONG = "z" * 17
+CORPORA = {"ar": prose.lines("ar", 300), "en": [*prose.lines("en", 600), "<b>" + "x" * 90]}
 
 
-def numbered(lang, copies):
-    return [f"{line} {number % 50_000} {LONG}" for number, line in enumerate(prose.lines(lang, 2000) * copies)]
+def rows(run, table):
+    return Counter(tuple(row.values()) for row in tables.read(run, table).to_pylist())
 
 
 @pytest.fixture
 def passes(tmp_path, monkeypatch):
-    """Checks the lexicon, and returns how often one command read each language, and what it kept."""
-    finished, read = Counter(), FileSplit.read
+    """Returns how often one command reads the corpus. Its tables must equal those of a command for each stage."""
+    inputs = {lang: [lines] for lang, lines in CORPORA.items()}
+    reads, read = [], LocalBackend.read
+    monkeypatch.setattr(LocalBackend, "read", lambda backend, sources: reads.append(1) or read(backend, sources))
 
-    def read_to_the_end(split):
-        yield from read(split)
-        finished[Path(split.path).stem] += 1
-
-    monkeypatch.setattr(FileSplit, "read", read_to_the_end)
-
-    def check(corpora, **overrides):
-        inputs, settings = {lang: [tmp_path / f"{lang}.txt"] for lang in corpora}, recipes.load("plain", overrides)
-        for lang, lines in corpora.items():
-            inputs[lang][0].write_text("\n".join(lines))
-        for stage in ("sample", "lexicon"):
+    def count(compared, **overrides):
+        settings = recipes.load("plain", overrides)
+        for stage in ("read", "lexicon", "rewrite", "count"):
             training.run(inputs, settings, tmp_path / "apart", None, stage)
-        finished.clear()
-        manifest = training.run(inputs, settings, tmp_path / "together", None, "count")
-        order = [("lang", "ascending"), ("word", "ascending")]
-        apart, together = (tables.read(tmp_path / run, "lexicon").sort_by(order) for run in ("apart", "together"))
-        assert together.equals(apart)
-        return dict(finished), manifest["stages"]["sample"]
+        reads.clear()
+        training.run(inputs, settings, tmp_path / "together", None, "count")
+        for table in compared:
+            assert rows(tmp_path / "together", table) == rows(tmp_path / "apart", table) != Counter()
+        return len(reads)
 
-    return check
+    return count
 
 
 def test_text_that_is_kept_whole_is_read_once(passes):
-    corpora = {"ar": numbered("ar", 1), "en": [*numbered("en", 1), "<b>" + "x" * 90]}
-    finished, _ = passes(corpora, normalizer="arabic", added_tokens=["<b>"], max_word_bytes=50)
-    assert finished == {"ar": 1, "en": 1}
+    assert passes(["lexicon", "words"], normalizer="arabic", added_tokens=["<b>"], max_word_bytes=50) == 1
 
 
-def test_held_out_text_is_subtracted_without_reading_again(passes):
-    finished, sample = passes({"en": numbered("en", 40)}, parity="chars", max_word_bytes=16)
-    assert sample["held_out"]
-    assert finished == {"en": 1}
+def test_rewritten_text_is_stored_and_counted_in_one_more_pass(passes):
+    assert passes(["lexicon", "preprocessed", "words"], rewriter="syllables", keep_preprocessed=True) == 2
 
 
-def test_a_held_out_document_too_long_for_the_excerpt_is_read_again(passes, monkeypatch):
-    monkeypatch.setattr("equitok.pipeline.survey.EXCERPT_CHARS", 20_000)
-    lines = numbered("en", 40)
-    finished, sample = passes({"en": [" ".join(lines[at : at + 400]) for at in range(0, 80_000, 400)]}, parity="chars")
-    assert sample["held_out"]
-    assert finished == {"en": 2}
+def test_a_sample_is_counted_after_the_survey_has_chosen_it(passes):
+    assert passes(["lexicon", "words"], sample_documents=1000) == 2
 
 
-@pytest.mark.parametrize("more", [1.0005, 1.3, 1.9, 5])
-def test_only_a_language_that_loses_text_is_read_again(passes, more):
-    lines = numbered("en", 15)
-    finished, sample = passes({"a": lines[:6000], "b": lines[: int(6000 * more)]}, sample="balanced", max_word_bytes=16)
-    assert sample["languages"]["b"]["kept"] < int(6000 * more)
-    assert finished["a"] == 1 < finished["b"]
-
-
-def test_a_language_with_more_characters_than_its_bytes_suggest_is_counted_anew(passes):
-    _, sample = passes({"a": ["ሰላምዓለም" * 9] * 500, "b": numbered("en", 1)[:1500]}, sample="balanced")
-    assert 2 * sample["languages"]["b"]["kept"] < 1500
+@pytest.mark.parametrize(
+    ("overrides", "stored"),
+    [
+        ({}, False),
+        ({"keep_preprocessed": True}, True),
+        ({"normalizer": "nfc"}, True),
+        ({"rewriter": "fidel"}, True),
+        ({"rewriter": "fidel", "keep_preprocessed": False}, False),
+    ],
+)
+def test_by_default_only_changed_text_is_stored_and_an_older_table_goes(tmp_path, monkeypatch, overrides, stored):
+    monkeypatch.setattr(LocalBackend, "publishes_tables", True)
+    for each in ({"normalizer": "armenian"}, overrides):
+        training.run({"en": [CORPORA["en"]]}, recipes.load("plain", each), tmp_path, None, "rewrite")
+    assert (tmp_path / tables.ARROW_TABLES / "preprocessed.arrow").exists() == stored

@@ -64,7 +64,7 @@ def test_deduplication_keeps_one_copy(tmp_path):
 def test_parity_by_characters_holds_its_text_out_of_training(tmp_path):
     lines = [f"{line} {number}" for number, line in enumerate(prose.lines("en", 2000) * 40)]
     manifest, chars = counted(tmp_path, {"en": lines}, parity="chars")
-    excerpt = sample.excerpt(tmp_path / ".equitok" / "draft", "en").to_pylist()
+    excerpt = sample.excerpt_texts(tmp_path / ".equitok" / "draft")["en"].to_pylist()
     assert manifest["stages"]["sample"]["held_out"]
     assert chars["en"] + sum(map(len, excerpt)) == size(lines)
 

@@ -4,8 +4,9 @@ import pyarrow as pa
 import pytest
 
 import prose
-from equitok.pipeline import survey, training
-from equitok.pipeline.buckets import buckets
+from equitok.pipeline import training
+from equitok.pipeline.collectors import survey
+from equitok.pipeline.collectors.buckets import buckets
 from equitok.pipeline.stages import read, sample
 from equitok.settings import recipes
 
@@ -15,7 +16,7 @@ LINES = [f"{line} {number % 9000}\n" for number, line in enumerate(prose.lines("
 def excerpt(tmp_path, lines, **overrides):
     (tmp_path / "en.txt").write_text("".join(lines))
     training.run({"en": [tmp_path / "en.txt"]}, recipes.load("plain", overrides), tmp_path / "run", None, "sample")
-    return sorted(sample.excerpt(tmp_path / "run" / ".equitok" / "draft", "en").to_pylist())
+    return sorted(sample.excerpt_texts(tmp_path / "run" / ".equitok" / "draft")["en"].to_pylist())
 
 
 def first_by_hash(lines):

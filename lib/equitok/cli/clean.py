@@ -6,7 +6,7 @@ import click
 @click.command("clean")
 @click.argument("run")
 def command(run: str) -> None:
-    """Free a run's intermediate tables.
+    """Delete a run's tables, and all else that holds documents of the corpus.
 
     The tokenizer, the report and the rejected records stay. Training with other settings then reads the corpus again.
     """

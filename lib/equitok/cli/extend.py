@@ -4,6 +4,7 @@ import click
 
 from equitok.cli import options
 from equitok.cli.options import Pairs
+from equitok.cli.process import prepare_process
 
 
 @click.command("extend")
@@ -12,6 +13,7 @@ from equitok.cli.options import Pairs
 @click.option("--add", required=True, type=int, metavar="N", help="How many tokens to learn.")
 @click.option("--out", required=True, metavar="RUN", help="The run's folder. Finished stages in it are skipped.")
 @options.per_language("--test", help="Text for the report, in a new language or an old one.")
+@options.baseline_option
 @options.backend_options
 @options.set_option
 def command(
@@ -21,27 +23,25 @@ def command(
     add: int,
     out: str,
     test: Pairs,
+    baselines: tuple[str, ...],
     master: str | None,
     in_process: bool,
     assignments: tuple[str, ...],
 ) -> None:
     """Add tokens to BASE: a run, a tokenizer's folder or file, or a hub name."""
+    if in_process:
+        prepare_process()
     from equitok.backend.workplace import named_uris
     from equitok.commands.extend import RECIPE, extension_settings
     from equitok.commands.placement import choose_cluster
-    from equitok.pipeline import new_tokens, training
+    from equitok.pipeline import training
     from equitok.pipeline.manifest import summary
     from equitok.settings import recipes
 
-    flags = {"test": options.one_each("--test", test)} if test else {}
-    given = recipes.combined(recipes.parse_assignments(assignments), flags)
+    flags = {"test": options.one_each("--test", test), "baselines": baselines}
+    given = recipes.combined(
+        recipes.parse_assignments(assignments), {name: flag for name, flag in flags.items() if flag}
+    )
     settings, inputs = recipes.load(RECIPE, extension_settings(base, add, given)), options.inputs(langs, tables)
     cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
-    manifest = training.run(inputs, settings, out, cluster)
-    click.echo(summary(manifest))
-    facts = manifest["stages"]["evaluate"]
-    for lang, (before, after) in facts["tokens_before_and_after"].items():
-        click.echo(f"{lang}: {before:,} tokens before, {after:,} after ({after / max(before, 1) - 1:+.1%})")
-    click.echo(f"Tokenizer:  {out}/tokenizer ({manifest['stages']['assemble']['vocab_size']:,} tokens)")
-    click.echo(f"New tokens: {out}/{new_tokens.FILE}")
-    click.echo(f"Report:     {out}/report/report.html")
+    click.echo(summary(training.run(inputs, settings, out, cluster), out))

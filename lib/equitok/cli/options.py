@@ -63,6 +63,12 @@ def backend_options(function: F) -> F:
     )
 
 
+def baseline_option(function: F) -> F:
+    """Adds `baselines`."""
+    text = "A tokenizer to compare with in the report: a path, a hub name, or `plain`. May be repeated."
+    return click.option("--baseline", "baselines", multiple=True, metavar="[NAME=]PATH", help=text)(function)
+
+
 def set_option(function: F) -> F:
     """Adds `assignments`, for `equitok.settings.recipes.parse_assignments`."""
     text = "Any setting; `equitok settings` lists them."

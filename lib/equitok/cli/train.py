@@ -1,29 +1,12 @@
 """`equitok train`, which is also what every job in jobs/ runs."""
 
-import os
-import sys
 from typing import Any
 
 import click
 
 from equitok.cli import options
 from equitok.cli.options import Pairs
-
-
-def _load_arrow_lightly() -> None:
-    """Arrow looks once for pandas and once for its datasets. Loading them would take a sixth of a small run."""
-
-    class Without:
-        def find_spec(self, name: str, *_: object, **__: object) -> None:
-            if name in ("pandas", "pyarrow.dataset"):
-                raise ModuleNotFoundError(name)
-
-    sys.meta_path.insert(0, finder := Without())
-    import pyarrow as pa
-    import pyarrow.acero
-
-    pa.array([])
-    sys.meta_path.remove(finder)
+from equitok.cli.process import prepare_process
 
 
 @click.command("train")
@@ -34,16 +17,16 @@ def _load_arrow_lightly() -> None:
 @click.option("--num-merges", type=int, help="How many merges to learn, instead of --vocab-size.")
 @options.per_language("--dev", help="Text on which parity is measured.")
 @options.per_language("--test", help="Text for the report, which never steers training.")
+@options.baseline_option
 @click.option("--sample-chars", type=int, help="Train on this many characters in all.")
-@options.per_language("--share", metavar="LANG=W", help="A language's weight. Default: 1.")
+@options.per_language("--share", metavar="LANG=W", help="A language's weight. It discards no text. Default: 1.")
 @click.option("--morphemes", type=click.Choice(["off", "pua", "guide"]), help="How morphemes shape tokens.")
 @click.option("--parity", type=click.Choice(["off", "weights", "chars", "parallel"]), help="How costs are equalised.")
 @click.option("--phrases", type=int, help="How many tokens are learned last, when words may join.")
 @click.option("--truth", metavar="FILE", help="Known morphemes, one per line.")
 @click.option("--engine", type=click.Choice(["auto", "driver", "sharded"]), help="Where the sequences are held.")
 @options.backend_options
-@click.option("--verbose", is_flag=True, default=None, help="Log merges as they are learned.")
-@click.option("--log-every", type=int, metavar="N", help="Log every Nth merge.")
+@click.option("--verbose", is_flag=True, default=None, help="Log every thousandth merge.")
 @click.option("--until", metavar="STAGE", help="Stop after this stage.")
 @options.set_option
 def command(
@@ -59,12 +42,7 @@ def command(
 ) -> None:
     """Train a tokenizer. Flags override the recipe."""
     if in_process:
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that C can use what Arrow has freed
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every installed package
-        _load_arrow_lightly()
-        from equitok.core.memory import keep_little_unused
-
-        keep_little_unused()
+        prepare_process()
     from equitok.backend.workplace import named_uris
     from equitok.commands.placement import choose_cluster
     from equitok.pipeline import training
@@ -76,13 +54,9 @@ def command(
         raise click.UsageError(f"--until takes one of {', '.join(STAGES)}, not {until!r}.")
     for name in ("dev", "test", "share"):
         flags[name] = options.one_each(f"--{name}", flags[name]) or None
+    flags["baselines"] = flags["baselines"] or None
     given = {name: flag for name, flag in flags.items() if flag is not None}
     settings = recipes.load(recipe, recipes.combined(recipes.parse_assignments(assignments), given))
     inputs = options.inputs(langs, tables)
     cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
-    manifest = training.run(inputs, settings, out, cluster, until)
-    click.echo(summary(manifest))
-    if "assemble" in manifest["stages"]:
-        click.echo(f"Tokenizer: {out}/tokenizer ({manifest['stages']['assemble']['vocab_size']:,} tokens)")
-    if "evaluate" in manifest["stages"]:
-        click.echo(f"Report:    {out}/report/report.html")
+    click.echo(summary(training.run(inputs, settings, out, cluster, until), out))

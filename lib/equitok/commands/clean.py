@@ -9,8 +9,9 @@ from equitok.storage.locations import as_location
 
 
 def clean(run: str | os.PathLike[str]) -> int:
-    """Deletes the tables of the run at a path or a URI, all but the rejected records, and returns the bytes freed.
+    """Deletes the tables and excerpts of the run at a path or a URI, and returns the bytes freed.
 
+    No document of the corpus is left, except the rejected records.
     Files that Equitok did not write stay. Raises EquitokError if `run` is no run, or another Equitok is writing to it.
 
         print(equitok.clean("s3://bucket/run") / 1e6, "MB")

@@ -6,7 +6,7 @@ from typing import Any
 
 from equitok.commands.train import train
 from equitok.core.errors import EquitokError
-from equitok.formats.documents import locate
+from equitok.formats.locating import locate
 from equitok.runtime import Tokenizer
 from equitok.storage.locations import Uri, as_location
 

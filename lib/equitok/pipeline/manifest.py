@@ -7,7 +7,9 @@ from typing import Any
 
 from equitok.core.columns import aligned
 from equitok.core.version import __version__
+from equitok.exports import runtimes
 from equitok.pipeline.stage import Facts
+from equitok.pipeline.stages.assemble import new_tokens
 from equitok.settings import Settings
 from equitok.storage.folder import FORMAT_VERSION
 from equitok.text.splitter import kernels
@@ -16,7 +18,7 @@ _COLUMNS = ("read", "kept", "sampled_out", "empty", "rejected")
 
 
 def _records(facts: Mapping[str, Facts]) -> dict[str, dict[str, int]]:
-    """Duplicates and held-out text count as sampled out."""
+    """Returns what became of each language's records. Duplicates and held-out text count as sampled out."""
     sampled = facts.get("sample", {}).get("languages", {})
     records = {}
     for lang, read in (facts["read"]["languages"] | facts["read"]["without_text"]).items():
@@ -46,8 +48,22 @@ def manifest(
     }
 
 
-def summary(content: Mapping[str, Any]) -> str:
-    """The table of records that closes a run."""
+def summary(content: Mapping[str, Any], out: str) -> str:
+    """Returns the text that closes a run: the accounts, the main findings, and where in `out` the results are."""
+    stages = content["stages"]
     rows = [["language", *(column.replace("_", " ") for column in _COLUMNS)]]
     rows += [[lang, *(f"{counts[column]:,}" for column in _COLUMNS)] for lang, counts in content["records"].items()]
-    return aligned(rows)
+    lines = [aligned(rows)]
+    evaluated = stages.get("evaluate", {})
+    for lang, (before, after) in evaluated.get("tokens_before_and_after", {}).items():
+        lines.append(f"{lang}: {before:,} tokens before, {after:,} after ({after / max(before, 1) - 1:+.1%})")
+    if "sizes_table" in evaluated:
+        lines.append(evaluated["sizes_table"])
+    if "assemble" in stages:
+        lines.append(runtimes.summary(stages["assemble"]["runtimes"]))
+        lines.append(f"Tokenizer:  {out}/tokenizer ({stages['assemble']['vocab_size']:,} tokens)")
+    if new_tokens.FILE in content["files"]:
+        lines.append(f"New tokens: {out}/{new_tokens.FILE}")
+    if evaluated:
+        lines.append(f"Report:     {out}/report/report.html")
+    return "\n".join(lines)

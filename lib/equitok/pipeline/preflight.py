@@ -1,25 +1,30 @@
 """Refuses, before the corpus is read, whatever can be seen to be wrong without reading it."""
 
+import os
+from collections import defaultdict
 from collections.abc import Sequence
 
 from equitok import evaluation, reading
 from equitok.core.errors import EquitokError
-from equitok.core.progress import log
 from equitok.evaluation.baselines import PLAIN
 from equitok.languages import SEGMENTERS
 from equitok.pipeline import boundaries
-from equitok.pipeline.stages import merge, read
-from equitok.settings import Settings
+from equitok.pipeline.stages import assemble, merge
+from equitok.pipeline.start import check_base
+from equitok.reading.rejects import no_text
+from equitok.settings import Settings, recipes
+from equitok.settings.evaluation import split_label
 from equitok.settings.languages import check_language_name, check_languages
 from equitok.settings.reading import OTHERS
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Uri, as_location
+from equitok.storage.overlap import refuse_overlap
 
 _SMALL_BYTES = 1 << 16
 
 
-def check_request(languages: Sequence[str | None], settings: Settings) -> None:
-    """Raises EquitokError for a bad language name or setting, or a bad file that a setting names.
+def check_request(languages: Sequence[str | None], settings: Settings, out: str | os.PathLike[str]) -> None:
+    """Raises EquitokError for a bad language name or setting, or a file in a setting that is bad or overlaps `out`.
 
     None stands for a table with a language column, whose languages are not known yet. If one of the files is at a
     URI, they are left to `check_remote_files`.
@@ -31,8 +36,8 @@ def check_request(languages: Sequence[str | None], settings: Settings) -> None:
         check_language_name(lang)
     if None not in languages:
         check_languages(settings, named)
-    if isinstance(settings.encoding, dict) and (unused := settings.encoding.keys() - {OTHERS, *named}):
-        log.warning("encoding.%s applies to no input: it is for text given as --lang %s=PATH.", *[min(unused)] * 2)
+    _check_reading(languages, settings)
+    refuse_overlap(out, [*settings.locations, *_baselines(settings)])
     if not _has_remote_files(settings):
         _check_files(languages, settings)
 
@@ -44,12 +49,25 @@ def check_remote_files(languages: Sequence[str | None], settings: Settings) -> N
 
 
 def _has_remote_files(settings: Settings) -> bool:
-    values = [each for _, value in settings for each in (value.values() if isinstance(value, dict) else [value])]
-    return any(isinstance(value, Uri) for value in [*values, *map(as_location, settings.baselines)])
+    return any(isinstance(value, Uri) for value in [*settings.locations, *map(as_location, _baselines(settings))])
+
+
+def _baselines(settings: Settings) -> list[str]:
+    return [source for _, source in map(split_label, settings.baselines) if source != PLAIN]
+
+
+def _check_reading(languages: Sequence[str | None], settings: Settings) -> None:
+    """Refuses a reading setting that the user gave for an input that the run does not have."""
+    if None not in languages and settings.changed(*settings.given & {"lang_field"}):
+        raise EquitokError("The setting lang_field would have no effect. It needs input given with --table.")
+    if "encoding" in settings.given and isinstance(settings.encoding, dict):
+        for lang in sorted(settings.encoding.keys() - {OTHERS, *languages}):
+            raise EquitokError(f"The setting encoding.{lang} would have no effect. It needs --lang {lang}=PATH.")
 
 
 def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
-    if settings.truth:
+    check_base(settings)
+    if settings.truth or settings.may_use("truth"):
         boundaries.truth_set(settings)
     for name in settings.segmenters:
         SEGMENTERS[name].make(dict(settings))
@@ -59,19 +77,28 @@ def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
         evaluation.Text.read(path, settings.text_field)
     for path in settings.gold.values():
         evaluation.read_gold(path)
-    merge.check(settings, [] if None in languages else sorted(filter(None, languages)))
-    for name in settings.baselines:
-        if name != PLAIN:
-            evaluation.load_baseline(name)
+    named = [] if None in languages else sorted(filter(None, languages))
+    merge.check(settings, named)
+    assemble.check(settings)
+    for size in settings.compare_sizes:
+        try:
+            merge.check(recipes.resized(settings, size), named)
+        except EquitokError as error:
+            raise EquitokError(f"compare_sizes has {size}. {error}") from None
+    for source in _baselines(settings):
+        evaluation.load_baseline(source)
 
 
 def check_sources(sources: Sequence[reading.Source], settings: Settings) -> None:
     """Raises EquitokError for a language whose files are small and hold no text. The read stage finds any other."""
-    for lang in sorted({source.lang for source in sources if source.lang is not None}):
-        own = [source for source in sources if source.lang == lang]
+    by_language = defaultdict(list)
+    for source in sources:
+        if source.lang is not None:
+            by_language[source.lang].append(source)
+    for lang, own in sorted(by_language.items()):
         size = sum(file.size for source in own for file in source.files)
         if size < _SMALL_BYTES and all(source.files for source in own):
             batches = (batch for split in reading.splits(own, settings) for batch in split.read())
             if all(text == "" for batch in batches for text in batch["text"].to_pylist()):
                 notes = [] if own[0].spooled else [note for source in own for note in source.notes]
-                raise read.no_text(lang, notes, f"{'what was given' if own[0].spooled else own[0].path} is empty.")
+                raise no_text(lang, notes, f"{'what was given' if own[0].spooled else own[0].path} is empty.")

@@ -6,17 +6,24 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-from equitok.backend.dataset import Backend
+from equitok.backend.dataset import Backend, Dataset
 from equitok.core.errors import MissingFileError
 from equitok.core.memory import release_unused
 from equitok.core.progress import log
 from equitok.core.version import __version__
+from equitok.pipeline import tables
 from equitok.pipeline.manifest import manifest
-from equitok.pipeline.stage import Context, Counted, Stage
+from equitok.pipeline.passes import run_pass
+from equitok.pipeline.stage import Context, HeadStart, Stage
 from equitok.pipeline.stages import (
     assemble,
     count,
@@ -30,13 +37,14 @@ from equitok.pipeline.stages import (
     sample,
 )
 from equitok.pipeline.stages import map as morpheme_map
-from equitok.pipeline.tables import DELTA_TABLES
+from equitok.pipeline.tables import DELTA_TABLES, DRAFT, FILES_WITH_DOCUMENTS, SCRATCH
 from equitok.reading import Source
 from equitok.settings import Settings
 from equitok.storage.copies import local_copy, local_tokenizer
 from equitok.storage.files import files_below
 from equitok.storage.folder import MANIFEST, Folder, emptied, is_inside
 from equitok.storage.jsonfile import write_json
+from equitok.storage.layout import STAGING
 from equitok.storage.locations import Uri
 
 _MODULES = (read, sample, lexicon, morphology, morpheme_map, rewrite, count, phrases, merge, assemble, evaluate)
@@ -62,18 +70,20 @@ def _content(value: object) -> object:
 
 
 class Runner:
-    """A stage is finished if its key is on record and its files and tables are there.
+    """Runs the stages of one command, in order.
 
-    The key is a hash of the settings that the stage depends on and of the keys of the stages that it reads, so a change
-    reaches just the stages downstream of it. Stages write into a draft of the run, which nobody else reads.
+    Each stage has a key: a hash of the settings that it depends on and of the keys of the stages that it reads. A stage
+    whose key is on record is finished, so a change redoes just the stages downstream of it. Stages write into a draft
+    of the run, which nobody else reads until it is published.
     """
 
     def __init__(self, folder: Folder, backend: Backend, settings: Settings, sources: Sequence[Source]) -> None:
         self._folder, self._backend, self._settings, self._sources = folder, backend, settings, sources
-        self._draft = folder.private / "draft"
+        self._draft = folder.root / DRAFT
         self._records: dict[str, dict[str, Any]] = folder.state.setdefault("stages", {})
-        self._counted: dict[str, Counted] = {}
-        self._ahead: dict[str, Any] = {}
+        # Results that were made before their stage's turn. They are not saved, so a resumed run makes them again.
+        self._collected: dict[str, Sequence[Dataset]] = {}
+        self._head_starts: dict[HeadStart[Any], Any] = {}
 
     def run(self, inputs: list[Any], until: str | None = None) -> dict[str, Any]:
         """Runs up to and including `until`, and returns the manifest. `inputs` are the sources' fingerprints."""
@@ -82,16 +92,13 @@ class Runner:
         keys = self._keys(stages, inputs)
         for name in set(names).difference(keys):
             self._forget(name)
-        stale = [stage for stage in stages if not self._is_finished(stage.name, keys[stage.name])]
-        # A table that was freed matters only if there is work after it.
-        last_stale = stages.index(stale[-1]) if stale else 0
-        upcoming = {stage.name for stage in stale}
-        upcoming |= {name for name in list(keys)[:last_stale] if name not in upcoming and not self._has_tables(name)}
+            self._drop_tables(STAGES[name].tables)
+        pending = self._pending(stages, keys)
         try:
             for position, stage in enumerate(stages):
-                if stage.name in upcoming:
-                    upcoming.remove(stage.name)
-                    self._run_stage(stage, keys[stage.name], list(keys)[:position], upcoming)
+                if stage in pending:
+                    later = pending[pending.index(stage) + 1 :]
+                    self._run_stage(stage, keys[stage.name], stages[:position], later)
                 else:
                     log.info("%s: already done", stage.name)
         finally:
@@ -109,12 +116,26 @@ class Runner:
             keys[stage.name] = hashlib.sha256(parts.encode()).hexdigest()
         return keys
 
+    def _pending(self, stages: Sequence[Stage], keys: dict[str, str]) -> list[Stage]:
+        """Returns the stages to run: the unfinished ones, and those before them whose output `clean` has deleted."""
+        unfinished = [stage for stage in stages if not self._is_finished(stage.name, keys[stage.name])]
+        needed = stages[: stages.index(unfinished[-1]) + 1] if unfinished else []
+        return [stage for stage in needed if stage in unfinished or self._was_cleaned(stage.name)]
+
     def _is_finished(self, name: str, key: str) -> bool:
         record = self._records.get(name)
-        return bool(record and record["key"] == key and all((self._draft / file).exists() for file in record["files"]))
+        return bool(record and record["key"] == key and self._has_files(set(record["files"]) - FILES_WITH_DOCUMENTS))
 
-    def _has_tables(self, name: str) -> bool:
-        return all(map(self._backend.exists, self._records[name]["tables"]))
+    def _was_cleaned(self, name: str) -> bool:
+        record = self._records[name]
+        return not (self._has_files(record["files"]) and all(map(self._backend.exists, record["tables"])))
+
+    def _has_files(self, names: Iterable[str]) -> bool:
+        return all((self._draft / name).exists() for name in names)
+
+    def _drop_tables(self, names: Iterable[str]) -> None:
+        for name in filter(self._backend.exists, names):
+            tables.drop(self._folder, name)
 
     def _forget(self, name: str) -> None:
         record = self._records.pop(name, None)
@@ -123,22 +144,23 @@ class Runner:
             for file in filter(is_inside, record["files"]):
                 (self._draft / file).unlink(missing_ok=True)
 
-    def _run_stage(self, stage: Stage, key: str, earlier: list[str], upcoming: set[str]) -> None:
+    def _run_stage(self, stage: Stage, key: str, earlier: Sequence[Stage], later: Sequence[Stage]) -> None:
         log.info("%s: started", stage.name)
         started = time.monotonic()
         self._forget(stage.name)
         if self._backend.publishes_tables:
             self._folder.claim(f"{DELTA_TABLES}/{table}" for table in stage.tables)
-        out, scratch = emptied(self._folder.private / "out"), self._folder.private / "scratch" / key
+        out, scratch = emptied(self._folder.root / STAGING), self._folder.root / SCRATCH / key
         if not scratch.exists():
             emptied(scratch.parent)
             scratch.mkdir()
         self._backend.stage = stage.name
-        facts = {name: self._records[name]["facts"] for name in earlier}
-        folders = self._draft, out, scratch
-        found = stage.run(
-            Context(self._settings, self._sources, self._backend, facts, *folders, upcoming, self._counted, self._ahead)
-        )
+        facts = {each.name: self._records[each.name]["facts"] for each in earlier}
+        context = Context(self._settings, self._sources, self._backend, facts, self._draft, out, scratch)
+        head_starts = {each: self._head_starts.pop(each) for each in stage.head_starts if each in self._head_starts}
+        with self._running_head_starts(stage, context, later):
+            found = stage.run(replace(context, collected=self._scan(stage, context, later), head_starts=head_starts))
+        self._drop_tables(stage.unused_tables(context))
 
         files = files_below(out)
         for file in files:
@@ -156,13 +178,37 @@ class Runner:
         release_unused()
         log.info("%s: done in %.1f s", stage.name, seconds)
 
+    def _scan(self, stage: Stage, context: Context, later: Sequence[Stage]) -> Sequence[Dataset]:
+        """Returns the results of the stage's collectors. Its pass also serves the `later` stages that scan its text."""
+        if stage.name not in self._collected and stage.scan and (own := stage.scan.collectors(context)):
+            text, asked = stage.scan.text(self._settings), {stage.name: own}
+            for other in later:
+                if other.scan and other.scan.text(self._settings) is text:
+                    asked[other.name] = other.scan.collectors(context)
+            results = iter(run_pass(self._backend, text(context), list(chain.from_iterable(asked.values()))))
+            self._collected |= {name: [next(results) for _ in collectors] for name, collectors in asked.items()}
+        return self._collected.pop(stage.name, ())
+
+    @contextmanager
+    def _running_head_starts(self, stage: Stage, context: Context, later: Sequence[Stage]) -> Iterator[None]:
+        """Runs the head starts that `later` stages have beside this one in threads, and waits for them at the end."""
+        wanted = [each for other in later for each in other.head_starts if each.beside == stage.name]
+        stop = Event()
+        with ThreadPoolExecutor() as pool:
+            futures = {each: pool.submit(each.work, context, stop) for each in wanted}
+            try:
+                yield
+                self._head_starts |= {each: future.result() for each, future in futures.items()}
+            finally:
+                stop.set()
+
     def _publish(self, names: list[str], inputs: list[Any], *, complete: bool) -> dict[str, Any]:
         records = [self._records[name] for name in names]
         files = [file for record in records for file in record["files"] if not file.startswith(_UNPUBLISHED)]
-        files = list(filter(is_inside, files))
+        files = [file for file in files if is_inside(file) and (self._draft / file).exists()]
         owned = self._folder.state["owned"]
-        tables = [name for name in owned if name.startswith(f"{DELTA_TABLES}/")]
-        retired = set(owned).difference(tables) if complete else set()
+        kept = [name for name in owned if name.startswith(f"{DELTA_TABLES}/")]
+        retired = set(owned).difference(kept) if complete else set()
         listed = sorted({*files, *owned} - {MANIFEST} - retired.difference(files))
         facts = {name: self._records[name]["facts"] for name in names}
         content = manifest(self._settings, self._backend.name, inputs, facts, listed)

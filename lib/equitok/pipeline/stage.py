@@ -1,27 +1,22 @@
-"""What a stage is, and what it is given."""
+"""What a stage declares, and what it is given."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import Any, Generic, TypeVar
 
 from equitok.backend.dataset import Backend, Dataset
+from equitok.pipeline.passes import Collector
 from equitok.reading import Source
 from equitok.settings import Settings
 
 Facts = dict[str, Any]
 """What a stage found, as JSON. It goes into the manifest, where later stages read it."""
 
-
-@dataclass(frozen=True)
-class Counted:
-    """All the words of some languages, which one stage counted in passing to spare a later one the text."""
-
-    languages: Collection[str]
-    words: Dataset
-    """WORDS, among which a word may recur."""
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -32,23 +27,21 @@ class Context:
     sources: Sequence[Source]
     backend: Backend
     facts: Mapping[str, Facts]
-    """By the name of each earlier stage that the settings call for. The runner adds `seconds`."""
+    """The facts of each earlier stage, by its name. The runner adds `seconds`."""
     run: Path
-    """The run's folder, to read what earlier stages wrote."""
+    """The run's folder, from which to read what earlier stages wrote."""
     out: Path
-    """An empty folder laid out like `run`. What the stage writes here moves there once it has succeeded."""
+    """An empty folder laid out like `run`. What the stage writes here moves there once the stage has succeeded."""
     scratch: Path
-    """Outlives a crash, for checkpoints. It is emptied when the stage ends or its inputs change."""
-    upcoming: Collection[str]
-    """The stages that this command will run after this one."""
-    counted: dict[str, Counted]
-    """By the upcoming stage that is to take it out. It ends with the command, so that stage must do without it too."""
-    ahead: dict[str, Any]
-    """Likewise, by name, other work that was done early because a core was free."""
+    """A folder for checkpoints, which survives a crash. It is emptied when the stage ends or its inputs change."""
+    collected: Sequence[Dataset] = ()
+    """The result of each collector that the stage's `scan` asked for, in the same order."""
+    head_starts: Mapping[HeadStart[Any], Any] = field(default_factory=dict)
+    """The results of those of the stage's `head_starts` that were run."""
 
     @property
     def languages(self) -> list[str]:
-        """In sorted order, which breaks every tie between languages."""
+        """The languages that have text, in sorted order. That order breaks every tie between languages."""
         return sorted(self.facts["read"]["languages"])
 
     def output(self, name: str) -> Path:
@@ -57,17 +50,55 @@ class Context:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
+    def head_start(self, declared: HeadStart[_Result]) -> _Result | None:
+        """Returns the result of one of the stage's head starts, or None if it was not run."""
+        return self.head_starts.get(declared)
+
+
+Text = Callable[[Context], Dataset]
+"""A function that gives the text of a pass. Stages that name the same function read the same text."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What a stage needs gathered from the text. The runner makes the pass, and fills `Context.collected`.
+
+    Stages that scan the same text in one command share the pass of the first. `collectors` may therefore be called
+    before the stage's turn, and may use only the output of stages that the text itself depends on.
+    """
+
+    text: Callable[[Settings], Text]
+    collectors: Callable[[Context], Sequence[Collector]]
+
+
+@dataclass(frozen=True)
+class HeadStart(Generic[_Result]):
+    """A part of a stage's work that can run in a thread beside an earlier stage, which leaves cores idle.
+
+    It is run only if one command runs both stages, so the stage must also be able to do without it.
+    """
+
+    beside: str
+    """The name of the earlier stage."""
+    work: Callable[[Context, Event], _Result]
+    """Takes the earlier stage's context, and an event that is set if that stage fails."""
+
 
 @dataclass(frozen=True)
 class Stage:
-    """A step of training that is done once for each value of what it depends on."""
+    """A step of training. It runs again only when something that it depends on has changed."""
 
     name: str
     run: Callable[[Context], Facts]
     after: tuple[str, ...]
     """The stages whose output it reads."""
     depends_on: Callable[[Settings], object]
-    """The settings that its output depends on, as JSON. A `Path` among them stands for the file's content."""
+    """Gives the settings that its output depends on, as JSON. A `Path` among them stands for the file's content."""
     wanted: Callable[[Settings], bool] = lambda _: True
+    """Whether a run with these settings has the stage."""
     tables: tuple[str, ...] = ()
-    """The tables it may save."""
+    """The tables that it may save."""
+    unused_tables: Callable[[Context], Sequence[str]] = lambda _: ()
+    """Gives those of its tables that it does not save this time. The runner deletes what an earlier run left there."""
+    scan: Scan | None = None
+    head_starts: tuple[HeadStart[Any], ...] = ()

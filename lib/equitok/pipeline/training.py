@@ -1,4 +1,4 @@
-"""From a request to a finished run: opens its folder and its backend, and starts the runner."""
+"""From a request to a finished run: checks the request, opens its folder and backend, and starts the runner."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from equitok import formats, reading
 from equitok.backend.local import LocalBackend
 from equitok.backend.workplace import Inputs, OpenCluster, fingerprints, named_uris, open_workplace, start_for
 from equitok.core.errors import EquitokError
-from equitok.formats.documents import lies_in, locate
 from equitok.pipeline import preflight
 from equitok.pipeline.runner import Runner
 from equitok.pipeline.tables import ARROW_TABLES
@@ -34,7 +33,7 @@ def train_with(
     overrides: Mapping[str, Any],
     open_cluster: OpenCluster | None,
 ) -> Tokenizer:
-    """What `equitok.train` and `equitok.spark.train` both do, once they know where to run."""
+    """Trains and returns a tokenizer, for `equitok.train` and `equitok.spark.train`. Without `out` no run is kept."""
     settings = recipes.load(os.fspath(recipe), overrides)
     inputs = as_inputs(corpora)
     until = None if out else "assemble"  # nobody could read the report
@@ -62,7 +61,7 @@ def _as_list(corpus: object) -> list[Any]:
 
 
 def _is_text(string: str) -> bool:
-    """Several lines are text. So are several words that look nothing like a path and name no file."""
+    """Whether a string is text and not a path: it has several lines, or several words that could name no file."""
     if "\n" in string:
         return True
     return " " in string and not re.search(r"[/\\*]|\.\w{1,8}$", string) and not os.path.lexists(string)
@@ -81,9 +80,7 @@ def opened_run(
         stack.enter_context(naming_originals())
         stack.enter_context(reading.remembering_documents())
         open_cluster = stack.enter_context(start_for(named_uris(inputs, settings), open_cluster))
-        if settings.base and lies_in(locate(settings.base), out):
-            raise EquitokError(f"Writing to {out} would replace the tokenizer being extended. Choose another --out.")
-        preflight.check_request(list(inputs), settings)
+        preflight.check_request(list(inputs), settings, out)
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, spool)
         preflight.check_sources(sources, settings)

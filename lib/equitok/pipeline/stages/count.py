@@ -1,4 +1,8 @@
-"""The count stage: reduces the rewritten sample to the weighted sequences that merges are learned from."""
+"""The count stage: counts the strings that tokens are learned from.
+
+Needs the rewritten sample, or only the lexicon if nothing is rewritten. Makes the table `words` and, for a trainer
+whose tokens may cross words, the table `sequences`.
+"""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -8,37 +12,57 @@ import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
 from equitok.core.progress import log
-from equitok.pipeline.added import cutting_added
-from equitok.pipeline.counting import Counting, frequent, through
-from equitok.pipeline.scheme import keeps_lexicon, scheme, scheme_settings, trainer
-from equitok.pipeline.stage import Context, Facts, Stage
+from equitok.pipeline.collectors.words import cutting_out, word_counts
+from equitok.pipeline.passes import Collector
+from equitok.pipeline.stage import Context, Facts, Scan, Stage
 from equitok.pipeline.stages import rewrite
+from equitok.pipeline.start import added_tokens, lexicon_scheme, scheme, scheme_key, trainer
 from equitok.settings import Settings
 from equitok.storage.jsonfile import write_json
-from equitok.text.batches import WORDS, Batches, by_language
+from equitok.text.batches import WEIGHTED, WORDS, Batches, Task, by_language
 from equitok.text.splitter import SplitRule, scan
 
 _MEASURES = pa.schema([("lang", pa.string()), ("measure", pa.string()), ("count", pa.int64())])
 
 
 def documents(context: Context) -> Dataset:
-    """The text that tokens are learned from, as WEIGHTED: the rewritten sample, less its added tokens."""
-    return through(rewrite.documents(context), cutting_added(context.settings, scheme(context.settings, context.run)))
+    """Returns the text that tokens are learned from, as WEIGHTED: the rewritten sample without its added tokens."""
+    dataset = rewrite.documents(context)
+    for step in _cutting_added(context):
+        dataset = dataset.map(step, WEIGHTED)
+    return dataset
 
 
 def words(context: Context) -> Dataset:
-    """The WORDS that occur at least `min_word_count` times."""
-    return frequent(context.backend.load("words"), context.settings.min_word_count)
+    """Returns the WORDS that occur at least `min_word_count` times."""
+    return context.backend.load("words").map(partial(_frequent, context.settings.min_word_count), WORDS)
 
 
 def sequences(context: Context) -> Dataset:
-    """What the final split rule cuts the sample into, where that may be longer than a word."""
-    return frequent(context.backend.load("sequences"), 1)
+    """Returns the pieces that the final split rule makes, as WORDS. Each may hold several words."""
+    return context.backend.load("sequences").map(partial(_frequent, 1), WORDS)
 
 
-def _counted(context: Context, rule: SplitRule) -> Dataset:
-    counting = Counting.of_prepared(context.settings, scheme(context.settings, context.run), rule)
-    return rewrite.documents(context).map(counting, WORDS).sum_counts()
+def _frequent(least: int, batches: Batches) -> Batches:
+    """Leaves out words that occur fewer than `least` times, and the empty word, which stands for over-long ones."""
+    for batch in batches:
+        keep = pc.and_(pc.greater_equal(batch["count"], least), pc.greater(pc.binary_length(batch["word"]), 0))
+        yield batch if pc.all(keep).as_py() else batch.filter(keep)
+
+
+def _cutting_added(context: Context) -> list[Task]:
+    return cutting_out(added_tokens(context.settings), scheme(context.settings, context.run))
+
+
+def _counter(context: Context, rule: SplitRule) -> Collector:
+    return word_counts(context.settings, rule, _cutting_added(context))
+
+
+def _collectors(context: Context) -> list[Collector]:
+    """Asks for the rewritten words, unless they are those of the lexicon."""
+    final = scheme(context.settings, context.run)
+    is_lexicon = final.rewrite is None and final.split.words() == lexicon_scheme(context.settings).split
+    return [] if is_lexicon else [_counter(context, final.split.words())]
 
 
 def _joins_words(settings: Settings) -> bool:
@@ -83,19 +107,14 @@ def _write_statistics(context: Context, after: dict[str, Counter[str]], rules: i
     write_json(context.output("training/phase1_stats.json"), statistics)
 
 
-def run(context: Context) -> Facts:
-    """Saves the tables `words` and `sequences`, and returns each language's measures of them."""
+def _run(context: Context) -> Facts:
+    """Returns the measures of each table, by language."""
     settings, backend = context.settings, context.backend
     final = scheme(settings, context.run)
-    if keeps_lexicon(settings, final):
-        backend.save("words", backend.load("lexicon"))
-    elif counted := context.counted.pop("count", None):
-        backend.save("words", counted.words.sum_counts())
-    else:
-        backend.save("words", _counted(context, final.split.words()))
+    backend.save("words", context.collected[0].sum_counts() if context.collected else backend.load("lexicon"))
     facts = {"words": _measures(context, "words", settings.min_word_count)}
     if _joins_words(settings):
-        backend.save("sequences", _counted(context, final.split))
+        backend.save("sequences", rewrite.documents(context).map(_counter(context, final.split), WORDS).sum_counts())
         facts["sequences"] = _measures(context, "sequences", 1)
     if final.rewrite is not None:
         _write_statistics(context, facts["words"], len(final.rewrite.rules))
@@ -105,10 +124,16 @@ def run(context: Context) -> Facts:
     return facts
 
 
+def _depends_on(settings: Settings) -> object:
+    return [scheme_key(settings, scheme(settings, None)), _joins_words(settings), settings.min_word_count]
+
+
 STAGE = Stage(
     "count",
-    run,
+    _run,
     after=("sample", "lexicon", "map"),
-    depends_on=lambda settings: [scheme_settings(settings), _joins_words(settings), settings.min_word_count],
+    depends_on=_depends_on,
     tables=("words", "sequences"),
+    unused_tables=lambda context: () if _joins_words(context.settings) else ("sequences",),
+    scan=Scan(lambda _: rewrite.documents, _collectors),
 )

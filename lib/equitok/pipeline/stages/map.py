@@ -1,4 +1,7 @@
-"""The map stage: gives private-use codes to the morphemes that save most, evenly among the languages."""
+"""The map stage: gives private-use codes to the morphemes that save most, evenly among the languages.
+
+Needs the word lists and their boundaries. Makes morfessor/morf_map.json.
+"""
 
 import json
 from collections import Counter
@@ -9,8 +12,7 @@ from equitok.morphology.cuts import pieces
 from equitok.pipeline.boundaries import boundary_settings, language_cutter, languages_using
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import lexicon
-
-MAP_FILE = "morfessor/morf_map.json"
+from equitok.pipeline.start import MORPHEME_MAP
 
 
 def _run(context: Context) -> Facts:
@@ -24,7 +26,7 @@ def _run(context: Context) -> Facts:
     if len(chosen) < wanted:
         log.warning("The text has only %s morphemes for the %s codes.", f"{len(chosen):,}", f"{wanted:,}")
     table = {morpheme: chr(FIRST_CODE + index) for index, morpheme in enumerate(chosen)}
-    context.output(MAP_FILE).write_text(json.dumps(table, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
+    context.output(MORPHEME_MAP).write_text(json.dumps(table, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
     return {"codes": len(table), "languages": dict(Counter(chosen.values()))}
 
 

@@ -1,10 +1,13 @@
-"""The morphology stage: trains Morfessor on each language's most frequent words, one language per task."""
+"""The morphology stage: trains Morfessor on each language's most frequent words, one language per task.
+
+Needs the word lists. Makes each language's model in morfessor/.
+"""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +15,7 @@ import pyarrow as pa
 from equitok import morphology
 from equitok.core.progress import log
 from equitok.morphology.suitability import why_unsuited
-from equitok.pipeline import baseline
-from equitok.pipeline.boundaries import languages_using, may_skip, may_use, model_file, source_settings
+from equitok.pipeline.boundaries import languages_using, may_skip, model_file, source_settings
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import lexicon
 from equitok.text.splitter import scan
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from equitok.settings import Settings
     from equitok.text.batches import Batches
 
-_SETTINGS = ("morfessor_backend", "morfessor_words", "dampening", "corpus_weight", "morph_types", "seed")
+_SETTINGS = ("morfessor_words", "dampening", "corpus_weight", "morph_types", "seed")
 
 # A language's entries travel packed into one row, so that one task gets them all.
 _ENTRIES = pa.schema([("word", pa.large_string()), ("count", pa.int64())])
@@ -30,20 +32,26 @@ _LEXICONS = pa.schema([("lang", pa.string()), ("entries", pa.binary())])
 _MODELS = pa.schema([("lang", pa.string()), ("facts", pa.string()), ("model", pa.binary()), ("bin", pa.binary())])
 
 
+def _search(settings: Settings) -> Literal["full", "quick"]:
+    """Codes are the morphs themselves, which is worth the full search. Boundaries that only guide merges are not."""
+    return "full" if settings.morphemes == "pua" else "quick"
+
+
 @dataclass(frozen=True)
 class _Train:
+    """The task that turns rows of _LEXICONS into rows of _MODELS."""
+
     settings: Settings
 
     def __call__(self, batches: Batches) -> Batches:
         from equitok.morphology import package
 
         settings = self.settings
-        train = package.train if settings.morfessor_backend == "package" else morphology.train
         for row in (row for batch in batches for row in batch.to_pylist()):
             entries = pa.ipc.read_record_batch(row["entries"], _ENTRIES)
             words, counts = entries["word"], morphology.dampen(entries["count"].to_numpy(), settings.dampening)
             options = settings.pick("seed", "corpus_weight", "morph_types")
-            analyses = train(words, counts, search=settings.morfessor_search, **options)
+            analyses = morphology.train(words, counts, search=_search(settings), **options)
             model = analyses.model()
             facts = {
                 "words": len(words),
@@ -64,7 +72,7 @@ def _training_words(context: Context, lang: str) -> dict[str, str | bytes]:
 
 
 def _unsuited(context: Context, languages: list[str]) -> dict[str, str]:
-    """The languages to leave out, each with the reason."""
+    """Returns the languages in which Morfessor would find no morphemes, each with the reason."""
     reasons = {}
     for lang in languages:
         if may_skip(context.settings, lang) and (reason := why_unsuited(*lexicon.entries(context, lang))):
@@ -81,8 +89,7 @@ def _run(context: Context) -> Facts:
         return {"languages": {}} | ({"skipped": skipped} if skipped else {})
     rows.sort(key=lambda row: -len(row["entries"]))  # so that no long task is left for last
     lexicons = context.backend.scatter(pa.Table.from_pylist(rows, _LEXICONS), partitions=len(rows))
-    with baseline.learning_ahead(context):
-        models = lexicons.map(_Train(context.settings), _MODELS).collect()
+    models = lexicons.map(_Train(context.settings), _MODELS).collect()
     languages = {}
     for row in models.sort_by("lang").to_pylist():
         path = context.output(model_file(row["lang"]))
@@ -100,8 +107,6 @@ STAGE = Stage(
     "morphology",
     _run,
     after=("lexicon",),
-    depends_on=lambda settings: (
-        settings.pick(*_SETTINGS, *settings.changed("morfessor_search")) | source_settings(settings)
-    ),
-    wanted=lambda settings: may_use(settings, "morfessor"),
+    depends_on=lambda settings: [settings.pick(*_SETTINGS), _search(settings), source_settings(settings)],
+    wanted=lambda settings: settings.may_use("morfessor"),
 )

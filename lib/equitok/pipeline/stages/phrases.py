@@ -1,4 +1,7 @@
-"""The phrases stage: lists the phrases that must each be one token, mined from the corpus or read from a file."""
+"""The phrases stage: lists the phrases that must each be one token, mined from the corpus or read from a file.
+
+Needs the table `sequences`. Makes training/phrase_vocab.json.
+"""
 
 from collections import Counter
 from functools import partial
@@ -7,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from equitok.backend.ranking import top_words
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.languages import SEGMENTERS
 from equitok.model.definition import Scheme
-from equitok.pipeline.scheme import base_scheme, scheme
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import count
+from equitok.pipeline.start import base_scheme, scheme
 from equitok.runtime import ByteRewriter
 from equitok.settings import Settings
 from equitok.storage.jsonfile import read_object, write_json
@@ -24,7 +28,7 @@ from equitok.text.splitter import SplitRule, WordCounter, scan
 
 PHRASE_FILE = "training/phrase_vocab.json"
 TOKENS_PER_PHRASE = 10
-"""The setting `phrases` over this caps mined phrases and listed names, since each may take several merges."""
+"""A listed phrase may take several merges, so at most one is listed for this many tokens of the setting `phrases`."""
 
 _ALL = "*"  # phrases are counted over all languages together
 _MAX_WORD_CHARS = 40
@@ -37,13 +41,15 @@ def lists_phrases(settings: Settings) -> bool:
 
 
 def listed_phrases(context: Context) -> list[str]:
-    """What must be one token, normalised and rewritten: phrases, most frequent first, then protected names.
+    """Returns what must be one token, normalised and rewritten: phrases, most frequent first, then protected names.
 
     A segmenter sees one word at a time in training, so only a token of its own keeps a name of several words whole.
     """
     settings, final = context.settings, scheme(context.settings, context.run)
     phrases = list(read_object(context.run / PHRASE_FILE)) if lists_phrases(settings) else []
-    for segmenter in settings.segmenters if settings.phrases and settings.morphemes != "off" else ():
+    if settings.phrase_file is None:
+        del phrases[_limit(settings) :]  # a smaller size that trains on this run's counts has room for fewer
+    for segmenter in settings.segmenters if settings.phrases else ():
         names = SEGMENTERS[segmenter].whole(dict(settings))[: settings.phrases // TOKENS_PER_PHRASE]
         phrases += map(final.normalizer.normalize_text, names) if final.normalizer else names
     rewritten = phrases if final.rewrite is None else map(ByteRewriter(final.rewrite).rewrite_text, phrases)
@@ -51,7 +57,7 @@ def listed_phrases(context: Context) -> list[str]:
 
 
 def _windows(sequences: pa.Array, length: int) -> tuple[pa.Array, pa.Array, np.ndarray]:
-    """Each run of `length` words, as all but its last word, its last word, and the row that it is in."""
+    """Finds each run of `length` words. Returns the runs without their last words, those words, and their rows."""
     lists = pc.split_pattern(sequences, " ")
     words, rows = scan.letters(lists.flatten(), _MAX_WORD_CHARS), lists.value_parent_indices().to_numpy()
     gaps = np.append(0, np.cumsum(pc.binary_length(words).to_numpy() == 0))
@@ -91,7 +97,10 @@ def _limit(settings: Settings) -> int:
 
 
 def _mine(context: Context) -> Counter[str]:
-    """The commonest phrases. None is commoner than its own beginning, so each length need only extend the last."""
+    """Returns the commonest phrases.
+
+    A phrase is never commoner than its own beginning, so each pass counts only those that extend the last pass's best.
+    """
     settings = context.settings
     limit = _limit(settings)
     table, memory = scheme(settings, context.run).rewrite, settings.count_memory_mb << 20
@@ -101,7 +110,7 @@ def _mine(context: Context) -> Counter[str]:
         if not limit or heads == []:
             break
         counted = count.sequences(context).map(partial(_count_phrases, length, heads, table, memory), WORDS)
-        rows = counted.sum_counts().top(_ALL, limit).to_pylist()
+        rows = top_words(counted.sum_counts(), limit)[_ALL].to_pylist()
         level = {row["word"]: row["count"] for row in rows if row["count"] >= _MIN_COUNT}
         found.update(level)
         heads = list(level)
@@ -113,7 +122,7 @@ def _ranked(phrases: Counter[str]) -> list[tuple[str, int]]:
 
 
 def read_phrases(path: Location, text: Scheme) -> Counter[str]:
-    """A user's phrase_vocab.json, normalised, without the phrases that the split rule would cut."""
+    """Returns a user's phrase_vocab.json, normalised, without the phrases that the split rule would cut."""
     phrases: Counter[str] = Counter()
     cut = []
     for phrase, number in read_object(path).items():
@@ -129,7 +138,7 @@ def read_phrases(path: Location, text: Scheme) -> Counter[str]:
     return phrases
 
 
-def run(context: Context) -> Facts:
+def _run(context: Context) -> Facts:
     """Writes the listed phrases, most frequent first, and returns their number."""
     path = context.settings.phrase_file
     phrases = _mine(context) if path is None else read_phrases(path, base_scheme(context.settings))
@@ -141,4 +150,4 @@ def _depends_on(settings: Settings) -> object:
     return [_limit(settings), settings.max_phrase_words, settings.phrase_file]
 
 
-STAGE = Stage("phrases", run, after=("map", "count"), depends_on=_depends_on, wanted=lists_phrases)
+STAGE = Stage("phrases", _run, after=("map", "count"), depends_on=_depends_on, wanted=lists_phrases)

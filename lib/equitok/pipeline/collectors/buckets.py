@@ -1,4 +1,4 @@
-"""Puts documents in a seeded order by the hash of their content, in buckets fine enough to cut a sample at."""
+"""Puts documents in a seeded order, by the hash of their text, and divides that order into buckets."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +11,15 @@ BUCKETS = 54 << _MANTISSA_BITS
 
 
 def buckets(texts: pa.Array, seed: int) -> NDArray[np.int64]:
-    """Each text's bucket, which rises with its hash.
+    """Returns each text's bucket, which rises with its hash.
 
-    Buckets are spaced like floating-point numbers, so each is under a thousandth of all those before it. That keeps
-    the error of a cut small whether the sample is most of the corpus or a millionth of it.
+    Buckets are spaced like floating-point numbers, so each holds under a thousandth of all those before it. A sample
+    that ends at a bucket's edge is therefore near its target, whether it is most of the corpus or a millionth of it.
     """
     exact = ((scan.content_hash(texts, seed) >> np.uint64(11)) + np.uint64(1)).astype(np.float64)
     return (exact.view(np.int64) >> (52 - _MANTISSA_BITS)) - (1023 << _MANTISSA_BITS)
 
 
 def reaching(counts: NDArray[np.int64], amount: int) -> int:
-    """How many buckets it takes to hold `amount`."""
+    """Returns how many buckets, from the first, it takes for their `counts` to add up to `amount`."""
     return min(int(np.searchsorted(counts.cumsum(), amount)) + 1, len(counts))

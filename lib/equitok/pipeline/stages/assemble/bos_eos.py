@@ -1,4 +1,4 @@
-"""Applies `add_bos` and `add_eos` to a base whose post-processor may already put tokens around a text."""
+"""Applies `add_bos` and `add_eos`. A base may have a post-processor that already puts tokens around a text."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,7 @@ _ENDS = ("bos", "eos")
 
 
 def _around(processor: dict[str, Any] | None) -> tuple[list[str], list[str]]:
-    """The tokens that a post-processor of tokenizer.json puts before a text, and after it."""
+    """Returns the tokens that a post-processor of tokenizer.json puts before a text, and after it."""
     match processor:
         case {"processors": steps}:
             found = [_around(step) for step in steps]
@@ -24,9 +24,10 @@ def _around(processor: dict[str, Any] | None) -> tuple[list[str], list[str]]:
     return [], []
 
 
-def wrapped(definition: Definition, base: Definition, settings: Settings) -> Definition:
-    """Returns `definition`, which has its final roles, with BOS and EOS added as asked and otherwise as in `base`.
+def with_bos_and_eos(definition: Definition, base: Definition, settings: Settings) -> Definition:
+    """Returns `definition` with BOS and EOS added as the settings ask, and otherwise as in `base`.
 
+    `definition` already has its final roles. `base` is the tokenizer that the run started from, which may be empty.
     Raises EquitokError if the base's post-processor would have to change and is more than a BOS and an EOS.
     """
     processor, config = base.inherited.post_processor, base.inherited.config

@@ -1,0 +1,1 @@
+"""What a pass can gather from the text: a survey, word counts, or rows to store."""
