@@ -1,5 +1,10 @@
 """Moved to `equitok.pipeline.stages.assemble.specials`."""
 
-from equitok.pipeline.stages.assemble.specials import finished
+from equitok.model.definition import Definition
+from equitok.settings import Settings
 
-__all__ = ["finished"]
+
+def finished(learned: Definition, settings: Settings) -> Definition:
+    from equitok.pipeline.stages.assemble import specials
+
+    return specials.finished(learned, settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from equitok.core.errors import EquitokError
 from equitok.formats import read_definition
 from equitok.formats.locating import locate
+from equitok.formats.writing import to_documents
 from equitok.languages import NORMALIZERS, REWRITERS
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
@@ -43,9 +44,11 @@ def _read(file: Path, _times: object) -> Definition:
 
 
 def check_base(settings: Settings) -> None:
-    """Raises EquitokError for a given setting that cannot act on a base of this kind."""
+    """Raises EquitokError for a base that cannot be written again, or a given setting that cannot act on it."""
     if base := base_definition(settings):
         needs.refuse_unmet_by_base(settings, base.matching)
+        if base.inherited.sentencepiece is not None:
+            to_documents(base)  # raises if no tokenizer.json would give the model's ids
 
 
 def trainer(settings: Settings) -> Trainer:

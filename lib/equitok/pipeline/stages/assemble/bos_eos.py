@@ -1,27 +1,13 @@
 """Applies `add_bos` and `add_eos`. A base may have a post-processor that already puts tokens around a text."""
 
 from dataclasses import replace
-from typing import Any
 
 from equitok.core.errors import EquitokError
 from equitok.model.definition import Definition
+from equitok.model.framing import tokens_around
 from equitok.settings import Settings
 
 _ENDS = ("bos", "eos")
-
-
-def _around(processor: dict[str, Any] | None) -> tuple[list[str], list[str]]:
-    """Returns the tokens that a post-processor of tokenizer.json puts before a text, and after it."""
-    match processor:
-        case {"processors": steps}:
-            found = [_around(step) for step in steps]
-            return [t for before, _ in reversed(found) for t in before], [t for _, after in found for t in after]
-        case {"single": pieces}:
-            tokens = [piece.get("SpecialToken", {}).get("id") for piece in pieces]
-            return tokens[: tokens.index(None)], tokens[tokens.index(None) + 1 :]
-        case {"cls": [first, _], "sep": [last, _]}:
-            return [first], [last]
-    return [], []
 
 
 def with_bos_and_eos(definition: Definition, base: Definition, settings: Settings) -> Definition:
@@ -31,7 +17,8 @@ def with_bos_and_eos(definition: Definition, base: Definition, settings: Setting
     Raises EquitokError if the base's post-processor would have to change and is more than a BOS and an EOS.
     """
     processor, config = base.inherited.post_processor, base.inherited.config
-    before, adds = dict(zip(_ENDS, _around(processor), strict=True)), {}
+    before = {role: [text for text, _ in found] for role, found in zip(_ENDS, tokens_around(processor), strict=True)}
+    adds = {}
     for role in _ENDS:
         asked = f"add_{role}" in settings.model_fields_set
         had = bool(before[role] or getattr(base, f"add_{role}") or config.get(f"add_{role}_token"))
