@@ -26,6 +26,10 @@ static uint32_t value_of(const eq_sorted_table *table, uint64_t key) {
     return row ? *row & VALUE_MASK : 0;
 }
 
+bool eq_decomposes(uint32_t code, bool compatible) {
+    return find_row(&eq_canonical_parts, code) || (compatible && find_row(&eq_compatible_parts, code));
+}
+
 static void add_character(eq_buffer *characters, uint32_t code) {
     character added = {code, value_of(&eq_combining_classes, code), characters->size};
     memcpy(characters->data + characters->size, &added, sizeof added);

@@ -8,8 +8,8 @@ typedef struct {
     const eq_normalizer_step *step;
     uint8_t *text;
     size_t size;
-    size_t copied; /* the output stands for the text up to here */
-    size_t seen;   /* places before this one need no other look */
+    size_t copied; /* the text before this offset has been written to the output */
+    size_t seen;   /* places before this one are already handled */
     eq_buffer *output, *changes;
     eq_composer *composer;
     eq_error *error;
@@ -50,9 +50,20 @@ static inline size_t char_start(const pass *run, size_t at) {
     return at;
 }
 
-static inline eq_stability stability_under(eq_normalizing kind, uint32_t code) {
-    bool shielded = kind == EQ_SHIELDED_NFKC && (code == 0x0587 || code == 0x2024);
-    return shielded ? EQ_INERT : eq_stability_of(code);
+/* A finer case of EQ_MAY_JOIN: the character may join the one before it, but never changes when it stands alone. */
+enum { ONLY_JOINS = 'o' };
+
+/* Refines the shared table, which covers NFC and NFKC together, for one of those forms. */
+static int stability_under(eq_normalizing kind, uint32_t code) {
+    eq_stability stability = eq_stability_of(code);
+    if (kind == EQ_SHIELDED_NFKC && (code == 0x0587 || code == 0x2024)) return EQ_INERT;
+    if ((stability != EQ_MAY_CHANGE && stability != EQ_MAY_JOIN) || eq_decomposes(code, kind != EQ_NFC))
+        return (int)stability;
+    return stability == EQ_MAY_CHANGE ? EQ_BASE : ONLY_JOINS;
+}
+
+static inline int stability_in(const pass *run, uint32_t code) {
+    return code < EQ_LISTED_CODES ? run->step->stabilities[code] : (int)eq_stability_of(code);
 }
 
 /* Unicode's quick check: a stable character with at most one mark that can only move is left as it is. */
@@ -62,9 +73,9 @@ static eq_status put_in_normal_form(pass *run, size_t start) {
     bool leads = false;
     while (end < run->size) {
         eq_char next = char_at(run, end);
-        eq_stability stability = stability_under(kind, next.code);
+        int stability = stability_in(run, next.code);
         if (stability == EQ_MAY_CHANGE && end == start) leads = true;
-        else if (stability != EQ_MAY_MOVE && stability != EQ_MAY_JOIN) break;
+        else if (stability != EQ_MAY_MOVE && stability != EQ_MAY_JOIN && stability != ONLY_JOINS) break;
         weight += stability == EQ_MAY_MOVE ? 1 : 2;
         end += next.size;
     }
@@ -72,7 +83,7 @@ static eq_status put_in_normal_form(pass *run, size_t start) {
     if (weight < 2) return EQ_OK;
     if (!leads && start > run->copied) {
         size_t before = char_start(run, start - 1);
-        if (stability_under(kind, char_at(run, before).code) == EQ_BASE) start = before;
+        if (stability_in(run, char_at(run, before).code) == EQ_BASE) start = before;
     }
     EQ_TRY(copy_until(run, start));
     size_t written = run->output->size;
@@ -129,8 +140,8 @@ static inline eq_status fold(pass *run, size_t at) {
     return run->changes && folded[0] ? replace(run, at, at + 2, folded, 2) : drop(run, at, at + 2);
 }
 
-/* Every few words have a letter to fold, so that is done in place and without a branch. Keeps the places of those to
- * be dropped, and returns how many they are. */
+/* Letters to fold are common, so they are replaced in place and without a branch. Leaves in `places` only those of
+ * the characters to be removed, and returns their number. */
 static size_t fold_in_place(const pass *shared, size_t window, uint16_t *places, size_t count) {
     const pass run = *shared; /* a copy, which the stores below cannot alias */
     size_t kept = 0;
@@ -143,15 +154,21 @@ static size_t fold_in_place(const pass *shared, size_t window, uint16_t *places,
     return kept;
 }
 
-/* Most marks stand alone and can only move, which leaves them as they are. Keeps the other places, without a branch
- * on which they are, and returns how many. */
-static size_t pass_lone_marks(const pass *run, size_t window, uint16_t *places, size_t count) {
+/* A mark with no other mark after it stays as it is if it can only be reordered, or if it can only join a base and
+ * the letter before it is no base. Most marks are like that.
+ * Removes them from `places`, and returns its new length. */
+static size_t pass_lone_marks(const pass *shared, size_t window, uint16_t *places, size_t count) {
+    const pass run = *shared; /* a copy, which the stores below cannot alias */
     size_t kept = 0;
     places[count] = EQ_SEARCH_WINDOW;
     for (size_t index = 0; index < count; index++) {
-        size_t at = places[kept] = places[index];
-        eq_char found = char_at(run, window + at);
-        kept += (eq_stability_of(found.code) != EQ_MAY_MOVE) | (at + found.size >= places[index + 1]);
+        size_t place = places[kept] = places[index], at = window + place;
+        eq_char found = char_at(&run, at);
+        /* Look back only for a letter of the mark's own length, as one of its script has. */
+        size_t before = at >= found.size && run.text[at - found.size] == run.text[at] ? at - found.size : at;
+        int stability = stability_in(&run, found.code), previous = stability_in(&run, char_at(&run, before).code);
+        bool stays = (stability == EQ_MAY_MOVE) | ((stability == ONLY_JOINS) & (previous == EQ_INERT));
+        kept += !stays | (place + found.size >= places[index + 1]);
     }
     return kept;
 }
@@ -230,11 +247,11 @@ eq_status eq_step_take(const eq_normalizer_step *step, eq_simd simd, eq_draft *d
     return EQ_OK;
 }
 
-static bool is_wanted(eq_normalizing kind, uint32_t code) {
+static bool is_wanted(const eq_normalizer_step *step, uint32_t code) {
+    eq_normalizing kind = step->kind;
     if (kind == EQ_COLLAPSE_BLANKS) return code != ' ' && is_whitespace(code);
     if (kind == EQ_KEEP_ETHIOPIC) return code != ' ' && is_foreign(code);
-    eq_stability stability = stability_under(kind, code);
-    return stability != EQ_INERT && stability != EQ_BASE;
+    return step->stabilities[code] != EQ_INERT && step->stabilities[code] != EQ_BASE;
 }
 
 void eq_step_prepare(eq_normalizer_step *step, eq_normalizing kind, const uint32_t *folds, size_t fold_count) {
@@ -251,8 +268,10 @@ void eq_step_prepare(eq_normalizer_step *step, eq_normalizing kind, const uint32
         step->folds[code][1] = (uint8_t)(folded ? 0x80 | (folded & 63) : 0);
     }
     if (!collapses && kind > EQ_SHIELDED_NFKC) return;
-    for (uint32_t code = 0; code < EQ_LISTED_CODES; code++)
-        if (is_wanted(kind, code)) eq_char_set_add(wanted, code);
+    for (uint32_t code = 0; code < EQ_LISTED_CODES; code++) {
+        if (!collapses) step->stabilities[code] = (uint8_t)stability_under(kind, code);
+        if (is_wanted(step, code)) eq_char_set_add(wanted, code);
+    }
     for (uint32_t lead = 0xF0; lead <= 0xF4 && kind != EQ_COLLAPSE_BLANKS; lead++)
         eq_set_bit(wanted->first_bytes, lead);
 }

@@ -11,9 +11,10 @@ typedef struct {
     eq_normalizing kind;
     eq_char_set wanted;
     uint8_t folds[EQ_FOLDED_CODES][2]; /* what each member becomes, or zeros for nothing */
+    uint8_t stabilities[EQ_LISTED_CODES]; /* for a normal form, what it may do with each character */
 } eq_normalizer_step;
 
-/* Takes a step of all zeros. */
+/* Fills in a step, which must be all zeros. */
 void eq_step_prepare(eq_normalizer_step *step, eq_normalizing kind, const uint32_t *folds, size_t fold_count);
 
 /* A text on its way through the steps, and the memory that they work in. It starts as all zeros. */
