@@ -1,6 +1,7 @@
 """A path into a Delta table gives live rows or is refused, on this machine and in a store. Other input by URI."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -85,3 +86,21 @@ def test_every_form_is_read_from_a_store_in_splits(tmp_path, s3):
     for name in FORMS:
         write(tmp_path, name, AWKWARD)
     assert texts(s3.put("in", tmp_path), partitions=100) == [f"{text}\n" for text in AWKWARD] * len(FORMS)
+
+
+def test_a_version_is_read_in_the_order_of_its_files_from_a_checkpoint_too(tmp_path, publish):
+    for part in range(6):
+        write_deltalake(tmp_path / "t", pa.table({"text": [f"{part} {n}" for n in range(3)]}), mode="append")
+        if part == 3:
+            DeltaTable(tmp_path / "t").create_checkpoint()
+    root = publish()
+    for version in (1, 5):
+        files = sorted(DeltaTable(tmp_path / "t", version=version).file_uris())
+        expected = [f"{text}\n" for file in files for text in pq.read_table(file)["text"].to_pylist()]
+        assert texts(f"{root}/t@v{version}") == texts(f"{root}/t@v{version}", partitions=50) == expected
+
+
+def test_a_column_that_was_added_later_is_null_in_older_files(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [1]}))
+    write_deltalake(tmp_path, pa.table({"id": [2], "text": ["new"]}), mode="append", schema_mode="merge")
+    assert {record["text"] or record["reason"] for record in records(tmp_path)} == {"new\n", "'text' is null"}

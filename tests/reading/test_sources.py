@@ -6,9 +6,11 @@ import threading
 
 import pytest
 
-from corpus_files import sources, texts
+from corpus_files import FORMS, sources, texts
 from equitok import EquitokError, reading
 from equitok.reading.listing import warn_of_skipped
+from equitok.settings import Settings
+from equitok.storage.files import write_files
 
 
 @pytest.fixture
@@ -48,8 +50,32 @@ def test_a_pipe_can_be_read_twice(tmp_path):
     assert texts(tmp_path / "pipe", spool=tmp_path) == ["a\n"]
 
 
-def test_a_uri_is_left_to_spark():
-    assert not sources("viewfs://corpora/ar")[0].is_local
+def test_underscores_hide_files_except_in_source_code(tmp_path):
+    names = ["__init__.py", "_internal/core.py", "_internal/notes.txt", "_SUCCESS", "__pycache__/a.py", "main.py"]
+    write_files(tmp_path, dict.fromkeys(names, b"a = 1"))
+    assert [file.name for file in sources(tmp_path)[0].files] == ["__init__.py", "_internal/core.py", "main.py"]
+
+
+@pytest.mark.parametrize("glob", ["", "/*", "/**/*.arrow"])
+@pytest.mark.parametrize("state", [b'{"_data_files": [{"filename": "data-0.arrow"}]}', b"{}"])
+def test_a_saved_dataset_gives_its_rows_once(tmp_path, glob, state):
+    table = next(form for name, form in FORMS.items() if name.endswith(".arrow"))(["one"])
+    files = {"data-0.arrow": table, "cache-12ab.arrow": table, "state.json": state, "dataset_info.json": b"{}"}
+    write_files(tmp_path / "train", files)
+    assert texts(f"{tmp_path}{glob}") == ["one\n"]
+
+
+def test_planning_opens_one_file_and_a_misjudged_file_is_read_once(tmp_path, monkeypatch):
+    lines = [f"Line number {number}." for number in range(300)]
+    write_files(
+        tmp_path,
+        {"a.txt": "\n".join(lines).encode(), "b.txt": FORMS["a.txt.gz"](lines), "c": FORMS["a.parquet"](lines[:9])},
+    )
+    opened, open_file = set(), os.open
+    monkeypatch.setattr(os, "open", lambda path, *rest: opened.add(path) or open_file(path, *rest))
+    assert len(reading.splits(sources(tmp_path), Settings(partitions=40))) > 30
+    assert opened == {tmp_path / "a.txt"}
+    assert texts(tmp_path, partitions=40) == [f"{line}\n" for line in lines * 2 + lines[:9]]
 
 
 @pytest.mark.parametrize("size", [10, 2_000_000])

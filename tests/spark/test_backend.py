@@ -113,9 +113,10 @@ from equitok.spark import backend
 
 write_parts = backend.write_parts
 def write_then_fail(*arguments):
-    yield from write_parts(*arguments)
+    written = write_parts(*arguments)
     if (task := TaskContext.get()) and not task.attemptNumber():
         raise OSError("lost")
+    return written
 backend.write_parts, backend.SMALL_BYTES = write_then_fail, 0
 main(sys.argv[1:])
 """

@@ -10,8 +10,8 @@ from pyspark.sql import functions as sql
 import equitok
 import prose
 import runs
+from equitok.runtime.shipping import ship
 from equitok.spark.functions import count_tokens, decode, encode
-from equitok.spark.shipping import ship
 
 TEXTS = [*prose.lines("ar", 3), None, "", "a\x00b  \U0001f600\n", "say <|eos|> now", None, *prose.lines("en", 3)]
 

@@ -1,9 +1,11 @@
-"""Reading and tokenizing on Spark: local files, DataFrames, and a file system that only Hadoop knows."""
+"""Reading on Spark gives the same records by either route: from splits, and from what Spark itself fetches."""
 
+import gzip
 import secrets
-import shutil
 from collections import Counter
+from dataclasses import replace
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -13,12 +15,14 @@ import equitok
 import prose
 from corpus_files import AWKWARD, FORMS, records, texts, write
 from equitok import reading
+from equitok.backend.workplace import fingerprints
 from equitok.settings import Settings
-from equitok.spark import fetching
-from equitok.spark import reading as placing
-from equitok.spark.doctor import examine
-from equitok.spark.exchange import as_frame, as_table, mapped
-from equitok.spark.failures import explained
+from equitok.spark import backend, capacity, fetching, parts
+from equitok.spark.backend import SparkBackend
+from equitok.spark.cluster import check_output, on_session
+from equitok.spark.exchange import as_frame
+from equitok.storage import routes
+from equitok.storage.files import write_files
 from equitok.storage.locations import as_location
 
 
@@ -33,12 +37,23 @@ def remote(spark, tmp_path):
 @pytest.fixture
 def read(spark, tmp_path):
     def read(inputs, **settings):
-        sources = reading.resolve(inputs, Settings(**settings), tmp_path / ".spool")
-        with explained():
-            frames = [feed.spread(1).frame for feed in placing.feeds(spark, sources, Settings(**settings))]
-            return pa.concat_tables(as_table(frame) for frame in frames).to_pylist()
+        with on_session(spark) as cluster:
+            sources = reading.resolve(inputs, Settings(**settings), tmp_path / ".spool")
+            return cluster.backend(None, Settings(**settings)).read(sources).collect().to_pylist()
 
     return read
+
+
+@pytest.fixture(params=[fetching.WHOLE_FILE_BYTES, 0], ids=["whole", "by line and row"])
+def any_size(request, monkeypatch):
+    monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", request.param)
+
+
+def jobs(spark, action):
+    spark.sparkContext.setJobGroup(group := secrets.token_hex(4), "")
+    action()
+    spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
+    return len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
 
 
 def outcomes(found):
@@ -53,12 +68,10 @@ def write_all_forms(folder):
     (folder / "counts.txt").write_text("4294967297 ab\n7 cd\n")
 
 
-@pytest.mark.parametrize("whole_file_bytes", [fetching.WHOLE_FILE_BYTES, 0], ids=["whole", "by line"])
-def test_another_file_system_gives_the_records_of_local_files(tmp_path, monkeypatch, remote, read, whole_file_bytes):
-    monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", whole_file_bytes)
-    write_all_forms(tmp_path / "a [1]")
-    found = read({"xx": [f"{remote}/a [1]"]})
-    assert outcomes(found) == outcomes(records(tmp_path / "a [1]"))
+def test_another_file_system_gives_the_records_of_local_files(tmp_path, remote, read, any_size):
+    write_all_forms(tmp_path / "a [1], 5%20")
+    found = read({"xx": [f"{remote}/a [1], 5%20"]})
+    assert outcomes(found) == outcomes(records(tmp_path / "a [1], 5%20"))
     assert all("bad." in record["source"] for record in found if record["reason"])
 
 
@@ -90,10 +103,9 @@ def test_a_remote_table_is_read_by_its_log_at_one_version(spark, tmp_path, remot
     write_deltalake(tmp_path / "lake/t", rows, partition_by=["lang"])
     DeltaTable(tmp_path / "lake/t").delete("text = 'gone'")
     (source,) = reading.resolve({"en": [f"{remote}/lake/t/lang=en"]}, Settings(), tmp_path)
-    assert placing.fingerprint(spark, source)["version"] == 1
+    assert source.fingerprint()["version"] == 1
     write_deltalake(tmp_path / "lake/t", rows, mode="append")
-    (feed,) = placing.feeds(spark, [source], Settings())
-    assert as_table(feed.spread(1).frame)["text"].to_pylist() == ["kept\n"]
+    assert SparkBackend(spark, None, Settings()).read([source]).collect()["text"].to_pylist() == ["kept\n"]
     for path in ("lake", "lake/t/*/*.parquet", "lake/t/lang=e*", "l*/**/*.parquet"):
         with pytest.raises(equitok.EquitokError, match=r"files of the Delta table viewfs:.*/lake/t, "):
             read({"xx": [f"{remote}/{path}"]})
@@ -101,20 +113,81 @@ def test_a_remote_table_is_read_by_its_log_at_one_version(spark, tmp_path, remot
         read({"xx": [f"{remote}/lake/t/lang=fr"]})
 
 
-def test_deletion_vectors_and_column_mapping_are_obeyed_with_and_without_spark(spark, tmp_path, remote, read):
+def test_deletion_vectors_and_column_mapping_are_obeyed_by_either_route(spark, tmp_path, remote, read, monkeypatch):
     table = f"delta.`file:{tmp_path}/t`"
     spark.sql(
-        f"CREATE TABLE {table} USING delta PARTITIONED BY (part) TBLPROPERTIES "
-        "('delta.enableDeletionVectors' = 'true', 'delta.columnMapping.mode' = 'name') "
-        "AS SELECT string(id) AS old, id % 2 AS part FROM range(0, 8, 1, 1)"
+        f"CREATE TABLE {table} USING delta PARTITIONED BY (lang) TBLPROPERTIES "
+        "('delta.enableDeletionVectors' = 'true', 'delta.columnMapping.mode' = 'name') AS SELECT string(id) AS old, "
+        "struct(string(-id) AS body) AS meta, if(id % 2 = 1, 'odd', 'even') AS lang FROM range(0, 8, 1, 1)"
     )
     spark.sql(f"ALTER TABLE {table} RENAME COLUMN old TO text")
     spark.sql(f"DELETE FROM {table} WHERE text IN ('2', '3')")
     assert list(tmp_path.glob("t/**/deletion_vector*"))
     assert sorted(texts(tmp_path / "t")) == [f"{number}\n" for number in "014567"]
-    assert sorted(texts(tmp_path / "t/part=1")) == ["1\n", "5\n", "7\n"]
-    found = read({"here": [f"{tmp_path}/t/part=1"], "there": [f"{remote}/t/part=1"]})
-    assert sorted(record["text"] for record in found) == sorted(["1\n", "5\n", "7\n"] * 2)
+    assert texts(tmp_path / "t/lang=odd", text_field="meta.body") == ["-1\n", "-5\n", "-7\n"]
+    for whole_file_bytes in (fetching.WHOLE_FILE_BYTES, 0):
+        monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", whole_file_bytes)
+        found = read({None: [f"{tmp_path}/t/lang=odd", f"{remote}/t/lang=odd"]})
+        assert sorted((row["lang"], row["text"]) for row in found) == sorted([("odd", f"{n}\n") for n in "157"] * 2)
+
+
+def test_columns_that_are_not_read_do_not_matter(tmp_path, remote, read, any_size):
+    unused = {"a": pd.to_datetime(["2024-05-01"]), "b": ["A title"], "c": [None]}
+    for name, values in unused.items():
+        pd.DataFrame({"text": [name], "other": values}).to_parquet(tmp_path / f"{name}.parquet")
+    assert sorted(record["text"] for record in read({"xx": [remote]})) == ["a\n", "b\n", "c\n"]
+
+
+def test_source_files_that_spark_hides_are_read(tmp_path, remote, read):
+    write_files(tmp_path, {name: name.encode() for name in ("main.py", "__init__.py", "_internal/core.py")})
+    assert outcomes(read({"code": [remote]})) == outcomes(records(tmp_path, "code"))
+    assert len(records(tmp_path, "code")) == 3
+
+
+def test_jobs_do_not_grow_with_large_files(spark, tmp_path, remote, read, monkeypatch):
+    monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", 0)
+    write_files(tmp_path, {f"{number}.txt": b"a line\n" for number in range(8)})
+    assert jobs(spark, lambda: read({"xx": [remote]})) == 1
+
+
+def test_a_file_too_large_for_one_value_is_streamed(tmp_path, remote, read, monkeypatch):
+    monkeypatch.setattr(fetching, "_LARGEST_VALUE", 0)
+    write(tmp_path, "a.csv", AWKWARD)
+    assert outcomes(read({"xx": [remote]})) == outcomes(records(tmp_path))
+
+
+def test_read_limit_chooses_the_same_text_by_either_route(tmp_path, remote, read):
+    write_files(tmp_path, {f"{n}.txt": "\n".join(prose.lines("en", 10 * n**3)).encode() for n in range(1, 6)})
+    assert outcomes(read({"xx": [remote]}, read_limit=20_000)) == outcomes(records(tmp_path, read_limit=20_000))
+
+
+def test_a_client_with_no_jvm_lists_and_reads_through_the_server(tmp_path, remote, read, monkeypatch, any_size):
+    monkeypatch.setattr(routes, "running_hadoop", lambda *_: None)
+    monkeypatch.setattr(routes, "_answers", lambda *_: False)
+    for name in ("a.jsonl", "a.parquet"):
+        write(tmp_path / "in/deep", name, AWKWARD)
+    write(tmp_path / "lake/deep", "delta", AWKWARD)
+    found = read({"xx": [f"{remote}/in", f"{remote}/lake/deep/delta"]})
+    assert outcomes(found) == outcomes(records(tmp_path / "in") + records(tmp_path / "lake/deep/delta"))
+    with pytest.raises(equitok.EquitokError, match="files of the Delta table"):
+        read({"xx": [f"{remote}/lake"]})
+
+
+def test_executors_open_s3_themselves_with_hadoops_keys(spark, tmp_path, s3, read, monkeypatch):
+    uri = s3.put("in", write(tmp_path, "a.jsonl", AWKWARD), "s3a")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "wrong")
+    settings = {name.removeprefix("spark.hadoop."): value for name, value in s3.server.hadoop.items()}
+    monkeypatch.setattr("equitok.storage.hadoop._CACHE_SECONDS", 1e-3)
+    try:
+        for name, value in settings.items():
+            spark.conf.set(name, value)
+        monkeypatch.setattr(fetching, "file_feeds", None)
+        assert outcomes(read({"xx": [uri]})) == outcomes(records(tmp_path))
+        assert "executors themselves" in check_output(spark, as_location(s3.uri("out")))
+    finally:
+        for name in settings:
+            spark.conf.unset(name)
 
 
 def test_a_remote_glob_reaches_any_depth(tmp_path, remote, read):
@@ -124,18 +197,39 @@ def test_a_remote_glob_reaches_any_depth(tmp_path, remote, read):
     assert {record["text"] for record in read({"xx": [f"{remote}/in/**/*.txt"]})} == {"a.txt\n", "b.txt\n", "c.txt\n"}
 
 
-@pytest.mark.parametrize("training", [True, False])
-def test_a_long_iterable_reaches_executors_through_the_shared_folder(spark, tmp_path, remote, monkeypatch, training):
-    monkeypatch.setattr(fetching, "PART_BYTES", 50_000)
+@pytest.mark.parametrize("through", ["path", "hadoop"])
+def test_a_long_iterable_reaches_a_cluster_in_order(spark, tmp_path, remote, monkeypatch, through):
+    monkeypatch.setattr(capacity, "is_on_this_machine", lambda _: False)
+    monkeypatch.setattr(backend, "INLINE_BYTES", 0)
+    monkeypatch.setattr(parts, "_GROUP_BYTES", 1)
+    monkeypatch.setattr(parts, "_FILE_BYTES", 1)
     documents = prose.lines("en", 4000)
-    (source,) = reading.resolve({"en": [documents]}, Settings(), tmp_path / "spool", training=training)
-    source.shared = as_location(f"{remote}/shared")
-    fetching.fetch(spark, source, source.request)
-    shutil.rmtree(tmp_path / "spool")
-    (feed,) = fetching.fetch(spark, source, source.request)
-    found = as_table(mapped(feed.frame, [feed.task], reading.RECORDS))["text"].to_pylist()
-    assert len(list(tmp_path.glob("shared/*/*.arrow"))) > 1
-    assert sorted(found) == sorted(f"{line}\n" for line in documents) if training else found == documents
+    (source,) = reading.resolve({"en": [documents]}, Settings(), tmp_path / "spool", training=False)
+    source.shared = as_location(f"{remote if through == 'hadoop' else tmp_path}/shared")
+    ours = SparkBackend(spark, None, Settings())
+    assert ours.plan(source) is None
+    found = ours.run_on_partitions(
+        lambda _, batches, __: [t for b in batches for t in b["text"].to_pylist()], source, tmp_path
+    )
+    assert len(list(tmp_path.glob("shared/*.parquet"))) > 1
+    assert sum(found, []) == documents  # noqa: RUF017
+
+
+@pytest.mark.parametrize("place", ["path", "hadoop"])
+def test_work_writes_every_byte_and_gives_its_results_in_order(spark, tmp_path, remote, place):
+    contents = [b"\xef\xbb\xbf\r\n\xff\0", b"\0", gzip.compress(bytes(range(256)) * 999, 0) + b"\n"]
+    files = {
+        f"{folder}/a b%é{n}": content
+        for n, (folder, content) in enumerate(zip(["_x", ".", "y/z"], contents, strict=True))
+    }
+
+    def work(name, folder):
+        write_files(folder, {name: files[name]})
+        return name
+
+    folder = as_location(f"{remote if place == 'hadoop' else tmp_path}/out")
+    assert SparkBackend(spark, None, Settings()).run(work, list(files), folder) == list(files)
+    assert {name: (tmp_path / "out" / name).read_bytes() for name in files} == files
 
 
 def test_mistakes_on_another_file_system_get_one_line(tmp_path, remote, read):
@@ -148,7 +242,8 @@ def test_mistakes_on_another_file_system_get_one_line(tmp_path, remote, read):
 
 def test_fingerprints_follow_the_content(spark, tmp_path, remote):
     def fingerprint(item):
-        return placing.fingerprint(spark, reading.resolve({"xx": [item]}, Settings(), tmp_path)[0])
+        with on_session(spark) as cluster:
+            return fingerprints(reading.resolve({"xx": [item]}, Settings(), tmp_path), cluster)
 
     first, second, other = (fingerprint(as_frame(spark, pa.table({"text": list(t)}))) for t in ("ab", "ba", "ac"))
     assert first == second != other
@@ -162,17 +257,21 @@ def test_an_unsplittable_file_is_spread_when_asked_or_when_that_pays(spark, tmp_
     sources = reading.resolve({"xx": [write(tmp_path, "a.txt.gz", AWKWARD * 10)]}, Settings(), tmp_path)
 
     def partitions(**settings):
-        (feed,) = placing.feeds(spark, sources, Settings(**settings))
-        return feed.frame.rdd.getNumPartitions()
+        return SparkBackend(spark, None, Settings(**settings)).read(sources).frame.rdd.getNumPartitions()
 
-    monkeypatch.setattr(placing, "SPLIT_BYTES", 10)
+    monkeypatch.setattr(backend, "SPLIT_BYTES", 10)
     assert (partitions(), partitions(partitions=3)) == (1, 3)
-    monkeypatch.setattr(placing, "cores", lambda _: 16)
+    monkeypatch.setattr(capacity, "cores", lambda _: 16)
     assert partitions() == 16
 
 
-def test_the_doctor_tries_the_output_path_and_leaves_nothing(spark, tmp_path, remote):
-    findings = list(examine(None, f"{remote}/run"))
-    assert [finding for finding in findings if not finding.ok] == []
-    assert {finding.subject for finding in findings} == {"driver", "Java", "Spark", "executor", "Delta", "output"}
+def test_a_cluster_is_planned_for_before_its_executors_register(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("equitok.spark.scheduling.is_on_this_machine", lambda _: False)
+    (source,) = reading.resolve({"xx": [write(tmp_path, "a.txt", AWKWARD)]}, Settings(), tmp_path)
+    dataset = SparkBackend(spark, None, Settings()).read([replace(source) for _ in range(24)])
+    assert dataset.frame.rdd.getNumPartitions() == 24
+
+
+def test_the_output_is_tried_as_a_run_would_and_nothing_is_left(spark, tmp_path, remote):
+    assert "Spark's Hadoop" in check_output(spark, as_location(f"{remote}/run"))
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

@@ -67,22 +67,12 @@ def test_the_lease_and_the_state_are_replaced_and_never_removed(s3, monkeypatch)
     monkeypatch.setattr(ArrowDriver, "delete", lambda *args, **kw: (deleted.append(args[1]), delete(*args, **kw)))
     with open_folder(s3.uri()) as folder:
         folder.save_state()
-        with repeating(lambda: seen.append({"lease", "state.json"} <= set(s3.names(".equitok")))):
+        with repeating(lambda: seen.append(len(s3.names(".equitok")) == 2)):
             while len(seen) < 20:
                 folder.state["step"] = len(seen)
                 folder.save_state()
         assert (all(seen), deleted) == (True, [])
     assert json.loads(s3.get(".equitok/state.json")) == folder.state
-
-
-def test_a_live_writer_of_the_first_release_is_respected(s3):
-    def renew():
-        s3.put(".equitok/lease", f"{'0' * 32} {time.time()}".encode())
-
-    renew()
-    with repeating(renew), pytest.raises(EquitokError, match="Another Equitok is writing"), open_folder(s3.uri()):
-        pass
-    assert s3.names() == [".equitok/lease"]
 
 
 def test_an_abandoned_lease_is_waited_for_aloud_and_taken_over(s3, monkeypatch, caplog):
@@ -102,10 +92,11 @@ def test_an_abandoned_lease_is_waited_for_aloud_and_taken_over(s3, monkeypatch, 
 def test_a_writer_that_was_taken_over_writes_nothing_more(s3, monkeypatch):
     monkeypatch.setattr(lease, "RENEW_SECONDS", 60)
     with open_folder(s3.uri()) as folder:
-        s3.put(".equitok/lease", b"another 0")
+        (as_location(s3.uri(".equitok/leases")) / s3.names(".equitok/leases")[0]).unlink()
+        s3.put(".equitok/leases/another", b"another 0")
         with pytest.raises(EquitokError, match="has taken over"):
             folder.save_state()
-    assert (s3.names(), s3.get(".equitok/lease")) == ([".equitok/lease"], b"another 0")
+    assert s3.names() == [".equitok/leases/another"]
 
 
 def test_a_state_that_the_first_release_had_not_yet_renamed_is_recovered(s3):

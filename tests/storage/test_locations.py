@@ -1,17 +1,26 @@
+import io
 import pickle
 from pathlib import Path
+from unittest.mock import patch
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from equitok import EquitokError
+from equitok.storage import ranged
 from equitok.storage.copies import local_copy, local_tokenizer, naming_originals, original
+from equitok.storage.deltalog import overwrite
+from equitok.storage.deltatable import read_table, vacuum
 from equitok.storage.fields import LocationField
 from equitok.storage.files import files_below, replacing, write_files
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import as_location, delta_arguments, file_system, local_path
+from equitok.storage.locations import as_location, local_path, portable
+from equitok.storage.s3 import arrow_options, needs_hadoop
 
 
 @pytest.mark.parametrize(
@@ -53,8 +62,7 @@ def test_files_are_written_listed_read_and_removed(s3, scheme):
     assert s3.get("a b%20é/one.gz") == local_copy(folder / "one.gz").read_bytes() == b"not compressed"
     assert [(entry.name, entry.is_dir) for entry in folder.entries()] == [("below", True), ("one.gz", False)]
     assert [(entry.name, entry.size) for entry in folder.entries(recursive=True)] == [("below/two", 0), ("one.gz", 14)]
-    files, path = pickle.loads(pickle.dumps(file_system(folder / "one.gz")))
-    assert files.open_input_file(path).read() == (folder / "one.gz").read_bytes()
+    assert pickle.loads(pickle.dumps(portable(folder) / "one.gz")).read_bytes() == b"not compressed"
     (folder / "one.gz").unlink()
     (folder / "one.gz").unlink()
     with pytest.raises(FileNotFoundError, match=f"{scheme}://.*one.gz"):
@@ -81,11 +89,60 @@ def test_a_tokenizer_is_copied_without_weights_or_tables_and_keeps_its_name_in_e
         read_object(copy / "manifest.json")
 
 
-def test_deltalake_reaches_the_store(s3):
-    arguments = delta_arguments(s3.uri("table", "s3a"))
-    write_deltalake(arguments["table_uri"], pa.table({"n": [1, 2]}), storage_options=arguments["storage_options"])
-    assert DeltaTable(**arguments).version() == 0
-    assert f"_delta_log/{0:020}.json" in s3.names("table")
+def test_a_table_in_the_store_is_committed_to_and_vacuumed(s3, tmp_path):
+    table = as_location(s3.uri("table", "s3a"))
+    for number in (1, 2):
+        with replacing(table / f"part-{number}.parquet") as path:
+            pq.write_table(rows := pa.table({"n": [number]}), path)
+            size = path.stat().st_size
+        overwrite(table, rows.schema, [(path.name, size, 1)])
+    assert read_table(table) == DeltaTable(s3.download("table", tmp_path)).to_pyarrow_table() == rows
+    assert vacuum(table) == size
+    assert [name for name in s3.names("table") if "part" in name] == ["part-2.parquet"]
+
+
+@given(st.lists(st.tuples(st.none() | st.integers(0, 300), st.integers(0, 80))))
+def test_a_file_read_by_ranges_behaves_as_one_in_memory(moves):
+    content = bytes(range(256))
+    with patch.multiple(ranged, _FIRST_BYTES=4, _MOST_BYTES=32):
+        raw = ranged._RangedFile(lambda start, count: content[start : start + count], len(content), lambda: None)
+        with io.BufferedReader(raw, 2) as ours, io.BytesIO(content) as twin:
+            for offset, count in [*moves, (None, -1)]:
+                assert offset is None or ours.seek(offset) == twin.seek(offset)
+                assert ours.read(count) == twin.read(count)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        (
+            {"endpoint": "s3.amazonaws.com", "access.key": "a", "secret.key": "b"},
+            {"access_key": "a", "secret_key": "b"},
+        ),
+        (
+            {"endpoint": "x", "bucket.b.endpoint": "10.0.0.1:9000", "connection.ssl.enabled": "false"},
+            {"endpoint_override": "10.0.0.1:9000", "scheme": "http"},
+        ),
+        ({"endpoint": "http://minio", "path.style.access": "true"}, {"endpoint_override": "http://minio"}),
+        (
+            {"endpoint": "s3.eu-west-1.amazonaws.com"},
+            {
+                "endpoint_override": "s3.eu-west-1.amazonaws.com",
+                "region": "eu-west-1",
+                "force_virtual_addressing": True,
+            },
+        ),
+        ({"aws.credentials.provider": "org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider"}, {"anonymous": True}),
+        ({"bucket.other.encryption.algorithm": "SSE-KMS", "requester.pays.enabled": "false"}, {}),
+        ({"bucket.b.encryption.algorithm": "SSE-KMS"}, None),
+        ({"assumed.role.arn": "arn"}, None),
+        ({"aws.credentials.provider": "com.example.VaultProvider"}, None),
+    ],
+)
+def test_hadoops_s3_settings_reach_pyarrow_or_are_left_to_hadoop(monkeypatch, settings, options):
+    monkeypatch.setattr("os.environ", {})
+    settings = {f"fs.s3a.{name}": value for name, value in settings.items()}
+    assert (None if needs_hadoop(settings, "b") else arrow_options(settings, "b")) == options
 
 
 def test_an_unknown_scheme_is_refused_by_name():

@@ -1,17 +1,20 @@
-"""Where work runs, kept apart from what it does. Stages see these two interfaces, on Spark and in process alike."""
+"""The two interfaces through which stages and commands run their work, on Spark and in process alike."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
 from equitok.merges.engine import Engine
 from equitok.merges.shard import InitialVocabulary
-from equitok.reading import Source
-from equitok.text.batches import Task
+from equitok.reading import Source, Split
+from equitok.storage.locations import Location
+from equitok.text.batches import Batches, Task
+
+_Item = TypeVar("_Item")
 
 
 class Dataset(Protocol):
@@ -20,10 +23,11 @@ class Dataset(Protocol):
     def map(self, task: Task, schema: pa.Schema) -> Dataset:
         """Runs `task` on each partition. Its strings may arrive with 32-bit or 64-bit offsets."""
 
-    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> Sequence[Dataset]:
-        """Runs `task` now, once, and holds a dataset for each schema: the batches that have its column names.
+    def fork(self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()) -> Sequence[Dataset]:
+        """Runs `task` now, in one pass, and returns a dataset for each schema: the batches that have its column names.
 
-        WORDS may come back summed. The datasets last until `Backend.discard_forks`.
+        An output that has a name in `tables`, by position, also replaces that table. The others last until
+        `Backend.discard_forks`. WORDS may come back summed.
         """
 
     def union(self, other: Dataset) -> Dataset:
@@ -51,12 +55,34 @@ class Backend(Protocol):
     stage: str
     """The label under which progress is shown."""
 
-    @property
-    def saves_forks_in_place(self) -> bool:
-        """Whether saving a dataset that `Dataset.fork` holds takes no pass over it."""
+    saves_forks_in_place: bool
 
     def read(self, sources: Sequence[Source]) -> Dataset:
         """The sources' records, as `equitok.reading.RECORDS`."""
+
+    def plan(self, source: Source) -> list[Split] | None:
+        """Returns the source's splits in order, or None if only Spark can read it. See `run_on_partitions`."""
+
+    def run(
+        self,
+        work: Callable[[_Item, Location], Any],
+        items: Sequence[_Item],
+        folder: Location,
+        size: Callable[[_Item], int] = ...,
+    ) -> list[Any]:
+        """Calls `work` with each item and a folder to write into, in parallel. Returns its JSON results in order.
+
+        Spark may call `work` twice for an item, so each call must choose file names of its own. Only the result of the
+        call that counts comes back. Its files end up below `folder`. None of them may be empty.
+        """
+
+    def run_on_partitions(
+        self, work: Callable[[int, Batches, Location], Any], source: Source, folder: Location
+    ) -> list[Any]:
+        """As `run`, for a source that has no `plan`. `work` gets the number and the RECORDS of each partition."""
+
+    def reaches(self, location: Location) -> bool:
+        """Whether `work` gets this folder itself. If not, it gets an empty one, whose files Spark then carries over."""
 
     def scatter(self, table: pa.Table, partitions: int = 1) -> Dataset:
         """The table's rows, divided evenly among the partitions."""
@@ -75,6 +101,9 @@ class Backend(Protocol):
 
     def can_collect(self, size: int) -> bool:
         """Whether a dataset of this many bytes may be brought to the driver."""
+
+    def free_memory(self) -> int:
+        """Returns how many more bytes the driver's Python may take."""
 
     def reason_not_to_shard(self) -> str | None:
         """Why the sharded engine would be of no use here, if that is so."""

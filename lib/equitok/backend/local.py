@@ -11,10 +11,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from equitok import reading
+from equitok.backend.memory import free_memory
 from equitok.core.arrow import cast_batch
 from equitok.core.progress import Progress
 from equitok.merges.engine import Engine
@@ -24,10 +26,12 @@ from equitok.settings import Settings
 from equitok.storage.arrowfile import read_table
 from equitok.storage.drivers import PARTIAL
 from equitok.storage.files import replacing
+from equitok.storage.locations import Location
 from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languages
 from equitok.text.sums import WordSums
 
 Piece = Callable[[], Batches]
+_Item = TypeVar("_Item")
 _ROWS_PER_BATCH = 1 << 16
 
 
@@ -112,7 +116,7 @@ class LocalDataset:
 
         return LocalDataset(self.backend, self.schema, partitions)
 
-    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> list[LocalDataset]:
+    def fork(self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()) -> list[LocalDataset]:
         with ExitStack() as stack:
             holders = {
                 tuple(schema.names): _Words(self.backend) if schema == WORDS else _Spill(self.backend, schema, stack)
@@ -120,7 +124,11 @@ class LocalDataset:
             }
             forked = replace(self, partitions=lambda job: [task(part) for part in self.partitions(job)])
             forked.each(lambda batch: holders[tuple(batch.schema.names)].add(batch))
-            return [holder.dataset() for holder in holders.values()]
+            datasets = [holder.dataset() for holder in holders.values()]
+        for name, dataset in zip(tables, datasets, strict=False):
+            if name is not None:
+                self.backend.save(name, dataset)
+        return datasets
 
     def sum_counts(self) -> LocalDataset:
         if self.is_summed:
@@ -189,6 +197,31 @@ class LocalBackend:
     def read(self, sources: Sequence[reading.Source]) -> LocalDataset:
         return self.of_pieces([split.read for split in reading.splits(sources, self.settings)], reading.RECORDS)
 
+    def plan(self, source: reading.Source) -> list[reading.Split]:
+        return reading.splits([source], self.settings)
+
+    def run(
+        self,
+        work: Callable[[_Item, Location], Any],
+        items: Sequence[_Item],
+        folder: Location,
+        size: Callable[[_Item], int] = lambda _: 0,
+    ) -> list[Any]:
+        results = []
+        with Progress(self.stage, max(1, len(items)), "parts") as progress, ThreadPoolExecutor(self.threads) as pool:
+            for result in pool.map(lambda item: work(item, folder), items):
+                results.append(result)
+                progress.reach(len(results))
+        return results
+
+    def run_on_partitions(
+        self, work: Callable[[int, Batches, Location], Any], source: reading.Source, folder: Location
+    ) -> list[Any]:
+        return [work(number, split.read(), folder) for number, split in enumerate(self.plan(source))]
+
+    def reaches(self, location: Location) -> bool:
+        return True
+
     def scatter(self, table: pa.Table, partitions: int = 1) -> LocalDataset:
         rows = max(1, -(-table.num_rows // partitions))
         slices = [table.slice(start, rows).to_batches(_ROWS_PER_BATCH) for start in range(0, table.num_rows, rows)]
@@ -220,6 +253,9 @@ class LocalBackend:
 
     def can_collect(self, size: int) -> bool:
         return True
+
+    def free_memory(self) -> int:
+        return free_memory()
 
     def reason_not_to_shard(self) -> str:
         return "there are no executors"

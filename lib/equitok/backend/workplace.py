@@ -14,6 +14,7 @@ from equitok.storage.files import remove
 from equitok.storage.folder import Folder, Kind, open_folder
 from equitok.storage.layout import SHARED_INPUT
 from equitok.storage.locations import Uri, as_location, local_path
+from equitok.storage.overlap import refuse_overlap
 
 Inputs = Mapping[str | None, Sequence[Any]]
 """Per language, its paths, iterables of documents and DataFrames. Under None, tables with a language column."""
@@ -26,7 +27,7 @@ class Cluster(Protocol):
         """A backend that keeps its tables in `folder`."""
 
     def fingerprint(self, source: Source) -> dict[str, Any]:
-        """JSON that changes when the content of a source does, for one that is not local."""
+        """Returns JSON that changes when the rows of a DataFrame do."""
 
 
 OpenCluster = Callable[[], AbstractContextManager[Cluster]]
@@ -71,8 +72,11 @@ def open_workplace(
 ) -> Iterator[tuple[Folder, _SomeCluster | None]]:
     """Locks `out` for a job that always writes `names`. Gives the folder, and the cluster if there is one.
 
-    Raises EquitokError if the folder is unfit, which for a local one is known before Spark starts.
+    Raises EquitokError if the folder overlaps a source or is unfit. A local folder is checked before Spark starts.
     """
+    named = [source for source in sources if source.frame is None and not source.spooled]
+    local_files = (file.path for source in named for file in source.listed if file.path.startswith("/"))
+    refuse_overlap(out, [*(source.path for source in named), *(f for f in local_files if os.path.realpath(f) != f)])
     path = local_path(out)
     if open_cluster is None and any(source.frame is not None for source in sources):
         raise EquitokError("Only Spark can read a DataFrame. Use equitok.spark, or pass in_process=False.")
@@ -86,11 +90,10 @@ def open_workplace(
         if path is None:  # after Spark has started, since its Hadoop may hold the credentials
             folder = stack.enter_context(open_folder(out))
             folder.reserve(kind, names)
-        if cluster is not None and (spooled := [source for source in sources if source.spooled]):
-            shared = folder.target / SHARED_INPUT  # through which an iterable or a pipe reaches executors
-            remove(shared)
+        if cluster is not None and (remote := [each for each in sources if each.spooled or "://" in each.path]):
+            remove(shared := folder.target / SHARED_INPUT)
             stack.callback(remove, shared)
-            for source in spooled:
+            for source in remote:
                 source.shared = shared
         yield folder, cluster
 
@@ -99,6 +102,6 @@ def fingerprints(sources: Iterable[Source], cluster: Cluster | None) -> list[dic
     """Returns each source's language, and JSON that changes when its content does."""
     found = []
     for source in sources:
-        fingerprint = source.fingerprint() if cluster is None or source.is_local else cluster.fingerprint(source)
+        fingerprint = source.fingerprint() if cluster is None or source.frame is None else cluster.fingerprint(source)
         found.append({"lang": source.lang, "fingerprint": fingerprint})
     return found

@@ -1,6 +1,7 @@
-"""Reads every input, in every form, as Arrow batches of RECORDS."""
+"""Lists any input, plans splits of it, and reads those as Arrow batches of RECORDS."""
 
 from equitok.reading.documents import read_documents, remembering_documents
+from equitok.reading.read_limit import unread
 from equitok.reading.records import RECORDS
 from equitok.reading.sources import Source, resolve
 from equitok.reading.splitting import Split, splits
@@ -16,4 +17,5 @@ __all__ = [
     "remembering_documents",
     "resolve",
     "splits",
+    "unread",
 ]

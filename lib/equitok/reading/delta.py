@@ -1,102 +1,88 @@
-"""Delta tables. Only a table's log says which of its files and rows are live, so no path may go round it."""
+"""Delta tables as input. A table lists as the live files of one version, in the order of their names."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.reading.fields import find_fields
+from equitok.reading.files import noting_blanks
+from equitok.reading.listing import File, is_table
 from equitok.reading.records import Request
 from equitok.reading.tables import batch_records
-from equitok.storage.locations import delta_arguments
-
-LOG = "_delta_log"
-TABLE_FILE = re.compile(rf".*(\.parquet(\.crc)?|/deletion_vector_[^/]*|/{LOG}/.*)", re.DOTALL)
+from equitok.storage.deltatable import LiveRows, snapshot
+from equitok.storage.locations import as_location
 
 
 @dataclass(frozen=True)
 class Table:
-    """One version of a table, or of the partition of it in which each column has the given value."""
+    """A table, or the partition of it in which each column has the given value."""
 
     path: str
-    version: int | None
     partition: tuple[tuple[str, str | None], ...] = ()
 
-    def check_partition(self, columns: Iterable[str]) -> None:
-        """Raises EquitokError unless the table, which is partitioned by `columns`, can have this partition."""
-        if unknown := dict(self.partition).keys() - columns:
+    def list_files(self, version: int | None, request: Request) -> tuple[list[File], dict[str, Any]]:
+        """Returns the live files of a version, and JSON that identifies the version.
+
+        Raises EquitokError if the table lacks that version or a field, or if the partition has no rows.
+        """
+        found = snapshot(as_location(self.path), version)
+        if unknown := dict(self.partition).keys() - found.partitioned_by:
             raise EquitokError(f"The Delta table {self.path} is not partitioned by {min(unknown)}. Name the table.")
+        files = [
+            File(str(file.location), file.size, 0, name, rows=file.rows)
+            for name, file in found.files.items()
+            if self._holds(name, file.rows)
+        ]
+        if self.partition and not files:
+            folders = "/".join(f"{column}={value}" for column, value in self.partition)
+            raise EquitokError(f"The Delta table {self.path} has no live rows in {folders}. Check the partition.")
+        for file in files[:1]:
+            wanted_columns(file, request, self.path)
+        return files, {"table": found.id, "version": found.version}
 
-    def no_rows(self) -> EquitokError:
-        """Returns the error for a partition that is empty, or misspelt."""
-        folders = "/".join(f"{column}={value}" for column, value in self.partition)
-        return EquitokError(f"The Delta table {self.path} has no live rows in {folders}. Check the partition.")
-
-    @contextmanager
-    def open(self) -> Iterator[Any]:
-        """Gives the `deltalake.DeltaTable`. Its failures inside the block become EquitokError."""
-        from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError
-
-        try:
-            yield DeltaTable(**delta_arguments(self.path), version=self.version)
-        except (DeltaError, OSError, pa.ArrowException) as error:
-            wanted = self.path if self.version is None else f"version {self.version} of {self.path}"
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
-            raise EquitokError(
-                f"Cannot read {wanted} as a Delta table ({cause}). Check the path and version."
-            ) from error
-
-    def pinned(self, request: Request) -> "Table":
-        """Returns this at a fixed version. Raises EquitokError if it lacks the fields, or the partition has no rows."""
-        with self.open() as table:
-            find_fields([field.name for field in table.schema().fields], request, self.path)
-            self.check_partition(table.metadata().partition_columns)
-            pinned = replace(self, version=table.version())
-        if self.partition and next(pinned.read(request), None) is None:
-            raise self.no_rows()
-        return pinned
-
-    def read(self, request: Request) -> Iterator[pa.RecordBatch]:
-        """Returns the live rows as RECORDS."""
-        with self.open() as table:
-            names = [field.name for field in table.schema().fields]
-            tests = [
-                _quoted(column, '"') + (" IS NULL" if value is None else " = " + _quoted(value, "'"))
-                for column, value in self.partition
-            ]
-            columns = find_fields(names, request, self.path).names
-            rows = table.scan(columns, " AND ".join(tests) or None)
-            # Asking for the table's own types turns string views, which old pyarrow lacks, into plain strings.
-            wanted = pa.schema(map(pa.schema(table.schema().to_arrow()).field, columns))
-            batches = (pa.record_batch(batch, schema=wanted) for batch in rows)
-            yield from batch_records(batches, request, self.path, None, names)
+    def _holds(self, name: str, rows: LiveRows) -> bool:
+        """A folder may spell a value, such as a time, otherwise than Arrow does, so either spelling counts."""
+        folders = set(map(unquote, name.split("/")))
+        return all(pair in rows.partition or f"{pair[0]}={pair[1]}" in folders for pair in self.partition)
 
 
-def _quoted(text: str, mark: str) -> str:
-    return mark + text.replace(mark, 2 * mark) + mark
-
-
-def candidates(path: str, version: int | None) -> Iterator[Table]:
-    """Returns what `path` may name: a table, then a partition of each folder above that names like lang=en lead to."""
-    table = Table(path.rstrip("/"), version)
-    yield table
-    while found := re.fullmatch(r"(.+)/([^/=*?\[]+)=([^/*?\[]*)", table.path):
+def find_table(path: str) -> Table | None:
+    """Returns the table that `path` names, or the partition of a table if it ends in folders such as lang=en."""
+    table = Table(path.rstrip("/"))
+    while not is_table(table.path):
+        if not (found := re.fullmatch(r"(.+)/([^/=*?\[]+)=([^/*?\[]*)", table.path)):
+            return None
         value = None if found[3] == "__HIVE_DEFAULT_PARTITION__" else unquote(found[3])
-        yield (table := Table(found[1], version, ((unquote(found[2]), value), *table.partition)))
+        table = Table(found[1], ((unquote(found[2]), value), *table.partition))
+    return table
 
 
-def refuse_table_files(path: str, files: Iterable[str], tables_among: Callable[[list[str]], Iterable[str]]) -> None:
-    """Raises EquitokError if any of the files that `path` stands for belongs to a table."""
-    parents = {file.rpartition("/")[0] for file in files if TABLE_FILE.fullmatch(file)}
-    above = {parent[: end.start()] for parent in parents for end in re.finditer(r"(?<=[^/:])(/|$)", parent)}
-    for table in tables_among(sorted(above)) if above else ():
-        raise EquitokError(
-            f"{path} takes in files of the Delta table {table}, which may hold removed rows. "
-            "Name the table itself, or one of its partition folders."
-        )
+def field_names(fields: Sequence[dict[str, Any]]) -> list[str]:
+    """Takes the fields of a schema in Spark's JSON, and returns what `fields.column_names` does for Arrow's."""
+    structs = [field for field in fields if isinstance(field["type"], dict) and "fields" in field["type"]]
+    nested = [f"{field['name']}.{name}" for field in structs for name in field_names(field["type"]["fields"])]
+    return [*(field["name"] for field in fields), *nested]
+
+
+def wanted_columns(file: File, request: Request, name: str) -> list[str]:
+    """Returns the columns to read from a table's file. Raises EquitokError, naming `name`, if a field is missing."""
+    assert file.rows is not None
+    fields = find_fields(field_names(file.rows.columns), request, name)
+    return fields.columns([column["name"] for column in file.rows.columns])
+
+
+def read_table_file(stream: IO[bytes], file: File, request: Request) -> Iterator[pa.RecordBatch]:
+    """Returns the RECORDS of the live rows of a table's file, or of its `part`."""
+    assert file.rows is not None
+    rows, names = file.rows, field_names(file.rows.columns)
+    records = (
+        records
+        for start, batch in rows.read(stream, wanted_columns(file, request, file.path), file.part)
+        for records in batch_records([batch], request, file.path, None if rows.deleted else start, names)
+    )
+    return noting_blanks(records, file.path, request)

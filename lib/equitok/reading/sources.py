@@ -7,19 +7,23 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
 from equitok.core.errors import EquitokError
 from equitok.reading import delta, tables
 from equitok.reading.fields import find_fields
-from equitok.reading.listing import File, list_files, list_remote
-from equitok.reading.records import UNDECODABLE, Request, tell
-from equitok.reading.splitting import FileSplit
-from equitok.settings.reading import ReadingSettings
+from equitok.reading.files import least_split, may_split, probe
+from equitok.reading.listing import File, list_files
+from equitok.reading.read_limit import apply_limit
+from equitok.reading.records import Request, tell
+from equitok.reading.source_code import may_be_source_code
+from equitok.settings import Settings
 from equitok.storage.files import naming_path
 from equitok.storage.locations import Location, as_location
+from equitok.storage.overlap import real_name as real_name
 from equitok.storage.streams import naming_failures, open_binary
 
 _WHOLLY_HASHED_BYTES = 1 << 20
@@ -32,68 +36,105 @@ class Source:
 
     request: Request
     path: str
-    is_local: bool = True
-    """If not, nothing is known of it until `open`, or until Spark, which may hold the credentials, has looked."""
     version: int | None = None
-    """As asked for by PATH@vN."""
-    files: tuple[File, ...] = ()
-    skipped: tuple[str, ...] = ()
-    table: delta.Table | None = None
+    """The version of a Delta table that PATH@vN asked for."""
     frame: Any = None
     spooled: bool = False
     """Whether its one file is a copy, on the driver, of an iterable or a pipe."""
-    shared: Location | None = None
-    """A folder through which such a copy can reach executors. Whoever sets this removes the folder."""
-    sent: Location | None = None
-    """Where in that folder its records are, once they have been written."""
-    notes: tuple[str, ...] = ()
-    """The notes on its largest file."""
     quiet: bool = False
-    """Whether to keep those notes out of the log."""
+    """Whether to keep `notes` out of the log."""
+    shared: Location | None = None
+    """A folder through which the driver can pass records to executors. Whoever sets this removes the folder."""
+    is_open: bool = False
+    """Whether `open` has filled in the fields below."""
+    listed: tuple[File, ...] = ()
+    files: tuple[File, ...] = ()
+    """What is read: all listed files, or the files and parts of files that `read_limit` chose."""
+    skipped: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """The notes on how its largest file is read."""
+    table: dict[str, Any] = field(default_factory=dict)
+    """For a Delta table, its id and the version that is read."""
 
     @property
     def lang(self) -> str | None:
         """None for a table with a language column."""
         return self.request.lang
 
+    @property
+    def size(self) -> int:
+        """The stored bytes that are read. A DataFrame has none."""
+        return sum(file.size_read for file in self.files)
+
+    @property
+    def shows_all(self) -> bool:
+        """False where only a Spark Connect server reaches the files, so that this process cannot look into them."""
+        location = as_location(self.path)
+        return isinstance(location, Path) or location.driver().shows_all
+
     def open(self) -> None:
-        """Finds the files, or the table's version, and reads the start. Raises EquitokError if that shows a fault."""
-        if self.files or self.table:
+        """Lists the files, and reads the start of the largest. Raises EquitokError if that shows a mistake."""
+        if self.is_open or self.frame is not None:
             return
-        tables = list(delta.candidates(self.path, self.version))
-        table = next((table for table in tables if _is_table(table.path)), None)
+        table = delta.find_table(self.path)
         if table or self.version is not None or self.request.settings.format == "delta":
-            self.table = (table or tables[0]).pinned(self.request)
-            return
-        files, skipped = list_files(Path(self.path)) if self.is_local else list_remote(self.path)
-        names = [real_name(file.path) for file in files if delta.TABLE_FILE.fullmatch(file.path)]
-        delta.refuse_table_files(self.path, names, lambda folders: filter(_is_table, folders))
-        largest = max(files, key=lambda file: file.size)
-        self.files, self.skipped, self.notes = tuple(files), tuple(skipped), _probe(largest, self.request)
+            with naming_failures(self.path):
+                files, self.table = (table or delta.Table(self.path)).list_files(self.version, self.request)
+        else:
+            files, skipped = list_files(self.path, partial(may_be_source_code, request=self.request))
+            self.skipped, largest = tuple(skipped), max(files, key=lambda file: file.size)
+            if self.shows_all:
+                with open_binary(largest.path, largest.size) as stream:
+                    self.notes = probe(stream, largest.path, self.request)
+            elif self.request.settings.is_code(self.lang):
+                raise EquitokError(
+                    f"Only Spark can list {self.path}, and it hides source files such as __init__.py. "
+                    "Give this machine access of its own, or use spark-submit."
+                )
+        self.listed = self.files = tuple(files)
+        self.is_open = True
         tell(() if self.quiet else self.notes)
 
+    @cached_property
+    def least_split(self) -> int:
+        """The smallest piece worth planning, judged by the largest file: 0 for lines, or a mean row group."""
+        largest = max(self.listed, key=lambda file: file.size)
+        if not self.shows_all:
+            return largest.size
+        with open_binary(largest.path, largest.size) as stream:
+            return least_split(stream, largest.path, self.request)
+
+    def divide(self, file: File, target: int) -> list[File]:
+        """Cuts what is read of a file into equal ranges of at most `target` bytes, where its format allows.
+
+        The file is not opened. If it turns out that it cannot be divided, the range that starts at 0 reads all of it.
+        """
+        whole = range(file.size) if file.part is None else file.part
+        if len(whole) <= target or not (file.rows or may_split(file.path, self.request)):
+            return [file]
+        count = min(-(-len(whole) // target), len(whole) // max(1, self.least_split))
+        parts = [whole[len(whole) * number // count : len(whole) * (number + 1) // count] for number in range(count)]
+        return [replace(file, part=part) for part in parts] if count > 1 else [file]
+
     def fingerprint(self) -> dict[str, Any]:
-        """Returns JSON that changes when the content of the files or the table does."""
+        """Returns JSON that changes when the content of the files or of the table does."""
         self.open()
-        if self.table:
-            with self.table.open() as table:
-                return {"path": self.path, "table": table.metadata().id, "version": self.table.version}
-        digest = hashlib.sha256()
+        is_whole = self.files == self.listed
+        if self.table and is_whole:
+            return {"path": self.path, **self.table}
+        digest = hashlib.sha256(b"" if is_whole else repr([self.table, *(file.part for file in self.files)]).encode())
         for file in self.files:
             digest.update(self._identity(file))
         return {
             "path": "(given by the caller)" if self.spooled else self.path.encode(errors="replace").decode(),
-            "files": len(self.files),
-            "bytes": sum(file.size for file in self.files),
+            "files": len({file.path for file in self.files}),
+            "bytes": self.size,
             "sha256": digest.hexdigest(),
-            **({"code": True} if self.request.settings.is_code(self.lang) else {}),
-            # An earlier version may have read such a file another way.
-            **({"ambiguous": True} if any(note.startswith("warning") for note in self.notes) else {}),
         }
 
     def _identity(self, file: File) -> bytes:
-        """A small file is known by its content. A large one is known by its size, time and two ends."""
-        if not self.is_local:
+        """A remote file is known by its size and time. A local one is also known by its content, or its two ends."""
+        if not file.path.startswith("/"):
             return repr(file).encode()
         with open_binary(file.path) as stream:
             name = b"" if self.spooled else os.fsencode(file.path)
@@ -104,53 +145,48 @@ class Source:
             return b"%s %d %d %s%s" % (name, file.size, file.modified, head, stream.read())
 
 
-def real_name(path: str) -> str:
-    """Returns the one name of a file that links, or s3:// and s3a://, give several."""
-    found = as_location(path)
-    return os.path.realpath(found) if isinstance(found, Path) else re.sub("^s3[an]:", "s3:", str(found))
-
-
-def _is_table(folder: str) -> bool:
-    try:
-        return (as_location(folder) / delta.LOG).is_dir()
-    except OSError:  # the right to read a file need not reach the folders above it
-        return False
-
-
 def resolve(
-    inputs: Mapping[str | None, Sequence[Any]], settings: ReadingSettings, spool: Path, *, training: bool = True
+    inputs: Mapping[str | None, Sequence[Any]],
+    settings: Settings,
+    spool: Path,
+    *,
+    training: bool = True,
+    counts: bool = False,
 ) -> list[Source]:
-    """Returns a source for each input: a path, URI, iterable of documents, mapping from word to count or DataFrame.
+    """Returns an open source for each input: a path, URI, iterable of documents, mapping of word counts or DataFrame.
 
-    What can be read only once is copied into the folder `spool`. Raises EquitokError for a bad local input.
+    What can be read only once is copied into the folder `spool`. `training` and `counts` are those of `Request`. If
+    only Spark's Hadoop reaches an input, the session must be running. Raises EquitokError for a bad input.
     """
-    pairs = [(Request(settings, lang, training), item) for lang, items in inputs.items() for item in items]
+    pairs = [(Request(settings, lang, training, counts), item) for lang, items in inputs.items() for item in items]
     sources = [as_source(item, request, spool / f"input-{number}") for number, (request, item) in enumerate(pairs)]
     for source in sources:
-        if source.is_local:
-            source.open()
+        source.open()
+    if settings.read_limit:
+        apply_limit(sources, int(settings.read_limit), settings.seed)
     return sources
 
 
 def as_source(item: Any, request: Request, copy: Path) -> Source:
     """Returns one input as a source that is not open yet. An iterable or a pipe is written to `copy`."""
     if hasattr(type(item), "mapInArrow"):
-        find_fields(item.columns, request, "The DataFrame")
-        return Source(request, "DataFrame", is_local=False, frame=item)
+        find_fields(delta.field_names(item.schema.jsonValue()["fields"]), request, "The DataFrame")
+        return Source(request, "DataFrame", frame=item)
     if not isinstance(item, str | os.PathLike):
         if not isinstance(item, Iterable) or isinstance(item, bytes) or hasattr(item, "column_names"):
             raise EquitokError(f"A {type(item).__name__} is not an input. Pass a path or an iterable of str.")
         if hasattr(item, "columns"):
             raise EquitokError(f"A {type(item).__name__} is not an input. Pass its text column.")
         tables.spool(item, copy, request.settings.text_field)
-        return Source(request, str(copy.absolute()), files=tuple(list_files(copy.absolute())[0]), spooled=True)
+        files = tuple(list_files(copy.absolute())[0])
+        return Source(request, str(copy.absolute()), spooled=True, is_open=True, listed=files, files=files)
     if not (name := os.fspath(item)):
         raise EquitokError(f"The path for {request.lang or 'the table'} is empty. Give a file, a folder or a glob.")
     version = None
     if not os.path.lexists(as_location(name)) and (found := re.fullmatch(r"(.+)@v(\d{1,18})(/.*=.*)?", name)):
         name, version = found[1] + (found[3] or ""), int(found[2])
     if not isinstance(path := as_location(name), Path):
-        return Source(request, name if "://" in name else str(path), is_local=False, version=version)
+        return Source(request, name if "://" in name else str(path), version=version)
     with naming_failures(name):
         is_pipe = path.is_fifo()
     if is_pipe:
@@ -159,23 +195,3 @@ def as_source(item: Any, request: Request, copy: Path) -> Source:
             shutil.copyfileobj(pipe, file)
     absolute = os.path.abspath(copy if is_pipe else path)  # noqa: PTH100 (it follows no links)
     return Source(request, absolute, version=version, spooled=is_pipe)
-
-
-def _probe(file: File, request: Request) -> tuple[str, ...]:
-    """Returns the notes on a file's start. Refuses at once what would otherwise be rejected record by record."""
-    strict = request.settings.model_copy(update={"invalid_utf8": "reject"})
-    batch = next(FileSplit(replace(request, settings=strict), file.path, file.size).read(), None)
-    notes = () if batch is None else tuple(filter(None, batch["note"][:1].to_pylist()))
-    if batch is None or not batch["text"].null_count:
-        return notes
-    good = [text for text in batch["text"].to_pylist() if text]
-    reasons = batch["reason"].drop_null().to_pylist()
-    if not good and all(reason.startswith("no field") for reason in reasons):
-        setting = "lang_field" if reasons[0].startswith(f"no field {strict.lang_field!r}") else "text_field"
-        raise EquitokError(f"{file.path} has {reasons[0]}. Use --set {setting}=NAME.")
-    undecodable = reasons.count(UNDECODABLE)
-    if undecodable > len(good) and all(text.isascii() for text in good) and strict.encoding_of(request.lang) == "utf-8":
-        raise EquitokError(
-            f"{file.path} is not UTF-8. Name its encoding, as in --set encoding=cp1256 (Arabic) or cp1252 (Western)."
-        )
-    return notes

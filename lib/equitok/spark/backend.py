@@ -1,162 +1,268 @@
-"""The Spark backend: partitions are tasks, and tables are Delta.
+"""The Spark backend: partitions are tasks, and tables are Delta tables.
 
-In a folder that is mounted on every machine, workers write and read a table's files themselves. Elsewhere Spark does.
+Executors open their own splits and write their own files wherever their Python can reach them. For other locations,
+`fetching` and `writing` have Spark carry the bytes.
 """
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial, reduce
+from operator import methodcaller
 from pathlib import Path
+from typing import IO, Any, TypeVar, cast
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
 
+from equitok import reading
 from equitok.backend.local import LocalBackend, Piece
 from equitok.core.arrow import cast_batch
-from equitok.pipeline.tables import ARROW_TABLES, DELTA_TABLES, FORKS
-from equitok.reading import RECORDS, Source
+from equitok.core.errors import EquitokError
+from equitok.reading import RECORDS, Source, Split
+from equitok.reading.listing import File
+from equitok.reading.splitting import SPLIT_BYTES
 from equitok.settings import Settings
-from equitok.spark import commits, reading
-from equitok.spark.capacity import cores, is_on_this_machine
+from equitok.spark import capacity, fetching
 from equitok.spark.datasets import SmallDataset, SparkDataset
-from equitok.spark.exchange import OUTPUTS, as_feed, pack_outputs, unpack_batches
-from equitok.spark.parts import RECEIPTS, Part, write_parts
-from equitok.spark.progress import watching
-from equitok.spark.sharded import obstacle, result_limit
-from equitok.storage.deltalog import LOG
-from equitok.storage.files import remove
+from equitok.spark.exchange import Feed, as_feed
+from equitok.spark.parts import Output, write_parts
+from equitok.spark.scheduling import Reach, as_tasks, deal, items_of, reading_tasks, task_count
+from equitok.spark.sharded import obstacle
+from equitok.spark.writing import Step, Steps
+from equitok.storage import deltalog
+from equitok.storage.deltatable import DataFile, snapshot
+from equitok.storage.files import remove, remove_files, sizes_in
 from equitok.storage.folder import Folder
-from equitok.storage.locations import Location, spark_name
-from equitok.text.batches import Task
+from equitok.storage.layout import ARROW_TABLES, DELTA_TABLES, FORKS, PRIVATE
+from equitok.storage.locations import Location, as_location, portable
+from equitok.text.batches import Batches, Task
 
 SMALL_BYTES = 32 << 20
 """In local mode, up to this much Parquet is read on the driver."""
+INLINE_BYTES = 1 << 20
+"""Up to this much input that only the driver can read travels inside the tasks."""
 
 _CLUSTER_SPEEDUP = 8
-"""Executors elsewhere have more cores than the driver, so a job pays for that many times less."""
+"""Executors on other machines have more cores than the driver, so a job pays off for that many times less data."""
+_SHUFFLE_PASSES = 4
+"""A shuffle costs about as much as this many passes over the text."""
+_ITEMS_PER_TASK = 16
+_ROUND_ITEMS_PER_CORE = 32
 
-# So that `deltalake`, and any other reader of the first protocol version, can open the tables.
-# These override the defaults that a managed session has for new tables.
-_PLAIN_TABLE = {
-    "delta.columnMapping.mode": "none",
-    "delta.enableDeletionVectors": "false",
-    "delta.dataSkippingNumIndexedCols": "1",
-}
-_COLUMNS = {
-    **dict.fromkeys(("lang", "measure", "source", "reason"), pa.string()),
-    **dict.fromkeys(("text", "word"), pa.large_string()),
-    **dict.fromkeys(("bucket", "count"), pa.int64()),
-    "raw": pa.large_binary(),
-}
+_COLUMNS = {"text": pa.large_string(), "word": pa.large_string(), "raw": pa.large_binary()}
+"""Delta has no types with 64-bit offsets, which these columns have in memory."""
+
+_Item = TypeVar("_Item")
 
 
 class SparkBackend:
-    """The `Backend` that runs on `session`, and keeps its tables as Delta below `folder`."""
+    """The `Backend` that runs on `session`, and keeps its tables below `folder`."""
 
     name = "spark"
     publishes_tables = True
+    saves_forks_in_place = True
 
     def __init__(self, session: SparkSession, folder: Folder, settings: Settings) -> None:
         self.session = session
         self.stage = ""
         self.settings = settings
+        self.reaches = Reach(session)
         self._folder = folder
-        self._loaded: dict[str, DataFrame] = {}
+        self._tables: dict[str, SparkDataset | SmallDataset] = {}
+        self._fetched: dict[Source, list[Feed]] = {}
 
-    @property
-    def saves_forks_in_place(self) -> bool:
-        return not self._folder.is_remote
+    def plan(self, source: Source) -> list[Split] | None:
+        return reading.splits([source], self.settings) if self._opens(source) else None
 
-    def _table(self, name: str) -> Location:
-        return self._folder.target / DELTA_TABLES / name
+    def _opens(self, source: Source) -> bool:
+        """Whether executors open the source's files themselves."""
+        source.open()
+        if source.frame is not None or (source.spooled and not capacity.is_on_this_machine(self.session)):
+            return False
+        return all(self.reaches(as_location(file.path)) for file in source.files[:1])
 
     def read(self, sources: Sequence[Source]) -> SparkDataset:
-        feeds = reading.feeds(self.session, sources, self.settings)
-        return reduce(SparkDataset.union, (SparkDataset(self, feed.frame, RECORDS, (feed.task,)) for feed in feeds))
+        wanted, direct = self.settings.partitions, [source for source in sources if self._opens(source)]
+        splits, total = reading.splits(direct, self.settings), sum(source.size for source in sources)
+        long = [] if wanted else [split for split in splits if self._spread_over(split.size, total)]
+        rest = [split for split in splits if split not in long]
+        parts = [self._records(self._split_tasks(long, len(long)), total)] if long else []
+        if rest:
+            dataset = self._dataset(self._split_tasks(rest, wanted or 0), RECORDS)
+            parts.append(dataset.spread(wanted) if wanted and len(rest) < wanted else dataset)
+        parts += [
+            self._records(feed, total) for source in sources if source not in direct for feed in self._fetch(source)
+        ]
+        return reduce(SparkDataset.union, parts or [self.scatter(RECORDS.empty_table())])
+
+    def _split_tasks(self, splits: list[Split], tasks: int) -> Feed:
+        sizes = [split.size for split in splits]
+        return replace(reading_tasks(self.session, splits, sizes, methodcaller("read"), tasks), longest=max(sizes))
+
+    def _records(self, feed: Feed, total: int) -> SparkDataset:
+        partitions = self.settings.partitions or self._spread_over(feed.longest, total)
+        return self._dataset(feed, RECORDS).spread(partitions) if partitions else self._dataset(feed, RECORDS)
+
+    def _spread_over(self, longest: int, total: int) -> int:
+        """Returns over how many partitions to shuffle bytes that one task must read, or 0 if that would not pay."""
+        if longest <= SPLIT_BYTES:
+            return 0
+        has_no_executor = capacity.running_slots(self.session) == 0
+        count = capacity.ASSUMED_CORES if has_no_executor else capacity.cores(self.session)
+        return count if longest > _SHUFFLE_PASSES * total // count else 0
+
+    def _fetch(self, source: Source) -> list[Feed]:
+        """Returns the RECORDS of a source whose files, if it has any, executors cannot open."""
+        if source.frame is not None:
+            return [fetching.frame_feed(source)]
+        if source not in self._fetched:
+            feeds, others = ([], list(source.files)) if source.spooled else fetching.file_feeds(self.session, source)
+            self._fetched[source] = [*feeds, self._sent(source, others)] if others else feeds
+        return self._fetched[source]
+
+    def _sent(self, source: Source, files: list[File]) -> Feed:
+        """Has the driver read files that neither executors nor Spark's readers can, and pass their RECORDS on."""
+        largest = max(files, key=lambda file: file.size_read)
+        if not source.shows_all or (source.shared is None and not source.spooled and largest.size_read >= 2**31):
+            raise EquitokError(
+                f"Only Spark reaches {largest.path}, and its readers cannot fetch that file. "
+                "Convert it to Parquet or UTF-8 JSONL, or give the driver and the executors access of their own."
+            )
+        splits = reading.splits([replace(source, files=tuple(files))], self.settings)
+        batches = (batch for split in splits for batch in split.read())
+        if source.shared is None or sum(split.size for split in splits) < INLINE_BYTES:
+            return as_feed(self.session, pa.Table.from_batches(batches, RECORDS))
+        (written,) = write_parts([Output(RECORDS, "part-")], batches, source.shared)
+        parts = [DataFile(portable(source.shared / name), size) for name, size, _ in written]
+        return self._parts_feed(parts, RECORDS, in_order=not source.request.training)
+
+    def _dataset(self, feed: Feed, schema: pa.Schema) -> SparkDataset:
+        return SparkDataset(self, feed.frame, schema, (feed.task,))
 
     def scatter(self, table: pa.Table, partitions: int = 1) -> SparkDataset:
-        feed = as_feed(self.session, table, partitions)
-        return SparkDataset(self, feed.frame, table.schema, (feed.task,))
+        return self._dataset(as_feed(self.session, table, partitions), table.schema)
+
+    def run(
+        self,
+        work: Callable[[_Item, Location], Any],
+        items: Sequence[_Item],
+        folder: Location,
+        size: Callable[[_Item], int] = lambda _: 0,
+    ) -> list[Any]:
+        # What Spark's writer has written is kept only when its job ends, so it gets several jobs.
+        step = len(items) + 1 if self.reaches(folder) else _ROUND_ITEMS_PER_CORE * capacity.cores(self.session)
+        results: dict[int, Any] = {}
+        for first in range(0, len(items), step):
+            sizes = [size(item) for item in items[first : first + step]]
+            groups = deal(sizes, max(2 * task_count(self.session, 0), len(sizes) // _ITEMS_PER_TASK))
+            feed = as_tasks(self.session, [[(first + at, items[first + at]) for at in group] for group in groups])
+            results |= dict(self._dataset(feed, RECORDS).write(partial(_item_steps, work), folder))
+        return [results[position] for position in range(len(items))]
+
+    def run_on_partitions(
+        self, work: Callable[[int, Batches, Location], Any], source: Source, folder: Location
+    ) -> list[Any]:
+        dataset = reduce(SparkDataset.union, (self._dataset(feed, RECORDS) for feed in self._fetch(source)))
+        results = dict(dataset.write(partial(_partition_steps, work), folder))
+        return [results[partition] for partition in sorted(results)]
 
     def fork(
-        self, dataset: SparkDataset, task: Task, schemas: Sequence[pa.Schema]
+        self,
+        dataset: SparkDataset | SmallDataset,
+        task: Task,
+        schemas: Sequence[pa.Schema],
+        tables: Sequence[str | None],
     ) -> list[SparkDataset | SmallDataset]:
-        """`Dataset.fork`, into files that last until `discard_forks`."""
-        if not self._folder.is_remote:
-            outputs = zip(self._written(dataset, task, schemas), schemas, strict=True)
-            return [self._of_parts(parts, schema, is_fork=True) for parts, schema in outputs]
-        path = spark_name(self._folder.target / FORKS / secrets.token_hex(8))
-        packed = dataset.map(partial(pack_outputs, task, schemas), OUTPUTS).frame
-        with watching(self.session, self.stage):
-            packed.write.partitionBy("output").parquet(path, compression="none")
-        held = self.session.read.schema(packed.schema).parquet(path)
-        return [
-            SparkDataset(self, held.where(sql.col("output") == output), schema, (unpack_batches,))
-            for output, schema in enumerate(schemas)
-        ]
+        """`Dataset.fork`. Each output is written where it is to stay: in its table, or among the forks."""
+        folder, start = self._folder.target / DELTA_TABLES, f"part-{secrets.token_hex(4)}-"
+        names = [*tables, *[None] * (len(schemas) - len(tables))]
+        outputs = [Output(schema, f"{name or PRIVATE}/{start}") for schema, name in zip(schemas, names, strict=True)]
+        steps: Steps = lambda batches: iter([partial(write_parts, outputs, task(batches))])  # noqa: E731
+        results, datasets = dataset.write(steps, folder), []
+        for position, (schema, name) in enumerate(zip(schemas, names, strict=True)):
+            files = [file for result in results for file in result[position]]
+            datasets.append(self._of_parts([DataFile(portable(folder / file[0]), file[1]) for file in files], schema))
+            if name is not None:
+                self._commit(name, schema, [(Path(file).name, size, rows) for file, size, rows in files], start)
+                self._tables[name] = datasets[-1]
+        return datasets
 
-    def _written(
-        self, dataset: SparkDataset | SmallDataset, task: Task, schemas: Sequence[pa.Schema]
-    ) -> list[list[Part]]:
-        """Has the workers write the task's batches, and returns the files of each schema."""
-        (folder := self._folder.root / FORKS).mkdir(parents=True, exist_ok=True)
-        outputs: list[list[Part]] = [[] for _ in schemas]
-        for receipt in dataset.map(partial(write_parts, folder, task, schemas), RECEIPTS).collect().to_pylist():
-            outputs[receipt["output"]].append(Part.at(folder / receipt["name"]))
-        return outputs
+    def _commit(self, name: str, schema: pa.Schema, files: list[tuple[str, int, int]], start: str) -> None:
+        """Makes the files the table's only rows, and removes those of the attempts that Spark did not keep."""
+        table, kept = self._folder.target / DELTA_TABLES / name, {file[0] for file in files}
+        deltalog.overwrite(table, schema, files)
+        remove_files(table, [file for file in sizes_in(table) if start in file and file not in kept])
 
-    def _of_parts(self, parts: list[Part], schema: pa.Schema, *, is_fork: bool = False) -> SparkDataset | SmallDataset:
-        def on_spark() -> SparkDataset:
-            if not parts:
-                return self.scatter(schema.empty_table())
-            feed = reading.parts_feed(self.session, parts)
-            return SparkDataset(self, feed.frame, schema, (feed.task,), forked=parts if is_fork else None)
+    def _parts_feed(self, parts: list[DataFile], schema: pa.Schema, *, in_order: bool = False) -> Feed:
+        if not parts:
+            return as_feed(self.session, schema.empty_table())
+        if self.reaches(parts[0].location):
+            sizes, read = [part.size for part in parts], methodcaller("read", schema)
+            return reading_tasks(self.session, parts, sizes, read, len(parts) * in_order)
+        by_name = {str(part.location): part for part in parts}
+        sizes_by_name = {name: part.size for name, part in by_name.items()}
+        feed = fetching.whole_files(self.session, sizes_by_name, partial(_parse_part, by_name, schema))
+        return replace(feed, frame=feed.frame.repartition(1).sortWithinPartitions("file_path")) if in_order else feed
 
-        most = SMALL_BYTES if is_on_this_machine(self.session) else SMALL_BYTES // _CLUSTER_SPEEDUP
+    def _of_parts(self, parts: list[DataFile], schema: pa.Schema) -> SparkDataset | SmallDataset:
+        on_spark = cache(lambda: self._dataset(self._parts_feed(parts, schema), schema))
+        most = SMALL_BYTES if capacity.is_on_this_machine(self.session) else SMALL_BYTES // _CLUSTER_SPEEDUP
         if sum(part.size for part in parts) > most:
             return on_spark()
         driver = LocalBackend(self._folder.root / ARROW_TABLES, self.settings)
-        driver.stage, driver.threads = self.stage, min(driver.threads, cores(self.session))
-        return SmallDataset(driver.of_pieces([_read_once(part, schema) for part in parts], schema), on_spark)
+        driver.stage, driver.threads = self.stage, min(driver.threads, capacity.cores(self.session))
+        return SmallDataset(self, driver.of_pieces([_read_once(part, schema) for part in parts], schema), on_spark)
 
     def discard_forks(self) -> None:
+        self._tables.clear()
         remove(self._folder.target / FORKS)
 
     def save(self, name: str, dataset: object) -> None:
         assert isinstance(dataset, SparkDataset | SmallDataset)
-        self._loaded.pop(name, None)
-        if isinstance(table := self._table(name), Path) and commits.snapshot(table):
-            forked = dataset.forked if isinstance(dataset, SparkDataset) else None
-            commits.overwrite(table, dataset.schema, forked or self._written(dataset, iter, [dataset.schema])[0])
-            return
-        writer = dataset.on_spark().frame.write.format("delta").mode("overwrite").options(**_PLAIN_TABLE)
-        with watching(self.session, self.stage):
-            writer.save(spark_name(table))
+        self.fork(dataset, iter, [dataset.schema], [name])
 
     def load(self, name: str) -> SparkDataset | SmallDataset:
-        if isinstance(table := self._table(name), Path) and (found := commits.snapshot(table)) and found.columns:
-            return self._of_parts(found.parts, _schema(found.columns))
-        if name not in self._loaded:
-            self._loaded[name] = self.session.read.format("delta").load(spark_name(table))
-        return SparkDataset(self, self._loaded[name], _schema(self._loaded[name].columns))
+        if name not in self._tables:
+            table = snapshot(portable(self._folder.target / DELTA_TABLES / name))
+            schema = pa.schema((field.name, _COLUMNS.get(field.name, field.type)) for field in table.schema)
+            self._tables[name] = self._of_parts(list(table.files.values()), schema)
+        return self._tables[name]
 
     def exists(self, name: str) -> bool:
-        return (self._table(name) / LOG).is_dir()
+        return (self._folder.target / DELTA_TABLES / name / deltalog.LOG).is_dir()
 
     def can_collect(self, size: int) -> bool:
-        return size <= (result_limit(self.session) or size)
+        return size <= capacity.result_limit(self.session)
+
+    def free_memory(self) -> int:
+        return capacity.driver_memory(self.session)
 
     def reason_not_to_shard(self) -> str | None:
         return obstacle(self.session, self.settings) and "this session cannot run the sharded engine"
 
 
-def _read_once(part: Part, schema: pa.Schema) -> Piece:
-    batches = cache(lambda: [cast_batch(batch, schema) for batch in part.read()])
+def _item_steps(work: Callable[[Any, Location], Any], batches: Batches) -> Iterator[Step]:
+    for position, item in items_of(batches):
+        yield partial(_numbered, position, partial(work, item))
+
+
+def _partition_steps(work: Callable[[int, Batches, Location], Any], batches: Batches) -> Iterator[Step]:
+    partition = cast(TaskContext, TaskContext.get()).partitionId()
+    yield partial(_numbered, partition, partial(work, partition, batches))
+
+
+def _numbered(number: int, step: Step, folder: Location) -> tuple[int, Any]:
+    return number, step(folder)
+
+
+def _parse_part(parts: dict[str, DataFile], schema: pa.Schema, name: str, stream: IO[bytes]) -> Batches:
+    return (cast_batch(batch, schema) for _, batch in parts[name].rows.read(stream, schema.names))
+
+
+def _read_once(part: DataFile, schema: pa.Schema) -> Piece:
+    batches = cache(lambda: list(part.read(schema)))
     return lambda: iter(batches())
-
-
-def _schema(columns: Sequence[str]) -> pa.Schema:
-    return pa.schema([(name, _COLUMNS[name]) for name in columns])

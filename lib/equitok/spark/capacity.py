@@ -1,4 +1,4 @@
-"""What a session has to offer: its settings, a JVM of its own, this machine's files, and task slots.
+"""What a session has to offer: its settings, its JVM, its task slots and the driver's memory.
 
 A managed session may refuse any of these questions, so each has an answer for that case.
 """
@@ -10,9 +10,10 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from equitok.backend.memory import free_memory
 from equitok.spark.failures import SPARK_ERRORS
 
-_ASSUMED_CORES = 200
+ASSUMED_CORES = 200
 """Spark's own default for the partitions of a shuffle."""
 
 
@@ -57,7 +58,7 @@ def is_dynamic(session: SparkSession) -> bool:
 
 def cores(session: SparkSession) -> int:
     """Returns how many tasks to plan for at once: the session's slots, or an estimate where they are not fixed."""
-    assumed = _count(session, "spark.sql.shuffle.partitions") or _ASSUMED_CORES
+    assumed = _count(session, "spark.sql.shuffle.partitions") or ASSUMED_CORES
     if not has_jvm(session):
         return assumed
     present = session.sparkContext.defaultParallelism
@@ -86,3 +87,29 @@ def await_slots(session: SparkSession, wanted: int, seconds: float) -> int | Non
             break
         time.sleep(0.2)
     return slots
+
+
+def result_limit(session: SparkSession) -> int:
+    """Returns the most bytes that a job may bring to the driver. They pass through the heap of its JVM."""
+    context: Any = session.sparkContext
+    heap = int(context._jvm.java.lang.Runtime.getRuntime().maxMemory())
+    return min(heap // 2, int(context._jsc.sc().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g")) or heap)
+
+
+def driver_memory(session: SparkSession) -> int:
+    """Returns how many more bytes the driver's Python may take, beside a JVM whose heap may still grow."""
+    import psutil  # slow to load
+
+    if not has_jvm(session):
+        return free_memory()
+    context: Any = session.sparkContext
+    conf, runtime = context._jsc.sc().conf(), context._jvm.java.lang.Runtime.getRuntime()
+    free = free_memory() - (0 if is_on_this_machine(session) else runtime.maxMemory() - runtime.totalMemory())
+    if context.master == "yarn" and conf.get("spark.submit.deployMode", "") == "cluster":
+        # YARN kills a container that outgrows the heap plus this overhead, and needs no cgroup for that.
+        heap_mb = conf.getSizeAsMb("spark.driver.memory", "1g")
+        least_mb = conf.getSizeAsMb("spark.driver.minMemoryOverhead", "384m")
+        usual_mb = max(least_mb, int(heap_mb * float(conf.get("spark.driver.memoryOverheadFactor", "0.1"))))
+        overhead = re.sub(r"^(\d+)$", r"\1m", conf.get("spark.driver.memoryOverhead", str(usual_mb)).strip())
+        free = min(free, (conf.getSizeAsMb("equitok.unset", overhead) << 20) - psutil.Process().memory_info().rss)
+    return max(0, int(free))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +21,10 @@ from equitok.merges.engine import Engine
 from equitok.spark import shuffling
 from equitok.spark.capacity import cores
 from equitok.spark.exchange import PACKED, collect_packed, mapped, pack_batches
-from equitok.spark.parts import Part
 from equitok.spark.progress import watching
 from equitok.spark.sharded import spark_engine
+from equitok.spark.writing import PIECES, RESULTS, Steps, run_in_place, run_into_pieces, write_pieces
+from equitok.storage.locations import Location, Uri, portable
 from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languages
 
 if TYPE_CHECKING:
@@ -44,8 +47,6 @@ class SparkDataset:
     tasks: tuple[Task, ...] = ()
     others: tuple[SparkDataset, ...] = ()
     """Datasets in a union with this one."""
-    forked: Sequence[Part] | None = None
-    """The files of a fork, if the dataset is just their rows. Saving it then moves them."""
 
     @property
     def frame(self) -> DataFrame:
@@ -61,12 +62,25 @@ class SparkDataset:
         others = tuple(other.map(task, schema) for other in self.others)
         return SparkDataset(self.backend, self.source, schema, (*self.tasks, task), others)
 
-    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> list[SparkDataset | SmallDataset]:
-        return self.backend.fork(self, task, schemas)
+    def fork(
+        self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()
+    ) -> list[SparkDataset | SmallDataset]:
+        return self.backend.fork(self, task, schemas, tables)
+
+    def write(self, steps: Steps, folder: Location) -> list[Any]:
+        """Runs each partition's steps, and returns the results of the attempts that Spark kept."""
+        if isinstance(folder, Uri) and not self.backend.reaches(folder):
+            with watching(self.backend.session, self.backend.stage):
+                return write_pieces(self.map(partial(run_into_pieces, steps), PIECES).frame, folder)
+        return _write_in_place(self, steps, folder)
+
+    def spread(self, partitions: int) -> SparkDataset:
+        """Returns the same rows, shuffled into that many partitions."""
+        return SparkDataset(self.backend, self.frame.repartition(partitions), self.schema, (iter,))
 
     def union(self, other: object) -> SparkDataset:
         assert isinstance(other, SparkDataset | SmallDataset)
-        return replace(self, others=(*self.others, other.on_spark()), forked=None)
+        return replace(self, others=(*self.others, other.on_spark()))
 
     def sum_counts(self) -> SparkDataset:
         if self.schema == WORDS:
@@ -102,6 +116,13 @@ class SparkDataset:
         return spark_engine(initial, self.frame, self.backend.settings)
 
 
+def _write_in_place(dataset: SparkDataset | LocalDataset, steps: Steps, folder: Location) -> list[Any]:
+    if isinstance(folder, Path):
+        folder.mkdir(parents=True, exist_ok=True)
+    results = dataset.map(partial(run_in_place, steps, portable(folder)), RESULTS).collect()
+    return [json.loads(result) for result in results["result"].to_pylist()]
+
+
 def _at_least(lang: str, least: int, batches: Batches) -> Batches:
     return (batch.filter(batch["count"].to_numpy() >= least) for batch in of_languages([lang], batches))
 
@@ -114,8 +135,9 @@ def _histogram(lang: str, batches: Batches) -> Batches:
 
 @dataclass(frozen=True)
 class SmallDataset:
-    """A `Dataset` of stored rows so few that the driver is through them before a Spark job would have started."""
+    """A `Dataset` of stored rows so few that the driver finishes with them before a Spark job would have started."""
 
+    backend: SparkBackend
     on_driver: LocalDataset
     on_spark: Callable[[], SparkDataset]
     """Returns the same rows, for work that is Spark's after all."""
@@ -125,18 +147,23 @@ class SmallDataset:
         return self.on_driver.schema
 
     def map(self, task: Task, schema: pa.Schema) -> SmallDataset:
-        return SmallDataset(self.on_driver.map(task, schema), lambda: self.on_spark().map(task, schema))
+        return SmallDataset(self.backend, self.on_driver.map(task, schema), lambda: self.on_spark().map(task, schema))
 
-    def fork(self, task: Task, schemas: Sequence[pa.Schema]) -> list[SparkDataset | SmallDataset]:
-        return self.on_spark().fork(task, schemas)
+    def fork(
+        self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()
+    ) -> list[SparkDataset | SmallDataset]:
+        return self.backend.fork(self, task, schemas, tables)
+
+    def write(self, steps: Steps, folder: Location) -> list[Any]:
+        return _write_in_place(self.on_driver, steps, folder)
 
     def union(self, other: object) -> SparkDataset | SmallDataset:
         if not isinstance(other, SmallDataset):
             return self.on_spark().union(other)
-        return SmallDataset(self.on_driver.union(other.on_driver), lambda: self.on_spark().union(other))
+        return SmallDataset(self.backend, self.on_driver.union(other.on_driver), lambda: self.on_spark().union(other))
 
     def sum_counts(self) -> SmallDataset:
-        return SmallDataset(self.on_driver.sum_counts(), lambda: self.on_spark().sum_counts())
+        return SmallDataset(self.backend, self.on_driver.sum_counts(), lambda: self.on_spark().sum_counts())
 
     def top(self, lang: str, limit: int) -> pa.Table:
         return self.on_driver.top(lang, limit)

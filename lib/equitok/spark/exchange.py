@@ -9,18 +9,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from equitok.core.arrow import cast_batch
-from equitok.reading import RECORDS
 from equitok.spark.capacity import is_enabled
 from equitok.text.batches import Batches, Task
 
 PACKED = pa.schema([("stream", pa.binary())])
 """Each row is a compressed Arrow stream."""
-
-OUTPUTS = PACKED.append(pa.field("output", pa.int64()))
-"""PACKED, and the position of each stream's schema among several."""
 
 _PACKED_ROWS = 1 << 17
 
@@ -31,13 +27,8 @@ class Feed:
 
     frame: DataFrame
     task: Task
-    bytes: int = 0
-    unsplittable_bytes: int = 0
-    """The most bytes that a single task must read, where that is known."""
-
-    def spread(self, partitions: int) -> Feed:
-        """Returns this feed of RECORDS, shuffled into that many partitions."""
-        return Feed(mapped(self.frame, [self.task], RECORDS).repartition(partitions), iter)
+    longest: int = 0
+    """The most stored bytes that one task must read alone, where that is known."""
 
 
 def _as_taken(session: SparkSession, schema: pa.Schema) -> pa.Schema:
@@ -77,34 +68,12 @@ def as_frame(session: SparkSession, table: pa.Table, partitions: int = 1) -> Dat
     return mapped(feed.frame, [feed.task], table.schema)
 
 
-def as_table(frame: DataFrame) -> pa.Table:
-    """Returns the frame's rows as a table on the driver. Spark 3.5 has no `toArrow`."""
-    schema = to_arrow_schema(frame.schema)
-    return collect_packed(mapped(frame, [partial(pack_batches, schema)], PACKED), schema)
-
-
 def pack_batches(schema: pa.Schema, batches: Batches) -> Batches:
     """A task that turns batches of `schema` into PACKED rows, which the JVM passes on without converting them."""
     for batch in batches:
         whole = cast_batch(batch, schema)
         for start in range(0, whole.num_rows, _PACKED_ROWS):
             yield pa.record_batch([[_pack(whole.slice(start, _PACKED_ROWS))]], schema=PACKED)
-
-
-def pack_outputs(task: Task, schemas: Sequence[pa.Schema], batches: Batches) -> Batches:
-    """Runs a task whose batches have the column names of any of the schemas, and gives them as OUTPUTS."""
-    outputs = [schema.names for schema in schemas]
-    for batch in task(batches):
-        output = outputs.index(batch.schema.names)
-        for packed in pack_batches(schemas[output], iter([batch])):
-            yield pa.record_batch([packed["stream"], [output]], schema=OUTPUTS)
-
-
-def unpack_batches(batches: Batches) -> Batches:
-    """A task that undoes `pack_batches`."""
-    for batch in batches:
-        for stream in batch["stream"]:
-            yield from pa.ipc.open_stream(stream.as_py())
 
 
 def collect_packed(frame: DataFrame, schema: pa.Schema) -> pa.Table:

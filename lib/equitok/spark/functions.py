@@ -18,7 +18,7 @@ from pyspark.sql.types import ArrayType, DataType, IntegerType, StringType
 
 from equitok.core.errors import EquitokError
 from equitok.runtime import Tokenizer
-from equitok.spark.shipping import ShippedTokenizer, ship
+from equitok.runtime.shipping import ShippedTokenizer, ship
 
 __all__ = ["count_tokens", "decode", "encode"]
 

@@ -1,107 +1,66 @@
-"""Has Spark find the files or the Delta table at a URI, with the cluster's credentials and over Connect too."""
+"""Lists and fetches files through the DataFrame API, for a Spark Connect client that cannot reach them itself."""
 
+import errno
+import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from typing import IO
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from equitok.core.errors import EquitokError
-from equitok.reading import Source, delta
-from equitok.reading.listing import File, list_remote
-from equitok.spark.failures import SPARK_ERRORS, has_condition
-from equitok.storage.locations import spark_name
-
-
-def column(name: str) -> Column:
-    """Returns the column of just this name, whatever dots or backticks it holds."""
-    return sql.col(_quoted(name))
-
-
-def _quoted(name: str) -> str:
-    return f"`{name.replace('`', '``')}`"
+from equitok.spark.failures import SPARK_ERRORS, explain, has_condition
+from equitok.storage.deltalog import LOG
+from equitok.storage.drivers import Driver, Entry
+from equitok.storage.locations import as_location
 
 
 def literal(path: str) -> str:
     """Returns the Hadoop glob that matches just this path."""
-    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
+    return re.sub(r"([\\*?\[\]{},])", r"\\\1", path)
 
 
-def binary_files(session: SparkSession, *globs: str) -> DataFrame:
+def binary_files(session: SparkSession, globs: list[str]) -> DataFrame:
     """Returns the `path`, `length` and `content` of the files that the globs match, or that lie below a match."""
-    return session.read.format("binaryFile").option("recursiveFileLookup", True).load(list(globs))
+    return session.read.format("binaryFile").option("recursiveFileLookup", True).load(globs)
 
 
-def open_source(session: SparkSession, source: Source) -> None:
-    """As `Source.open`: fixes the source's files, or its table's version, for all passes."""
-    if source.files or source.table:
-        return
-    tables = list(delta.candidates(source.path, source.version))
-    found = set(_tables_among(session, [table.path for table in tables]))
-    if table := next((table for table in tables if table.path in found), None):
-        source.table = _pinned(session, table)
-    elif source.version is not None or source.request.settings.format == "delta":
-        raise EquitokError(f"{source.path} is not a Delta table. Check the path.")
-    else:
-        files, skipped = list_remote(source.path, partial(_files_below, session))
-        delta.refuse_table_files(source.path, (file.path for file in files), partial(_tables_among, session))
-        source.files, source.skipped = tuple(files), tuple(skipped)
+class SparkDriver(Driver):
+    """A read-only `Driver` that runs a Spark job for each request."""
 
+    shows_all = False
 
-def delta_rows(session: SparkSession, table: delta.Table) -> DataFrame:
-    """Returns the live rows of a table that is pinned to a version."""
-    rows = session.read.format("delta").option("versionAsOf", table.version).load(spark_name(table.path))
-    for name, value in table.partition:
-        rows = rows.where(column(name).isNull() if value is None else column(name) == value)
-    return rows
+    def __init__(self, session: SparkSession, scheme: str, authority: str) -> None:
+        self._session, self._root = session, f"{scheme}://{authority}/"
 
+    def _matches(self, glob: str) -> list[Entry] | None:
+        """Returns the files by their whole paths, or None if nothing matches."""
+        try:
+            files = binary_files(self._session, [self._root + glob])
+            rows = files.select("path", "length", sql.expr("unix_millis(modificationTime)")).collect()
+        except SPARK_ERRORS as error:
+            if has_condition(error, "PATH_NOT_FOUND"):
+                return None
+            raise OSError(errno.EIO, explain(str(error))) from error
+        # Spark may spell the scheme and the authority otherwise than the user did.
+        return [Entry(getattr(as_location(uri), "path", ""), False, size, time * 10**6) for uri, size, time in rows]
 
-def _pinned(session: SparkSession, table: delta.Table) -> delta.Table:
-    name = f"delta.{_quoted(spark_name(table.path))}"
-    newest = session.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0]["version"]
-    if table.version is not None and table.version > newest:
-        raise EquitokError(f"The Delta table {table.path} has no version {table.version}. Its newest is {newest}.")
-    table = replace(table, version=newest if table.version is None else table.version)
-    if table.partition:
-        table.check_partition(session.sql(f"DESCRIBE DETAIL {name}").collect()[0]["partitionColumns"])
-        if delta_rows(session, table).isEmpty():
-            raise table.no_rows()
-    return table
+    def stat(self, path: str) -> Entry | None:
+        if (files := self._matches(literal(path))) is None:
+            return None
+        return next((file for file in files if file.name == path), Entry(path, True, 0, 0))
 
+    def entries(self, path: str, *, recursive: bool) -> Iterator[Entry]:
+        prefix, files = f"{path}/".lstrip("/"), self._matches(literal(path)) or []
+        # Spark's listings hide the logs of Delta tables, so those are asked for by name, at every depth.
+        if depths := range(max((file.name.removeprefix(prefix).count("/") + 1 for file in files), default=0)):
+            files += self._matches(f"{literal(prefix)}{{{','.join('*/' * depth + LOG for depth in depths)}}}/*") or []
+        found = [file._replace(name=file.name.removeprefix(prefix)) for file in files]
+        folders = {Entry(file.name.partition("/")[0], True, 0, 0) for file in found if "/" in file.name}
+        return iter(found if recursive else [*folders, *(file for file in found if "/" not in file.name)])
 
-def _matches(session: SparkSession, glob: str) -> list[File]:
-    try:
-        rows = binary_files(session, glob).select("path", "length", sql.expr("unix_millis(modificationTime)"))
-        return [File(*row) for row in rows.collect()]
-    except SPARK_ERRORS as error:
-        if not has_condition(error, "PATH_NOT_FOUND"):
-            raise
-        return []
-
-
-def _root_and_path(uri: str) -> tuple[str, str]:
-    """Spark may spell the root of a URI another way than the user did, but not the path."""
-    root, path = re.findall(r"(?s)^([^:]*:(?://[^/]*)?)/*(.*?)/*$", uri)[0]
-    return root, path
-
-
-def _files_below(session: SparkSession, uri: str, glob: str) -> dict[str, File]:
-    folder = spark_name(uri)
-    files = _matches(session, f"{literal(folder)}/{glob}" if glob else literal(folder))
-    return {_root_and_path(file.path)[1].removeprefix(_root_and_path(folder)[1]).lstrip("/"): file for file in files}
-
-
-def _tables_among(session: SparkSession, folders: list[str]) -> Iterator[str]:
-    """Spark's listings hide a table's log, so it is asked for by name. One glob covers all the folders."""
-    paths = {_root_and_path(spark_name(folder))[1]: folder for folder in folders}
-    logs = ",".join(literal(f"{path}/{delta.LOG}".lstrip("/")).replace(",", r"\,") for path in paths)
-    try:
-        commits = _matches(session, f"{_root_and_path(spark_name(folders[0]))[0]}/{{{logs}}}/*.json")
-    except SPARK_ERRORS:  # the right to read a file need not reach the folders above it
-        for folder in folders if folders[1:] else ():
-            yield from _tables_among(session, [folder])
-        return
-    found = {_root_and_path(file.path)[1].rpartition(delta.LOG)[0].rstrip("/") for file in commits}
-    yield from (folder for path, folder in paths.items() if path in found)
+    def open(self, path: str, size: int | None) -> IO[bytes]:
+        if self.stat(path) is None:
+            raise FileNotFoundError
+        row = binary_files(self._session, [self._root + literal(path)]).select("content").first()
+        return io.BytesIO(row[0] if row else b"")

@@ -1,80 +1,86 @@
-"""Parquet files that Python workers write and read themselves, so that no row crosses the JVM."""
+"""The Parquet files of a run's tables. Python workers write them, so no row passes through the JVM."""
 
 from __future__ import annotations
 
-import uuid
+import secrets
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from equitok.core.arrow import cast_batch
-from equitok.reading.tables import parquet_batches
-from equitok.storage.files import naming_path
-from equitok.text.batches import Batches, Task
-
-RECEIPTS = pa.schema([("output", pa.int64()), ("name", pa.string())])
-"""A file that was written, and the position of its schema."""
+from equitok.storage.files import replacing
+from equitok.storage.locations import Location
+from equitok.text.batches import Batches
 
 _GROUP_BYTES = 16 << 20
-_COMPRESSION = {"compression": "zstd", "compression_level": 1}
-"""On text this is as quick as Snappy, and a quarter smaller."""
+_FILE_BYTES = 48 << 20
+"""A file is closed once it has this size, which keeps it small enough for Spark to fetch as one value."""
 
 
-@dataclass(frozen=True)
-class Part:
-    """A Parquet file that every machine can open."""
+class Output(NamedTuple):
+    """Where the batches that have the column names of `schema` go."""
 
-    path: Path
-    size: int
-
-    @classmethod
-    def at(cls, path: Path) -> Part:
-        return cls(path, path.stat().st_size)
-
-    def read(self) -> Batches:
-        return parquet_batches(self.path)
+    schema: pa.Schema
+    prefix: str
+    """How the names of its files start, relative to the folder that is written to."""
 
 
 class _Writer:
-    """Gathers batches into row groups."""
+    """Gathers batches into row groups, and row groups into files."""
 
-    def __init__(self, path: Path, schema: pa.Schema, stack: ExitStack) -> None:
-        self.name, self._schema = path.name, schema
+    def __init__(self, folder: Location, output: Output, stack: ExitStack) -> None:
+        self.written: list[tuple[str, int, int]] = []
+        self._folder, self._output, self._open = folder, output, stack.enter_context(ExitStack())
+        self._prefix = output.prefix + secrets.token_hex(8)
+        self._file: pq.ParquetWriter | None = None
         self._held: list[pa.RecordBatch] = []
-        self._bytes = 0
-        stack.enter_context(naming_path(path))
-        # Looking for repeats among documents or words, and for the least and greatest, costs more than it saves.
-        labels = [field.name for field in schema if field.type == pa.string()]
-        options = {"use_dictionary": labels, "write_statistics": labels, "store_schema": False, **_COMPRESSION}
-        self._file = stack.enter_context(pq.ParquetWriter(stack.enter_context(path.open("wb")), schema, **options))
+        self._held_bytes = 0
 
     def add(self, batch: pa.RecordBatch) -> None:
-        self._held.append(cast_batch(batch, self._schema))
-        self._bytes += batch.nbytes
-        if self._bytes >= _GROUP_BYTES:
-            self.flush()
+        self._held.append(cast_batch(batch, self._output.schema))
+        self._held_bytes += batch.nbytes
+        if self._held_bytes >= _GROUP_BYTES:
+            self._write_group()
+            if self._sink.tell() >= _FILE_BYTES:
+                self.finish_file()
 
-    def flush(self) -> None:
+    def _write_group(self) -> None:
+        if self._file is None:
+            schema = self._output.schema
+            self._name, self._rows = f"{self._prefix}-{len(self.written):05}.snappy.parquet", 0
+            self._sink = self._open.enter_context(
+                self._open.enter_context(replacing(self._folder / self._name)).open("wb")
+            )
+            # Looking for repeats among documents or words, and for the least and greatest, costs more than it saves.
+            labels = [field.name for field in schema if field.type == pa.string()]
+            options = {"use_dictionary": labels, "write_statistics": labels, "store_schema": False}
+            self._file = self._open.enter_context(pq.ParquetWriter(self._sink, schema, compression="snappy", **options))
+        self._file.write_table(pa.Table.from_batches(self._held))
+        self._rows += sum(map(len, self._held))
+        self._held, self._held_bytes = [], 0
+
+    def finish_file(self) -> None:
         if self._held:
-            self._file.write_table(pa.Table.from_batches(self._held))
-        self._held, self._bytes = [], 0
+            self._write_group()
+        if self._file is not None:
+            self._file.close()
+            self.written.append((self._name, self._sink.tell(), self._rows))
+            self._open.close()
+            self._file = None
 
 
-def write_parts(folder: Path, task: Task, schemas: Sequence[pa.Schema], batches: Batches) -> Batches:
-    """Writes each of the task's batches to a file of the schema that has its column names, and gives RECEIPTS.
+def write_parts(outputs: Sequence[Output], batches: Batches, folder: Location) -> list[list[tuple[str, int, int]]]:
+    """Writes the batches below `folder`, and returns the name, bytes and rows of each output's files.
 
-    Every attempt at a partition has files of its own, and Spark keeps the receipts of one attempt only.
+    Names are random, so two attempts at one task never write the same file.
     """
-    outputs, writers = [schema.names for schema in schemas], dict[int, _Writer]()
     with ExitStack() as stack:
-        for batch in filter(len, task(batches)):
-            if (output := outputs.index(batch.schema.names)) not in writers:
-                writers[output] = _Writer(folder / f"part-{uuid.uuid4()}.zstd.parquet", schemas[output], stack)
-            writers[output].add(batch)
+        writers = {tuple(output.schema.names): _Writer(folder, output, stack) for output in outputs}
+        for batch in filter(len, batches):
+            writers[tuple(batch.schema.names)].add(batch)
         for writer in writers.values():
-            writer.flush()
-    yield pa.record_batch([list(writers), [writer.name for writer in writers.values()]], schema=RECEIPTS)
+            writer.finish_file()
+    return [writer.written for writer in writers.values()]

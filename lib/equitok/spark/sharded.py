@@ -49,12 +49,6 @@ def obstacle(session: SparkSession, settings: Settings) -> str | None:
     return None
 
 
-def result_limit(session: SparkSession) -> int | None:
-    """Returns the most bytes that Spark lets a job bring to the driver, or None. Needs a session with a JVM."""
-    context: Any = session.sparkContext
-    return int(context._jsc.sc().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g")) or None
-
-
 def _listen(session: SparkSession, settings: Settings) -> Listener:
     context = session.sparkContext
     host = bind = "127.0.0.1"

@@ -1,1 +1,1 @@
-"""Keeps what Equitok writes safe: files that appear whole, and folders with one writer and a record of what is ours."""
+"""Paths and URIs behind one interface, files that appear whole, and output folders that have one writer at a time."""

@@ -2,49 +2,110 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 import pyarrow as pa
 from pyarrow import fs
 
 from equitok.core.errors import EquitokError
-from equitok.storage.drivers import OBJECT_STORES, PARTIAL, Entry
+from equitok.storage.drivers import OBJECT_STORES, PARTIAL, Driver, Entry
+from equitok.storage.ranged import open_ranged
 from equitok.storage.s3 import S3_SCHEMES, aws_endpoint, aws_region
 
 _HADOOP_SCHEMES = ("hdfs", "viewfs")
-_QUERIES = dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=20")  # or a store out of reach takes 15 minutes to tell
-_LARGEST_COPY = 5 * 10**9
-"""Bytes that S3 copies in one request, which is how Arrow moves a file there."""
 _SCHEMES = (*S3_SCHEMES, "gs", "gcs", "abfs", "abfss", *_HADOOP_SCHEMES)
+_QUERIES = dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=20")  # or a store out of reach takes 15 minutes to tell
+_S3_ATTEMPTS = 9
+"""The waits between attempts double from 50 ms, so a request is given up after about 13 seconds."""
+_LARGEST_COPY = 5 * 10**9
+"""The most bytes that S3 copies in one request, which is how Arrow moves a file there."""
 
 
-def connect(scheme: str, authority: str, s3_options: Mapping[str, str] | None = None) -> tuple[fs.FileSystem, str]:
-    """Returns the file system of `scheme://authority`, and the prefix of its paths.
+@dataclass(frozen=True)
+class ArrowDriver(Driver):
+    """A `Driver` on pyarrow.fs. It connects in the process that uses it.
 
-    `s3_options` are arguments of S3FileSystem, and override the environment.
-    Raises EquitokError, saying what to install, if there is no driver for the scheme.
+    Raises EquitokError, saying what to install, if pyarrow cannot open the scheme.
     """
-    settings = tuple(item for item in os.environ.items() if item[0].startswith(("AWS_", "AZURE_", "GOOGLE_")))
-    return _connect(scheme, authority, tuple((s3_options or {}).items()), settings, os.getpid())
+
+    scheme: str
+    authority: str
+    s3_options: tuple[tuple[str, Any], ...] = field(default=(), repr=False)
+    """Arguments of S3FileSystem, which override the environment."""
+
+    is_portable = True
+
+    def _at(self, path: str) -> tuple[fs.FileSystem, str]:
+        variables = [(name, os.environ[name]) for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_"))]
+        files, root = _connect(self, (os.getpid(), *variables))
+        return files, f"{root}/{path}".rstrip("/") or "/"
+
+    def stat(self, path: str) -> Entry | None:
+        files, target = self._at(path)
+        info = files.get_file_info(target)
+        return None if info.type == fs.FileType.NotFound else _entry(info, info.base_name)
+
+    def entries(self, path: str, *, recursive: bool) -> Iterator[Entry]:
+        files, folder = self._at(path)
+        for info in files.get_file_info(fs.FileSelector(folder, allow_not_found=True, recursive=recursive)):
+            if info.is_file or not recursive:
+                yield _entry(info, info.path.removeprefix(folder).strip("/"))
+
+    def open(self, path: str, size: int | None) -> IO[bytes]:
+        files, target = self._at(path)
+        file = files.open_input_file(target)
+        return open_ranged(lambda offset, count: file.read_at(count, offset), file.size(), file.close)
+
+    def upload(self, source: Path, path: str) -> None:
+        files, target = self._at(path)
+        first = target if self.scheme in OBJECT_STORES else f"{target}.{secrets.token_hex(4)}{PARTIAL}"
+        if first != target:
+            files.create_dir(target.rpartition("/")[0])
+        # One call into Arrow: a Python loop that Ctrl-C stopped would close the stream, and so publish a part.
+        fs.copy_files(str(source), first, fs.LocalFileSystem(), files, use_threads=False)
+        if first != target:
+            files.move(first, target)
+
+    def move(self, path: str, target: str) -> None:
+        (files, source), (_, destination) = self._at(path), self._at(target)
+        if self.scheme not in OBJECT_STORES:
+            files.create_dir(destination.rpartition("/")[0])
+        elif (files.get_file_info(source).size or 0) > _LARGEST_COPY:
+            fs.copy_files(source, destination, files, files, use_threads=False)
+            files.delete_file(source)
+            return
+        files.move(source, destination)
+
+    def delete(self, path: str, *, recursive: bool) -> None:
+        files, target = self._at(path)
+        with suppress(FileNotFoundError):
+            if not recursive:
+                files.delete_file(target)
+            elif self.stat(path):
+                files.delete_dir(target)
+
+
+def _entry(info: fs.FileInfo, name: str) -> Entry:
+    return Entry(name, not info.is_file, info.size or 0, info.mtime_ns or 0)
 
 
 @lru_cache(maxsize=32)
-def _connect(
-    scheme: str, authority: str, s3_options: tuple[tuple[str, str], ...], *_cache_key: object
-) -> tuple[fs.FileSystem, str]:
+def _connect(driver: ArrowDriver, _cache_key: object) -> tuple[fs.FileSystem, str]:
+    """Returns the file system, and the prefix of its paths."""
+    scheme, authority = driver.scheme, driver.authority
     if scheme not in _SCHEMES:
         raise EquitokError(
-            f"There is no driver for {scheme}:// here. Equitok opens {', '.join(_SCHEMES)} itself, and Hadoop's other "
-            "schemes inside a Spark session: install the scheme's connector there, with spark.jars.packages."
+            f"There is no driver for {scheme}:// here. Equitok opens {', '.join(_SCHEMES)} and hf itself, and Hadoop's "
+            "other schemes inside a Spark session: install the scheme's connector there, with spark.jars.packages."
         )
     try:
         if scheme in S3_SCHEMES:
-            return _s3(authority, dict(s3_options)), f"{authority}/"
+            return _s3(authority, dict(driver.s3_options)), authority
         files, root = fs.FileSystem.from_uri(f"{scheme}://{authority}/{_QUERIES.get(scheme, '')}")
     except (ImportError, pa.ArrowNotImplementedError):
         raise EquitokError(
@@ -57,87 +118,20 @@ def _connect(
             else "Check the name and the credentials."
         )
         raise EquitokError(f"Cannot open {scheme}://{authority}: {str(error).rstrip('.')}. {advice}") from None
-    return files, f"{root.rstrip('/')}/"
+    return files, root.rstrip("/")
 
 
-def _s3(bucket: str, options: dict[str, str]) -> fs.FileSystem:
-    endpoint = options.pop("endpoint_override", None) or aws_endpoint()
-    region = options.pop("region", None) or aws_region()
-    if not endpoint:  # Arrow follows no redirect to a bucket's own region
+def _s3(bucket: str, given: dict[str, Any]) -> fs.FileSystem:
+    options = {"endpoint_override": aws_endpoint(), "region": aws_region()} | given
+    if not options["endpoint_override"]:  # Arrow follows no redirect to a bucket's own region
         try:
-            region = fs.resolve_s3_region(bucket)
+            options["region"] = fs.resolve_s3_region(bucket)
         except OSError:
-            if not region:
+            if not options["region"]:
                 raise
-    one_put = {"allow_delayed_open": True} if int(pa.__version__.partition(".")[0]) >= 21 else {}  # not three requests
-    return fs.S3FileSystem(endpoint_override=endpoint, region=region, **options, **one_put)
-
-
-@dataclass(frozen=True)
-class ArrowDriver:
-    """A `Driver` on pyarrow.fs, with the arguments of `connect`. It pickles, and connects where it is used."""
-
-    scheme: str
-    authority: str
-    s3_options: Mapping[str, str] | None = field(default=None, repr=False)
-
-    @property
-    def _files(self) -> fs.FileSystem:
-        return connect(self.scheme, self.authority, self.s3_options)[0]
-
-    @property
-    def _puts_whole(self) -> bool:
-        return self.scheme in OBJECT_STORES
-
-    def _at(self, path: str) -> str:
-        root = connect(self.scheme, self.authority, self.s3_options)[1]
-        return f"{root}{path}".rstrip("/") or "/"
-
-    def stat(self, path: str) -> Entry | None:
-        info = self._files.get_file_info(self._at(path))
-        return None if info.type == fs.FileType.NotFound else _entry(info, info.base_name)
-
-    def entries(self, path: str, *, recursive: bool) -> Iterator[Entry]:
-        folder = self._at(path)
-        for info in self._files.get_file_info(fs.FileSelector(folder, allow_not_found=True, recursive=recursive)):
-            if info.is_file or not recursive:
-                yield _entry(info, info.path.removeprefix(folder).strip("/"))
-
-    def open(self, path: str) -> IO[bytes]:
-        return cast(IO[bytes], self._files.open_input_file(self._at(path)))
-
-    def download(self, path: str, target: Path) -> None:
-        with self._files.open_input_stream(self._at(path), compression=None) as source, target.open("wb") as sink:
-            while chunk := source.read(16 << 20):
-                sink.write(chunk)
-
-    def upload(self, source: Path, path: str) -> None:
-        target = self._at(path)
-        first = target if self._puts_whole else f"{target}.{secrets.token_hex(4)}{PARTIAL}"
-        if not self._puts_whole:
-            self._files.create_dir(target.rpartition("/")[0])
-        # One call into Arrow: a Python loop that Ctrl-C stopped would close the stream, and so publish a part.
-        fs.copy_files(str(source), first, fs.LocalFileSystem(), self._files, use_threads=False)
-        if first != target:
-            self._files.move(first, target)
-
-    def move(self, path: str, target: str) -> None:
-        source, destination = self._at(path), self._at(target)
-        if not self._puts_whole:
-            self._files.create_dir(destination.rpartition("/")[0])
-        elif (self._files.get_file_info(source).size or 0) > _LARGEST_COPY:
-            fs.copy_files(source, destination, self._files, self._files, use_threads=False)
-            self._files.delete_file(source)
-            return
-        self._files.move(source, destination)
-
-    def delete(self, path: str, *, recursive: bool) -> None:
-        with suppress(FileNotFoundError):
-            if not recursive:
-                self._files.delete_file(self._at(path))
-            elif self.stat(path):
-                self._files.delete_dir(self._at(path))
-
-
-def _entry(info: fs.FileInfo, name: str) -> Entry:
-    return Entry(name, not info.is_file, info.size or 0, info.mtime_ns or 0)
+    version = int(pa.__version__.partition(".")[0])
+    if version < 16:
+        options.pop("force_virtual_addressing", None)
+    if version >= 21:
+        options["allow_delayed_open"] = True  # a small file is then uploaded by one request, not three
+    return fs.S3FileSystem(**options, retry_strategy=fs.AwsDefaultS3RetryStrategy(_S3_ATTEMPTS))

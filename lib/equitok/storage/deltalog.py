@@ -1,21 +1,28 @@
-"""Lets the deltalake package commit to a table wherever the table is."""
+"""Lets the deltalake package read and extend a table's log, wherever the table is.
+
+deltalake works on a local copy of a remote log. So it needs no credentials of its own, and serves every file system
+that Equitok can reach.
+"""
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from equitok.core.errors import EquitokError
-from equitok.storage.files import replacing, sizes_below
-from equitok.storage.hadoop import hadoop_driver
-from equitok.storage.locations import Location, Uri, delta_arguments
-from equitok.storage.s3 import S3_SCHEMES
+from equitok.storage.files import TRANSFERS, sizes_below, write_file
+from equitok.storage.locations import Location
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from deltalake import DeltaTable
 
 LOG = "_delta_log"
@@ -23,26 +30,27 @@ LOG = "_delta_log"
 
 @contextmanager
 def reaching_log(table: Location) -> Iterator[dict[str, Any]]:
-    """Gives the `table_uri` and `storage_options` with which deltalake reads the log and adds commits to it.
+    """Gives the arguments with which deltalake reads the table's whole log and commits to it.
 
-    Where deltalake cannot do that itself, it works on a copy of the log, without the data files. New commits are then
-    copied back, never over a file. Raises EquitokError if deltalake fails, or another writer commits first.
+    Commits to a copy are uploaded when the block ends. Raises EquitokError if deltalake fails, or if another writer
+    has committed first.
     """
-    from deltalake.exceptions import DeltaError
-
-    try:
-        if _is_within_reach(table):
-            yield delta_arguments(table)
-        else:
-            with _copied_log(table) as copy:
-                yield delta_arguments(copy)
-    except DeltaError as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise EquitokError(f"Cannot read or commit to the Delta table {table}: {cause}.") from error
+    with _naming_failures(f"Cannot read or commit to the Delta table {table}"):
+        if _is_plain_path(table) and _has_hard_links(Path(table)):
+            yield {"table_uri": str(Path(table).absolute())}
+            return
+        with TemporaryDirectory(prefix="equitok-") as folder:
+            known = sizes_below(table / LOG)
+            _copy_files(table / LOG, known, Path(folder, LOG))
+            yield {"table_uri": folder}
+            for name in sorted(sizes_below(Path(folder, LOG)).keys() - known):
+                if (table / LOG / name).exists():
+                    raise EquitokError(f"Another writer has just committed to {table}. Run the same command again.")
+                write_file(table / LOG / name, Path(folder, LOG, name).read_bytes())
 
 
 def open_table(arguments: dict[str, Any]) -> DeltaTable | None:
-    """Takes what `reaching_log` gives, and returns the table unless it has no commit yet."""
+    """Takes what `reaching_log` gives, and returns the table, or None if it has no commit yet."""
     from deltalake import DeltaTable
     from deltalake.exceptions import TableNotFoundError
 
@@ -52,31 +60,78 @@ def open_table(arguments: dict[str, Any]) -> DeltaTable | None:
         return None
 
 
-def _is_within_reach(table: Location) -> bool:
-    """deltalake decodes percent signs, knows nothing of Hadoop, and commits locally by making a hard link."""
-    if "%" in str(table):
-        return False
-    if isinstance(table, Uri):
-        return table.scheme in S3_SCHEMES and hadoop_driver(table.scheme, table.authority) is None
-    with TemporaryDirectory(dir=table, prefix=".") as folder:
+@contextmanager
+def reading_log(table: Location, version: int | None) -> Iterator[DeltaTable]:
+    """Gives one version of the table, or its newest, without its data files. Raises EquitokError if there is none."""
+    from deltalake import DeltaTable
+
+    wanted = table if version is None else f"version {version} of {table}"
+    with _naming_failures(f"Cannot read {wanted} as a Delta table"), TemporaryDirectory(prefix="equitok-") as folder:
+        if _is_plain_path(table):
+            yield DeltaTable(Path(table).absolute(), version=version)
+            return
+        _copy_files(table / LOG, _since_checkpoint(table / LOG, version), Path(folder, LOG))
+        found = DeltaTable(folder, version=version)
+        if "deletionVectors" in (found.protocol().reader_features or ()):
+            _copy_files(table, (name for name in sizes_below(table) if "deletion_vector_" in name), Path(folder))
+        yield found
+
+
+def _since_checkpoint(log: Location, version: int | None) -> list[str]:
+    """The names of the files of a log that describe a version."""
+    names, first = list(sizes_below(log)), 0
+    with suppress(OSError, ValueError, KeyError):
+        first = json.loads((log / "_last_checkpoint").read_bytes())["version"] if "_last_checkpoint" in names else 0
+    if version is not None and version < first:
+        first = 0
+    return [name for name in names if not re.match(r"\d{20}\.", name) or int(name[:20]) >= first]
+
+
+def _copy_files(source: Location, names: Iterable[str], target: Path) -> None:
+    """Copies small files from one folder to another, several at once."""
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        list(pool.map(lambda name: write_file(target / name, (source / name).read_bytes()), names))
+
+
+def overwrite(table: Location, schema: pa.Schema, files: Iterable[tuple[str, int, int]]) -> None:
+    """Makes files in the table's folder its only rows, in one commit. Each is given as its name, bytes and rows."""
+    from deltalake import Schema
+    from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
+
+    now, columns = time.time_ns() // 10**6, Schema.from_arrow(schema)
+    added = [AddAction(name, size, {}, now, True, json.dumps({"numRecords": rows})) for name, size, rows in files]
+    hooks = PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False)
+    if isinstance(table, Path):
+        table.mkdir(parents=True, exist_ok=True)
+    with reaching_log(table) as arguments:
+        if found := open_table(arguments):
+            found.create_write_transaction([*added], "overwrite", columns, post_commithook_properties=hooks)
+        else:
+            create_table_with_add_actions(
+                schema=columns, add_actions=added, **arguments, post_commithook_properties=hooks
+            )
+
+
+def _is_plain_path(table: Location) -> bool:
+    """deltalake takes a percent sign in a path for an escape."""
+    return isinstance(table, Path) and "%" not in str(table.absolute())
+
+
+def _has_hard_links(table: Path) -> bool:
+    """deltalake commits to a local table by making a hard link, which some mounted file systems cannot."""
+    with suppress(OSError), TemporaryDirectory(dir=table, prefix=".") as folder:
         Path(folder, "file").touch()
-        try:
-            os.link(Path(folder, "file"), Path(folder, "link"))
-        except OSError:
-            return False
-    return True
+        os.link(Path(folder, "file"), Path(folder, "link"))
+        return True
+    return False
 
 
 @contextmanager
-def _copied_log(table: Location) -> Iterator[Path]:
-    with TemporaryDirectory(prefix="equitok-") as folder:
-        log, known = Path(folder, LOG), sizes_below(table / LOG)
-        for name in known:
-            with replacing(log / name) as path:
-                path.write_bytes((table / LOG / name).read_bytes())
-        yield Path(folder)
-        for name in sorted(sizes_below(log).keys() - known):
-            if (table / LOG / name).exists():
-                raise EquitokError(f"Another writer has just committed to {table}. Run the same command again.")
-            with replacing(table / LOG / name) as path:
-                path.write_bytes((log / name).read_bytes())
+def _naming_failures(message: str) -> Iterator[None]:
+    from deltalake.exceptions import DeltaError
+
+    try:
+        yield
+    except DeltaError as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise EquitokError(f"{message}: {cause}.") from error

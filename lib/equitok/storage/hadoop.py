@@ -1,61 +1,72 @@
-"""Hadoop's file systems and credentials, through the JVM of a Spark session that already runs in this process."""
+"""Hadoop's settings and file systems, through the JVM of a Spark session that already runs in this process."""
 
 from __future__ import annotations
 
 import errno
-import io
 import secrets
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
-from equitok.storage.drivers import OBJECT_STORES, PARTIAL, Entry
-from equitok.storage.s3 import S3_SCHEMES
+from equitok.storage.drivers import OBJECT_STORES, PARTIAL, Driver, Entry
+from equitok.storage.ranged import open_ranged
+from equitok.storage.s3 import HADOOP_KEYS, S3_SCHEMES
 
 _CACHE_SECONDS = 5
 """Copying the session's settings takes many calls into the JVM, and a user may change them."""
 _ERRNO = {"FileNotFoundException": errno.ENOENT, "DSQuotaExceededException": errno.EDQUOT}
-_S3A_SETTINGS = {
-    "endpoint_override": "endpoint",
-    "region": "endpoint.region",
-    "access_key": "access.key",
-    "secret_key": "secret.key",
-    "session_token": "session.token",
+_AZURE_KEYS = r"^fs\.azure\.(account\.(key|oauth|auth)|sas|encryption)"
+_OWN_ACCESS = {
+    "gs": r"^fs\.gs\.(auth\..*(keyfile|key|token|provider|impersonation)|encryption|proxy\.address|storage\.root)",
+    "abfs": _AZURE_KEYS,
+    "abfss": _AZURE_KEYS,
 }
-_S3A_ONLY = (
-    "encryption.algorithm",
-    "server-side-encryption-algorithm",
-    "assumed.role.arn",
-    "proxy.host",
-    "acl.default",
-)
+"""By scheme, the settings that give Hadoop another identity or server than the store's SDK would find."""
 
 
-def hadoop_driver(scheme: str, authority: str) -> HadoopDriver | None:
-    """Returns None if no session with a JVM is running, or its Hadoop has no class for the scheme. Starts nothing."""
+@dataclass(frozen=True)
+class Hadoop:
+    """What the session's Hadoop knows about one bucket or cluster."""
+
+    driver: HadoopDriver | None
+    """None if Hadoop has no connector for the scheme."""
+    settings: dict[str, str]
+    """For S3, the settings that `storage.s3` reads. For other stores, the credentials that only Hadoop has."""
+    authority: str
+    """The URI's own, or for a URI such as hdfs:///, that of Hadoop's default file system."""
+
+
+def running_hadoop(scheme: str, authority: str) -> Hadoop | None:
+    """Returns None unless a session with an accessible JVM is running. Starts nothing."""
     sessions = getattr(sys.modules.get("pyspark.sql.session"), "SparkSession", None)
     session = sessions and (sessions._activeSession or sessions._instantiatedSession)
     if getattr(getattr(session, "_sc", None), "_jsc", None) is None:
         return None
-    return _driver(session, scheme, authority, time.monotonic() // _CACHE_SECONDS)
+    return _hadoop(session, scheme, authority, time.monotonic() // _CACHE_SECONDS)
 
 
 @lru_cache(maxsize=32)
-def _driver(session: Any, scheme: str, authority: str, _period: float) -> HadoopDriver | None:
+def _hadoop(session: Any, scheme: str, authority: str, _period: float) -> Hadoop | None:
     try:
         package, conf = session._jvm.org.apache.hadoop.fs, session._jsparkSession.sessionState().newHadoopConf()
     except Exception:  # each managed platform refuses its JVM with an error of its own
         return None
+    driver = None
     for known in (scheme, "s3a", "s3") if scheme in S3_SCHEMES else (scheme,):
-        with suppress(OSError):
-            with _as_os_errors():
-                package.FileSystem.getFileSystemClass(known, conf)
-            return HadoopDriver(session._jvm, conf, known, authority)
-    return None
+        with suppress(OSError), _as_os_errors():
+            package.FileSystem.getFileSystemClass(known, conf)
+            driver = HadoopDriver(session._jvm, conf, known, authority)
+            break
+    pattern = f"({HADOOP_KEYS})$" if scheme in S3_SCHEMES else _OWN_ACCESS.get(scheme)
+    settings = dict(conf.getValByRegex(pattern)) if pattern else {}
+    default_scheme, _, default_authority = str(conf.get("fs.defaultFS", "")).rstrip("/").partition("://")
+    return Hadoop(driver, settings, authority or (default_authority if default_scheme == scheme else ""))
 
 
 @contextmanager
@@ -70,7 +81,7 @@ def _as_os_errors() -> Iterator[None]:
         raise OSError(_ERRNO.get(kind, errno.EIO), f"{kind}: {message}") from error
 
 
-class HadoopDriver:
+class HadoopDriver(Driver):
     """A `Driver` on org.apache.hadoop.fs.FileSystem. `root` is the URI by which Spark knows the bucket or cluster."""
 
     def __init__(self, jvm: Any, conf: Any, scheme: str, authority: str) -> None:
@@ -101,16 +112,23 @@ class HadoopDriver:
             else:
                 yield entry
 
-    def open(self, path: str) -> IO[bytes]:
+    def open(self, path: str, size: int | None) -> IO[bytes]:
         with _as_os_errors():
             files, target = self._at(path)
-            size = files.getFileStatus(target).getLen()
-            return io.BufferedReader(_Stream(self._jvm, files.open(target), size), 1 << 18)
+            size, stream = files.getFileStatus(target).getLen() if size is None else size, files.open(target)
 
-    def download(self, path: str, target: Path) -> None:
-        with _as_os_errors():
-            files, source = self._at(path)
-            files.copyToLocalFile(False, source, self._path(f"file:{target.absolute()}"), True)
+        def fetch(offset: int, count: int) -> bytes:
+            # The bytes pass through a local file, because Py4J decodes an array one byte at a time.
+            with _as_os_errors(), NamedTemporaryFile(prefix="equitok-") as file:
+                stream.seek(offset)
+                sink = self._jvm.java.io.FileOutputStream(file.name)
+                try:
+                    self._jvm.org.apache.commons.io.IOUtils.copyLarge(stream, sink, 0, count)
+                finally:
+                    sink.close()
+                return file.read()
+
+        return open_ranged(fetch, size, stream.close)
 
     def upload(self, source: Path, path: str) -> None:
         with _as_os_errors():
@@ -128,20 +146,6 @@ class HadoopDriver:
             if not files.rename(source, destination):
                 raise OSError(errno.EIO, f"Cannot rename it to {target}")
 
-    def s3_options(self) -> dict[str, str] | None:
-        """Returns the arguments with which pyarrow's S3FileSystem does as this does, or None if there are none."""
-        scheme, _, bucket = self.root.rstrip("/").partition("://")
-
-        def setting(name: str) -> str:
-            return str(self._conf.getTrimmed(f"fs.s3a.bucket.{bucket}.{name}", self._conf.get(f"fs.s3a.{name}", "")))
-
-        if scheme not in S3_SCHEMES or any(map(setting, _S3A_ONLY)):
-            return None
-        options = {argument: value for argument, name in _S3A_SETTINGS.items() if (value := setting(name))}
-        if options.get("endpoint_override") == "s3.amazonaws.com":
-            del options["endpoint_override"]
-        return options | ({"scheme": "http"} if setting("connection.ssl.enabled").lower() == "false" else {})
-
     def _rename_over(self, source: Any, target: Any) -> None:
         """HDFS renames onto an existing file only through FileContext, and then in one step."""
         package = self._jvm.org.apache.hadoop.fs
@@ -157,41 +161,5 @@ class HadoopDriver:
 
 
 def _entry(status: Any) -> Entry:
-    return Entry(
-        status.getPath().getName(), status.isDirectory(), status.getLen(), status.getModificationTime() * 10**6
-    )
-
-
-class _Stream(io.RawIOBase):
-    """An FSDataInputStream as a Python file."""
-
-    def __init__(self, jvm: Any, stream: Any, size: int) -> None:
-        self._read_exactly = jvm.org.apache.commons.io.IOUtils.readFully
-        self._stream, self._size, self._position = stream, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        count = max(0, min(len(buffer), self._size - self._position, 16 << 20))
-        if count:
-            with _as_os_errors():
-                self._stream.seek(self._position)
-                buffer[:count] = self._read_exactly(self._stream, count)
-            self._position += count
-        return count
-
-    def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(4 << 20), b""))
-
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            self._stream.close()
+    name, modified_ms = status.getPath().getName(), status.getModificationTime()
+    return Entry(name, status.isDirectory(), status.getLen(), modified_ms * 10**6)

@@ -1,8 +1,8 @@
 """One writer at a time for a folder on a file system that has no locks and no conditional write.
 
-A writer puts a claim of its own under `leases/`, and then lists that folder. Of two that start together, at least one
-sees the other's claim, withdraws and tries again later. The winner rewrites its claim and the file `lease` every few
-seconds. A file that stops changing has lost its writer, so no two machines' clocks are ever compared.
+A writer puts a claim file of its own under `leases/`, and then lists that folder. Of two writers that start together,
+at least one sees the other's claim, withdraws and tries again later. The winner rewrites its claim every few seconds.
+A claim that stops changing has lost its writer, so the clocks of two machines are never compared.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.storage.drivers import PARTIAL
-from equitok.storage.layout import CLAIMS, LEASE
+from equitok.storage.layout import CLAIMS
 from equitok.storage.locations import Uri
 
 RENEW_SECONDS = 5.0
@@ -25,31 +25,28 @@ EXPIRY_SECONDS = 30.0
 
 
 class Lease:
-    """The right to write to `folder`. Equitok 1.0 knows only the file `lease`, so that is written and obeyed too."""
+    """The right to write to `folder`."""
 
     def __init__(self, folder: Uri) -> None:
-        self._folder, self._token = folder, secrets.token_hex(16)
-        self._claim, self._shared = folder / CLAIMS / self._token, folder / LEASE
+        self._folder, self._claim = folder, folder / CLAIMS / secrets.token_hex(16)
         self._renewing = threading.Lock()
         self._renewed = 0.0
         self._is_lost = False
 
     def acquire(self) -> None:
-        """Waits for abandoned leases to expire. Raises EquitokError if another writer is alive."""
+        """Waits for abandoned claims to expire, and removes them. Raises EquitokError if another writer is alive."""
         while True:
             expired = self._wait_for_others()
-            self._write(self._claim)
+            self._write()
             if self._others().items() <= expired.items():
                 break
             self._claim.unlink()
             time.sleep(random.SystemRandom().uniform(0, RENEW_SECONDS / 5))
-        self._renewed = time.time()
-        self._write(self._shared)
-        for file in expired.keys() - {self._shared}:
+        for file in expired:
             file.unlink()
 
     def _wait_for_others(self) -> dict[Uri, bytes]:
-        """Returns the others' files once each has stayed the same for the whole expiry time."""
+        """Returns the other writers' claims, once each has stayed the same for the whole expiry time."""
         seen: dict[Uri, tuple[bytes, float]] = {}
         said = False
         while True:
@@ -71,41 +68,35 @@ class Lease:
         return [file for file in self._claim.parent.iterdir() if not file.name.endswith(PARTIAL)]
 
     def _others(self) -> dict[Uri, bytes]:
-        files = [file for file in (*self._claims(), self._shared) if file != self._claim]
+        files = [file for file in self._claims() if file != self._claim]
         return {file: content for file in files if (content := _read(file)) is not None}
 
-    def _write(self, file: Uri) -> None:
-        file.write_bytes(f"{self._token} {time.time()}".encode())
-
-    def _is_named(self) -> bool:
-        return (_read(self._shared) or b"").startswith(self._token.encode())
+    def _write(self) -> None:
+        now = time.time()
+        self._claim.write_bytes(f"{self._claim.name} {now}".encode())
+        self._renewed = now
 
     def renew(self) -> None:
-        """Call before writing to the folder. Raises EquitokError if another writer has taken it over."""
+        """Call this before writing to the folder. Raises EquitokError if another writer has taken it over."""
         with self._renewing:
-            started = time.time()
-            self._is_lost = self._is_lost or not self._is_named()
+            previous = self._renewed
+            self._is_lost = self._is_lost or not self._claim.exists()
             if not self._is_lost:
-                self._write(self._claim)
+                self._write()
                 # After a long pause, another writer may be halfway through taking over.
-                if time.time() - self._renewed > EXPIRY_SECONDS / 2:
-                    self._is_lost = self._claims() != [self._claim] or not self._is_named()
+                self._is_lost = time.time() - previous > EXPIRY_SECONDS / 2 and self._claims() != [self._claim]
             if self._is_lost:
                 raise EquitokError(
                     f"Another Equitok has taken over {self._folder}. Wait for it, or choose another --out."
                 )
-            self._write(self._shared)
-            self._renewed = started
 
     def release(self) -> None:
-        """Removes our files, and leaves those of a writer that took over."""
-        if not self._is_lost and self._is_named():
-            self._shared.unlink()
+        """Removes our claim."""
         self._claim.unlink()
 
 
 def _read(file: Uri) -> bytes | None:
-    """None if there is no such file. One that is replaced while it is being read is read again."""
+    """Returns None if there is no such file. A file that is replaced while it is read is read again."""
     for _ in range(3):
         try:
             return file.read_bytes()

@@ -5,30 +5,28 @@ from __future__ import annotations
 import errno
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, Literal
 from urllib.parse import unquote
 
 from equitok.storage.drivers import DISK_FULL, Driver, Entry
-from equitok.storage.hadoop import hadoop_driver
-from equitok.storage.s3 import S3_SCHEMES, aws_endpoint, aws_region
-
-if TYPE_CHECKING:
-    from pyarrow import fs
+from equitok.storage.hadoop import running_hadoop
+from equitok.storage.routes import choose_driver
+from equitok.storage.s3 import S3_SCHEMES
 
 _URI = re.compile(r"([A-Za-z][\w+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, order=True)
 class Uri:
-    """A file or folder on another file system. It holds no connection, so it pickles as its name.
+    """A file or folder on a remote file system. It holds no connection, so it can be pickled.
 
-    While a Spark session with a JVM runs in this process, its Hadoop serves every scheme that it knows. Otherwise
-    pyarrow.fs does. Methods raise OSError with the URI as `filename`, and EquitokError if the scheme has no driver.
+    Methods raise OSError with the URI as `filename`, and EquitokError if the scheme has no driver.
 
     >>> str(as_location("s3a://bucket/run") / "tokenizer")
     's3a://bucket/run/tokenizer'
@@ -38,6 +36,8 @@ class Uri:
     authority: str
     path: str
     """With no slash at either end. As in Hadoop, a percent sign is an ordinary character."""
+    access: Driver | None = field(default=None, compare=False, repr=False)
+    """The driver that `portable` chose. Files below this one inherit it."""
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.authority}/{self.path}".removesuffix("/" if self.authority else "")
@@ -45,7 +45,7 @@ class Uri:
     __fspath__ = __str__
 
     def __truediv__(self, name: str) -> Uri:
-        return Uri(self.scheme, self.authority, os.path.normpath(f"/{self.path}/{name}".replace("//", "/")).strip("/"))
+        return replace(self, path=os.path.normpath(f"/{self.path}/{name}".replace("//", "/")).strip("/"))
 
     @property
     def name(self) -> str:
@@ -67,12 +67,8 @@ class Uri:
         return self.parent / name
 
     def driver(self) -> Driver:
-        """Returns what serves this URI in this process, now."""
-        if driver := hadoop_driver(self.scheme, self.authority):
-            return driver
-        from equitok.storage.arrowfs import ArrowDriver  # loads pyarrow
-
-        return ArrowDriver(self.scheme, self.authority)
+        """Returns the driver that serves this URI in this process."""
+        return self.access or choose_driver(self.scheme, self.authority, self.path)
 
     def entry(self) -> Entry | None:
         """Returns the kind, size and time of what is here, or None if nothing is."""
@@ -96,10 +92,10 @@ class Uri:
     def iterdir(self) -> Iterator[Uri]:
         return (self / entry.name for entry in self.entries())
 
-    def open(self, mode: Literal["rb"] = "rb") -> AbstractContextManager[IO[bytes]]:
-        """Opens the file for reading and seeking."""
+    def open(self, mode: Literal["rb"] = "rb", *, size: int | None = None) -> IO[bytes]:
+        """Opens the file for reading and seeking. Knowing its `size` may save a request."""
         with self._naming_failures():
-            return self.driver().open(self.path)
+            return self.driver().open(self.path, size)
 
     def read_bytes(self) -> bytes:
         with self._naming_failures(), self.open() as file:
@@ -117,14 +113,15 @@ class Uri:
     def download(self, target: Path) -> None:
         """Copies the file to `target` on this machine."""
         try:
-            self.driver().download(self.path, target)
+            with self.open() as source, target.open("wb") as sink:
+                shutil.copyfileobj(source, sink, 8 << 20)
         except OSError as error:
             raise _named(error, target if error.errno in DISK_FULL else self) from error
 
-    def upload(self, source: Path, driver: Driver | None = None) -> None:
-        """Replaces the file in one step with `source` on this machine, through `driver` if one is given."""
+    def upload(self, source: Path) -> None:
+        """Replaces the file, in one step, with the local file `source`."""
         with self._naming_failures():
-            (driver or self.driver()).upload(source, self.path)
+            self.driver().upload(source, self.path)
 
     def replace(self, target: Uri) -> None:
         """Moves the file to another place on its file system."""
@@ -175,25 +172,16 @@ def as_location(location: str | os.PathLike[str]) -> Location:
         return path.expanduser()
     parts: tuple[str, str, str] = _URI.findall(os.fspath(location))[0]
     scheme, authority, rest = parts
-    if not authority and scheme.lower() in (*S3_SCHEMES, "gs"):  # Path("s3://bucket/key") has dropped a slash
+    if not authority and scheme.lower() in (*S3_SCHEMES, "gs", "hf"):  # Path("s3://bucket/key") has dropped a slash
         authority, _, rest = rest.lstrip("/").partition("/")
     return Uri(scheme.lower(), authority, "") / rest.lstrip("/")
 
 
-def file_system(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
-    """Returns a pyarrow file system, which pickles, and the location's path in it. Hadoop's settings play no part.
-
-    Raises EquitokError if the scheme has no driver.
-    """
-    from pyarrow import fs
-
-    from equitok.storage.arrowfs import connect
-
-    found = as_location(location)
-    if isinstance(found, Path):
-        return fs.LocalFileSystem(), str(found.absolute())
-    files, root = connect(found.scheme, found.authority)
-    return files, f"{root}{found.path}".rstrip("/") or "/"
+def portable(location: Location) -> Location:
+    """Returns the location with this process's endpoint and keys attached, so that an executor can open it."""
+    if isinstance(location, Uri) and (driver := location.driver()).is_portable:
+        return replace(location, access=driver)
+    return location
 
 
 def spark_name(location: str | os.PathLike[str]) -> str:
@@ -201,18 +189,10 @@ def spark_name(location: str | os.PathLike[str]) -> str:
     found = as_location(location)
     if isinstance(found, Path):
         return f"file:{found.absolute()}"
-    driver = hadoop_driver(found.scheme, found.authority)
-    return f"{driver.root}{found.path}" if driver else str(found)
+    hadoop = running_hadoop(found.scheme, found.authority)
+    return f"{hadoop.driver.root}{found.path}" if hadoop and hadoop.driver else str(found)
 
 
-def delta_arguments(location: str | os.PathLike[str]) -> dict[str, Any]:
-    """Returns the `table_uri` and `storage_options` for a location, as in `DeltaTable(**delta_arguments(where))`."""
-    found = as_location(location)
-    if isinstance(found, Path):
-        return {"table_uri": str(found.absolute()), "storage_options": None}
-    if found.scheme not in S3_SCHEMES:
-        return {"table_uri": str(found), "storage_options": None}
-    options = {"AWS_REGION": aws_region() or file_system(found)[0].region}
-    if endpoint := aws_endpoint():
-        options |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": str(endpoint.startswith("http:")).lower()}
-    return {"table_uri": str(Uri("s3", found.authority, found.path)), "storage_options": options}
+def delta_arguments(location: str | os.PathLike[str]) -> dict[str, str]:
+    """Returns the arguments with which deltalake opens a local table."""
+    return {"table_uri": str(as_location(location))}

@@ -12,10 +12,18 @@ from tempfile import TemporaryDirectory
 from equitok.storage import lease as leases
 from equitok.storage.drivers import PARTIAL
 from equitok.storage.files import TRANSFERS, files_below
-from equitok.storage.layout import LEASE, MANIFEST, PRIVATE, SHARED_INPUT, STAGING, STATE
+from equitok.storage.layout import CLAIMS, MANIFEST, PRIVATE, SHARED_INPUT, STAGING, STATE
 from equitok.storage.locations import Uri
 
-_NOT_MIRRORED = (f"{STAGING}/", f"{SHARED_INPUT}/", f"{PRIVATE}/publishing/", f"{PRIVATE}/lock", LEASE)
+_NOT_MIRRORED = (
+    f"{STAGING}/",
+    f"{SHARED_INPUT}/",
+    f"{PRIVATE}/publishing/",
+    f"{PRIVATE}/hashes/",
+    f"{PRIVATE}/pieces-",
+    f"{PRIVATE}/lock",
+    CLAIMS,
+)
 _NESTED = (PRIVATE, "tokenizer")
 """Other subfolders, which may be someone else's and vast, are listed one level deep."""
 _CHECKPOINTS = f"{PRIVATE}/scratch/"

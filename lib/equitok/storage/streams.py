@@ -73,13 +73,13 @@ def _unicode_encoding(head: bytes) -> str | None:
 
 
 @contextmanager
-def open_binary(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def open_binary(location: str | os.PathLike[str], size: int | None = None) -> Iterator[IO[bytes]]:
     """Opens a path or URI for reading. A failure to read inside the block raises an EquitokError that names it."""
     found = as_location(location)
     # A file opened by its descriptor has no name, so xopen goes by the content and not by the extension.
     with (
         naming_failures(str(found)),
-        os.fdopen(os.open(found, os.O_RDONLY), "rb") if isinstance(found, Path) else found.open() as file,
+        os.fdopen(os.open(found, os.O_RDONLY), "rb") if isinstance(found, Path) else found.open(size=size) as file,
     ):
         yield file
 

@@ -1,0 +1,102 @@
+"""The setting `read_limit`: chooses about that many stored bytes of each language, without opening the others."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from equitok.core.errors import EquitokError
+from equitok.reading.fields import folder_language
+from equitok.reading.listing import File
+
+if TYPE_CHECKING:
+    from equitok.reading.sources import Source
+
+_LEAST_PIECES = 16
+"""The limit is filled from at least this many places, where the files can be divided."""
+_MOST_PIECES = 100_000
+_LARGEST_PIECE = 64 << 20
+
+
+def apply_limit(sources: Sequence[Source], limit: int, seed: int) -> None:
+    """Cuts the sources' `files` down to the pieces that come first in the order of a seeded hash of their names.
+
+    Raises EquitokError for input over the limit that cannot be divided by language and by file.
+    """
+    if any(source.frame is not None for source in sources):
+        raise EquitokError("read_limit chooses among files, and a DataFrame has none. Use its `sample` method.")
+    chosen: dict[Source, list[File]] = {source: [] for source in sources}
+    for lang, files in _by_language(sources).items():
+        total = sum(file.size for _, file in files)
+        if total > limit:
+            _check_divisible(lang, files)
+            files = _choose(files, limit, seed, min(_LARGEST_PIECE, max(limit // _LEAST_PIECES, total // _MOST_PIECES)))
+        for source, file in files:
+            chosen[source].append(file)
+    for source, parts in chosen.items():
+        source.files = tuple(sorted(parts, key=lambda file: (file.path, _start(file))))
+
+
+def _check_divisible(lang: str | None, files: list[tuple[Source, File]]) -> None:
+    if lang is None:
+        raise EquitokError(
+            f"read_limit is for each language, but the files of {files[0][0].path} mix languages. "
+            "Partition the table by its language column, or give each language with --lang."
+        )
+    if any(source.spooled for source, _ in files):
+        raise EquitokError(f"read_limit chooses among files, but {lang} is an iterable or a pipe. Pass less of it.")
+
+
+def _choose(files: list[tuple[Source, File]], limit: int, seed: int, piece_bytes: int) -> list[tuple[Source, File]]:
+    def rank(piece: tuple[Source, File]) -> bytes:
+        return hashlib.sha256(ascii((seed, piece[1].name, _start(piece[1]))).encode()).digest()
+
+    pieces = [(source, piece) for source, file in files for piece in source.divide(file, max(1, piece_bytes))]
+    chosen, left = [], limit
+    for source, piece in sorted(pieces, key=rank):
+        if piece.size_read > left:
+            piece = source.divide(piece, left)[0]
+        # A piece that cannot be made to fit is taken if that comes nearer to the limit, or if nothing else was.
+        if piece.size_read < 2 * left or left == limit:
+            chosen.append((source, piece))
+            left -= piece.size_read
+        if left <= limit // 100:
+            break
+    return chosen
+
+
+def _start(file: File) -> int:
+    return 0 if file.part is None else file.part.start
+
+
+def _language(source: Source, file: File) -> str | None:
+    """Returns None for a file whose rows each name their own language."""
+    partition = dict(file.rows.partition if file.rows else ())
+    if (field := source.request.settings.lang_field) in partition:
+        return source.lang or partition[field] or ""
+    return source.lang or folder_language(file.path, source.request)
+
+
+def _by_language(sources: Sequence[Source]) -> dict[str | None, list[tuple[Source, File]]]:
+    found = defaultdict(list)
+    for source in sources:
+        for file in source.listed:
+            found[_language(source, file)].append((source, file))
+    return found
+
+
+def unread(sources: Sequence[Source]) -> dict[str, dict[str, int]]:
+    """Returns `bytes_read`, `bytes_not_read` and `files_not_read` for each language that `read_limit` has cut."""
+    read: dict[tuple[Source, str], int] = defaultdict(int)
+    for source in sources:
+        for file in source.files:
+            read[source, file.path] += file.size_read
+    accounts = {}
+    for lang, files in _by_language(sources).items():
+        taken = sum(read.get((source, file.path), 0) for source, file in files)
+        if left := sum(file.size for _, file in files) - taken:
+            whole = sum((source, file.path) not in read for source, file in files)
+            accounts[lang or ""] = {"bytes_read": taken, "bytes_not_read": left, "files_not_read": whole}
+    return dict(sorted(accounts.items()))

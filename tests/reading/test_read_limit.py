@@ -1,0 +1,68 @@
+"""`read_limit` reads about that many bytes of each language, and the same ones wherever the corpus is."""
+
+import gzip
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import write_deltalake
+
+from corpus_files import records, sources, texts
+from equitok import EquitokError, reading
+from equitok.storage.files import write_files
+
+LINES = [f"This is the line number {number:06}." for number in range(20_000)]
+
+
+def joined(lines):
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+@pytest.fixture(params=["one file", "small files", "gzip", "parquet", "delta"])
+def corpus(request, tmp_path):
+    folder = tmp_path / "corpus"
+    folder.mkdir()
+    if request.param == "parquet":
+        pq.write_table(pa.table({"text": LINES}), folder / "a.parquet", row_group_size=200)
+    elif request.param == "delta":
+        write_deltalake(folder, pa.table({"text": LINES, "n": [n % 80 for n in range(len(LINES))]}), partition_by="n")
+    else:
+        count, (suffix, pack) = 1 if request.param == "one file" else 100, ("txt", bytes)
+        suffix, pack = ("txt.gz", gzip.compress) if request.param == "gzip" else (suffix, pack)
+        write_files(folder, {f"{n}.{suffix}": pack(joined(LINES[n::count])) for n in range(count)})
+    return folder
+
+
+def test_a_fifth_of_the_bytes_gives_a_fifth_of_the_text_by_the_seed_alone(corpus, tmp_path):
+    total = sources(corpus)[0].size
+    chosen = texts(corpus, read_limit=total // 5)
+    assert len(set(chosen)) == len(chosen) == pytest.approx(len(LINES) / 5, rel=0.15)
+    assert set(chosen) <= {f"{line}\n" for line in LINES}
+    assert texts(shutil.copytree(corpus, tmp_path / "moved"), read_limit=total // 5, partitions=37) == chosen
+    assert texts(corpus, read_limit=total // 5, seed=1) != chosen
+    (account,) = reading.unread(sources(corpus, read_limit=total // 5)).values()
+    assert account["bytes_read"] == total - account["bytes_not_read"] == pytest.approx(total / 5, rel=0.05)
+    assert sources(corpus, read_limit=total // 5)[0].fingerprint() != sources(corpus)[0].fingerprint()
+    assert reading.unread(sources(corpus, read_limit=total)) == {}
+
+
+def test_a_store_gives_the_choice_of_a_disk(tmp_path, s3):
+    write_files(tmp_path, {f"{n}.txt": joined(LINES[n::5]) for n in range(5)})
+    assert texts(s3.put("elsewhere", tmp_path), read_limit=50_000) == texts(tmp_path, read_limit=50_000)
+
+
+def test_each_language_of_a_partitioned_table_has_its_own_limit(tmp_path):
+    rows = pa.table({"text": LINES, "lang": ["lg"] * 100 + ["en"] * (len(LINES) - 100)})
+    pq.write_to_dataset(rows, tmp_path, partition_cols=["lang"], row_group_size=200)
+    langs = [record["lang"] for record in records(tmp_path, None, read_limit=20_000)]
+    assert langs.count("lg") == 100 < langs.count("en") < len(LINES) / 4
+    assert list(reading.unread(sources(tmp_path, None, read_limit=20_000))) == ["en"]
+
+
+def test_input_that_cannot_be_limited_is_refused(tmp_path):
+    pq.write_table(pa.table({"text": LINES, "lang": ["en"] * len(LINES)}), tmp_path / "a.parquet")
+    with pytest.raises(EquitokError, match=r"read_limit.*mix languages"):
+        sources(tmp_path, None, read_limit=1000)
+    with pytest.raises(EquitokError, match=r"read_limit.*iterable"):
+        sources(LINES, spool=tmp_path, read_limit=1000)
