@@ -40,13 +40,14 @@ class Case:
     reserved: tuple = ()
     shares: list | None = None
     allows: object = None
+    common_counts: list | None = None
 
     @property
     def initial(self):
         return InitialVocabulary(self.start, self.languages, self.weights, cutter, shares=self.shares)
 
     def picker(self, resume=None):
-        parity = None if self.dev is None else Parity(table(self.dev), self.allowance)
+        parity = None if self.dev is None else Parity(table(self.dev), self.allowance, self.common_counts)
         return Picker(self.initial, self.policy, parity, self.reserved, resume, self.allows)
 
     def run(self, shards=0, resume=None):
@@ -122,7 +123,7 @@ class Twin:
             or (self.case.allows and not self.case.allows(token))
         )
 
-    def _best(self, chooser):
+    def _best(self, chooser, common_count=0):
         inside, across = Counter(), Counter()
         for lang, cells, count in self.text:
             summed = 0 if self.shares[lang] else self.case.weights[lang] if self.case.weights else 1
@@ -131,7 +132,7 @@ class Twin:
                 (across if cut and self.guided else inside)[left, right] += weight * count
         penalty = 0 if self.policy.blocking else self.policy.penalty
         scores = {pair: count - across[pair] * penalty // 16 for pair, count in inside.items()}
-        least = self.policy.min_frequency * (self.policy.unit if chooser < 0 else 1)
+        least = max(self.policy.min_frequency, common_count) * (self.policy.unit if chooser < 0 else 1)
         ranked = sorted((-score, pair) for pair, score in scores.items() if score >= least)
         return next((pair for _, pair in ranked if self._is_allowed(*pair)), None)
 
@@ -171,7 +172,10 @@ class Twin:
     def learn(self):
         while (tokens := self.new_tokens()) < self.policy.tokens:
             self.guided &= tokens < self.policy.guided
-            choice = next(((pair, lang) for lang in self._claims() if (pair := self._best(lang))), None)
+            claims = [(lang, 0) for lang in self._claims()]
+            if self.case.common_counts and not self.guided and len(self.choosers) >= self.policy.summed:
+                claims[:0] = [(lang, count) for lang, _ in claims if (count := self.case.common_counts[lang])]
+            choice = next(((pair, lang) for lang, count in claims if (pair := self._best(lang, count))), None)
             if choice:
                 self._merge(*choice)
             elif self.guided:

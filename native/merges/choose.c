@@ -5,8 +5,11 @@ static eq_queue *queue_of(const eq_picker *picker, int chooser) {
     return &picker->counts.queues[picker->counted_apart ? chooser : eq_own_queue(chooser)];
 }
 
-static eq_status choose_in(eq_picker *picker, int chooser, eq_pick *step, eq_outcome *outcome, eq_error *error) {
-    const int64_t least = picker->policy.min_frequency * (chooser < 0 ? picker->policy.unit : 1);
+/* Finds the best allowed pair of one chooser, among those that occur at least `count` times. */
+static eq_status choose_in(eq_picker *picker, int chooser, int64_t count, eq_pick *step, eq_outcome *outcome,
+                           eq_error *error) {
+    if (count < picker->policy.min_frequency) count = picker->policy.min_frequency;
+    const int64_t least = count * (chooser < 0 ? picker->policy.unit : 1);
     for (eq_queue *queue = queue_of(picker, chooser);; eq_heap_pop(&queue->heap)) {
         eq_ranked best;
         EQ_TRY(eq_counts_best(&picker->counts, queue, &best, error));
@@ -23,18 +26,30 @@ static eq_status choose_in(eq_picker *picker, int chooser, eq_pick *step, eq_out
     }
 }
 
+/* False if no pair of the queue has this score. It reads no counts, since a queued score is never too low. */
+static bool may_reach(const eq_queue *queue, int64_t score) {
+    return !queue->heap.size || queue->floor > score || EQ_ITEMS(eq_ranked, queue->heap)[0].score >= score;
+}
+
 eq_status eq_picker_choose(eq_picker *picker, eq_pick *step, eq_outcome *outcome, eq_error *error) {
     eq_turns *turns = &picker->turns;
-    if (!picker->counted_apart && !turns->with_share) return choose_in(picker, -1, step, outcome, error);
+    if (!picker->counted_apart && !turns->with_share) return choose_in(picker, -1, 0, step, outcome, error);
     const size_t steps = eq_picker_steps(picker);
     eq_turns_rank(turns, &picker->policy, steps);
     *outcome = EQ_EXHAUSTED;
+    const bool completes_words = picker->counted_apart && !picker->guided;
+    for (size_t i = 0; completes_words && i < turns->count && *outcome == EQ_EXHAUSTED; i++) {
+        const int language = (int)turns->order[i];
+        const int64_t count = turns->languages[language].common_count;
+        if (count && may_reach(queue_of(picker, language), count))
+            EQ_TRY(choose_in(picker, language, count, step, outcome, error));
+    }
     for (size_t i = 0; i < turns->count && *outcome == EQ_EXHAUSTED; i++) {
         const uint32_t language = turns->order[i];
         /* When the others have no pair that scores under guidance, it ends, and no share is overrun. */
         if (picker->guided && eq_turns_standing(turns, &picker->policy, steps, language) == EQ_SHARE_MET) break;
         const bool summed = !picker->counted_apart && !turns->languages[language].share;
-        EQ_TRY(choose_in(picker, summed ? -1 : (int)language, step, outcome, error));
+        EQ_TRY(choose_in(picker, summed ? -1 : (int)language, 0, step, outcome, error));
     }
     return EQ_OK;
 }

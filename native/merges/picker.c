@@ -44,6 +44,10 @@ eq_status eq_picker_set_shares(eq_picker *picker, const uint32_t *shares, eq_err
     return EQ_OK;
 }
 
+void eq_picker_set_common_counts(eq_picker *picker, const int64_t *counts) {
+    for (size_t i = 0; i < picker->turns.count; i++) picker->turns.languages[i].common_count = counts[i];
+}
+
 void eq_picker_set_filter(eq_picker *picker, eq_token_filter allows) { picker->spellings.allows = allows; }
 
 bool eq_picker_stalled(const eq_picker *picker, size_t language) {

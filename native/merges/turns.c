@@ -85,22 +85,28 @@ static void add_gain(double *mean, double gain, size_t merges) {
     *mean += (gain - *mean) / (double)(merges < GAIN_MERGES ? merges : GAIN_MERGES);
 }
 
-/* A language has stalled if it gains far less than the others, and at that rate cannot reach their mean cost. */
+/* Whether a language's merges save far less than the others' do. `gains` is the sum over `others` + 1 languages. */
+static bool gains_little(const eq_turn_taker *own, const eq_policy *policy, double gains, double others) {
+    return own->gain_merges >= GAIN_MERGES / 2 && own->gain < policy->least_gain * (gains - own->gain) / others;
+}
+
+/* A language has stalled if it gains little, and at that rate cannot reach the dearest of those that gain more. */
 static void find_stalled(eq_turns *turns, const eq_policy *policy, size_t steps) {
-    double costs = total_cost(turns), gains = 0, others = -1;
+    double gains = 0, others = -1, goal = 0;
     for (size_t i = 0; i < turns->count; i++) {
         if (!has_parity(&turns->languages[i])) continue;
         gains += gain_of(turns, &turns->languages[i]);
         others++;
     }
+    if (others <= 0) return;
+    for (size_t i = 0; i < turns->count; i++)
+        if (!gains_little(&turns->languages[i], policy, gains, others) && cost_of(turns, i) > goal)
+            goal = cost_of(turns, i);
     double left = (double)(policy->tokens > steps ? policy->tokens - steps : 0);
     if (policy->window_limit < policy->window) left = left * (double)policy->window_limit / (double)policy->window;
-    for (size_t i = 0; i < turns->count && others > 0; i++) {
+    for (size_t i = 0; i < turns->count; i++) {
         eq_turn_taker *own = &turns->languages[i];
-        double cost = cost_of(turns, i);
-        own->stalled = own->gain_merges >= GAIN_MERGES / 2 &&
-                       own->gain < policy->least_gain * (gains - own->gain) / others &&
-                       own->gain * left < cost - (costs - cost) / others;
+        own->stalled = gains_little(own, policy, gains, others) && own->gain * left < cost_of(turns, i) - goal;
     }
 }
 
@@ -114,9 +120,11 @@ eq_status eq_turns_merge(eq_turns *turns, const eq_policy *policy, eq_pick step,
                           error));
     if (!measured) return EQ_OK;
     eq_turn_taker *own = &turns->languages[chooser];
+    /* A merge for a common word saves far more than the language's next turn would, so it says nothing about those. */
+    const bool out_of_turn = !step.guided && own->common_count && step.score >= own->common_count;
     if (summed) {
         add_gain(&turns->summed_gain, before - total_cost(turns), steps);
-    } else if (has_parity(own)) {
+    } else if (has_parity(own) && !out_of_turn) {
         add_gain(&own->gain, before - cost_of(turns, chooser), ++own->gain_merges);
         find_stalled(turns, policy, steps);
     }

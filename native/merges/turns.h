@@ -6,6 +6,7 @@
 
 typedef struct {
     uint32_t allowance, share;
+    int64_t common_count;  /* a pair this frequent is merged out of turn, unless this is 0 */
     size_t chosen, recent; /* how many merges it chose: in all, and in the window */
     double gain;           /* the dev tokens that its latest merges saved on average, over its allowance */
     size_t gain_merges;    /* over how many merges that average runs */

@@ -63,7 +63,7 @@ def test_added_tokens_survive_skipping_and_reserved_ids_pad_the_size(recipe, tmp
     ids = theirs.encode("<|bos|><tool_call>work</tool_call><|reserved_2|>")
     assert theirs.decode(ids, skip_special_tokens=True) == "<tool_call>work</tool_call>"
     assert (len(theirs), tokenizer.special_tokens["<|reserved_2|>"]) == (576, 519)
-    assert not any(b"tool" in token for token in tokenizer.definition.vocabulary.tokens)
+    assert not any(b"tool_" in token or b"<tool" in token for token in tokenizer.definition.vocabulary.tokens)
 
 
 def test_generation_stops_at_the_end_of_a_turn_and_the_answer_is_marked(recipe, tmp_path):

@@ -75,6 +75,8 @@ def random_case(name, seed):
         case.weights = [chance.randint(1, 9) for _ in range(3)]
     if turns in POLICIES[name]:
         case.dev, case.allowance = random_rows(chance, 6), [chance.choice([1, 2, 2**32 - 1]) for _ in range(3)]
+    if turns in POLICIES[name] and guide in POLICIES[name]:
+        case.common_counts = [chance.choice([0, 0, 3, 100]) for _ in range(3)]
     if name.startswith("shares"):
         case.shares = chance.choice([[0, 0.25, 0], [0.5, 0, 0.125], [0, 0, 2**-6]])
     if limits in POLICIES[name]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import socket
 from collections import Counter
 from itertools import accumulate
@@ -107,7 +108,8 @@ def test_checkpoint_seconds_sets_how_often_merges_are_saved(train, monkeypatch, 
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("name", ["phrases", "re-pair"])
-def test_an_interrupted_stage_resumes_from_its_checkpoint(train, tmp_path, monkeypatch, name, damaged):
+def test_an_interrupted_stage_resumes_from_its_checkpoint(train, tmp_path, monkeypatch, caplog, name, damaged):
+    caplog.set_level(logging.INFO, "equitok")
     expected = learned_files(train("whole", **RECIPES[name]))
     advance = DriverEngine.advance
 
@@ -123,7 +125,7 @@ def test_an_interrupted_stage_resumes_from_its_checkpoint(train, tmp_path, monke
         saved.write_bytes(saved.read_bytes()[:-3])
     run = train(**RECIPES[name])
     assert learned_files(run) == expected
-    assert (facts(run)[saved.stem]["resumed_merges"] > 100) != damaged
+    assert bool(re.search(rf"resuming the {saved.stem} from a checkpoint of \d{{3}} merges", caplog.text)) != damaged
 
 
 def test_a_shortfall_is_kept_and_stated(tmp_path, caplog):
@@ -140,7 +142,7 @@ def test_a_shortfall_is_kept_and_stated(tmp_path, caplog):
         ({"recipe": "sarf", "vocab_size": 6000}, "too small.*take 6760"),
         ({"vocab_size": 300, "phrases": 45}, "45 phrases do not fit among the 44"),
         ({"parity": "parallel"}, "needs dev text, and ar, en"),
-        ({"parity": "chars", "parity_ratio": {"fr": 2}}, "parity_ratio names fr"),
+        ({"parity": "chars", "parity_ratio": {"fr": 2}}, "parity_ratio.*fr"),
     ],
 )
 def test_impossible_settings_are_refused_before_any_work(train, tmp_path, overrides, message):

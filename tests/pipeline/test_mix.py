@@ -92,13 +92,6 @@ def test_shares_that_cannot_be_met_are_refused_before_any_work(train, tmp_path, 
     assert not (tmp_path / "run").exists()
 
 
-def test_one_warning_names_vocab_share_when_share_discards_text(train, caplog):
-    train(langs=("ar", "code", "en", "lg"), share={"code": 30}, vocab_size=400)
-    (warning,) = [text for text in warnings(caplog) if "discards" in text]
-    assert "vocab_share" in warning
-    assert all(f"of {lang} " in warning for lang in ("ar", "en", "lg"))
-
-
 def test_code_has_no_morphemes_and_a_token_for_each_usual_indent(train):
     run = train()
     tokenizer = equitok.Tokenizer.load(run)

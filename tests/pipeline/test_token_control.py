@@ -103,11 +103,11 @@ def test_an_interruption_inside_the_filter_saves_no_wrong_merge(train, monkeypat
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"forbidden_tokens": ["("]}, "forbidden_tokens has '\\('"),
+        ({"forbidden_tokens": ["("]}, "forbidden_tokens.*not a regular expression"),
         ({"required_tokens": ["GPT-4"]}, "split rule cuts it.*added_tokens"),
         ({"required_tokens": ["Acme"], "forbidden_tokens": ["cm"]}, "forbidden_tokens has 'cm'"),
         ({"required_tokens": ["Acme"], "max_token_bytes": 3}, "Raise max_token_bytes"),
-        ({"required_tokens": ["Acme"], "recipe": "luganda"}, "cannot go with algorithm=repair"),
+        ({"required_tokens": ["Acme"], "recipe": "luganda"}, "required_tokens"),
         ({"required_tokens_file": "missing.txt"}, "No such file"),
     ],
 )

@@ -1,6 +1,7 @@
 """Makes listed texts single tokens, by adding the merges that they lack after those that were learned."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -19,7 +20,8 @@ class Joiner:
 
     allows: Callable[[bytes], bool]
     """Whether a token may be added on the way."""
-    matching: Matching = "merges"
+    base_matching: Matching | None = None
+    """How the base tokenizer encodes, if the vocabulary extends one."""
 
     def within(
         self, learned: Vocabulary, groups: Sequence[Group], size: int, spare: int
@@ -29,26 +31,38 @@ class Joiner:
         To make room, up to `spare` of the last learned tokens give way.
         """
         dropped = 0
-        while dropped < spare:
-            vocabulary, joined = self._join(_without_last(learned, dropped), groups, 1 << 62)
+        while True:
+            vocabulary = _without_last(learned, dropped)
+            joined, sizes = self._join(vocabulary, groups)
             if len(vocabulary.tokens) <= size:
                 return vocabulary, joined
-            dropped += len(vocabulary.tokens) - size
-        return self._join(_without_last(learned, spare), groups, size)
+            if dropped < spare:
+                dropped = min(dropped + len(vocabulary.tokens) - size, spare)
+            else:  # the last groups cannot fit, so start over without them
+                groups, dropped = groups[: bisect_right(sizes, size)], 0
+                if not groups:
+                    return learned, []
 
-    def _join(self, vocabulary: Vocabulary, groups: Sequence[Group], size: int) -> tuple[Vocabulary, list[int]]:
-        ids, offsets = word_encoder(vocabulary, self.matching)(pack([text for group in groups for text in group]))
-        encoded = (ids[start:end].tolist() for start, end in pairwise(offsets.tolist()))
-        ranks = {pair: rank for rank, pair in reversed(list(enumerate(vocabulary.merges)))}
-        joined: list[int] = []
+    def _encoded(self, vocabulary: Vocabulary, texts: Sequence[bytes]) -> Iterator[list[int]]:
+        """Yields the ids from which to merge each text."""
+        if self.base_matching is None:
+            # Every token that BPE learned from the bytes encodes as itself. This spares building an encoder.
+            ids = vocabulary.ids
+            return ([ids[text]] if text in ids else [ids[bytes([byte])] for byte in text] for text in texts)
+        flat, offsets = word_encoder(vocabulary, self.base_matching)(pack(texts))
+        return (flat[start:end].tolist() for start, end in pairwise(offsets.tolist()))
+
+    def _join(self, vocabulary: Vocabulary, groups: Sequence[Group]) -> tuple[list[int], list[int]]:
+        """Adds all groups. Returns the numbers of those that became tokens, and the vocabulary's size after each."""
+        encoded = self._encoded(vocabulary, [text for group in groups for text in group])
+        ranks = dict(zip(reversed(vocabulary.merges), reversed(range(len(vocabulary.merges))), strict=True))
+        joined, sizes = [], []
         for number, group in enumerate(groups):
-            tokens, merges = len(vocabulary.tokens), len(vocabulary.merges)
             whole = [self._join_one(vocabulary, ranks, next(encoded)) for _ in group]
-            if len(vocabulary.tokens) > size:
-                return _cut_to(vocabulary, tokens, merges), joined
             if all(whole):
                 joined.append(number)
-        return vocabulary, joined
+            sizes.append(len(vocabulary.tokens))
+        return joined, sizes
 
     def _join_one(self, vocabulary: Vocabulary, ranks: dict[tuple[int, int], int], ids: list[int]) -> bool:
         """Merges as an encoder would, and adds the leftmost allowed pair whenever no merge is left."""
@@ -69,19 +83,11 @@ class Joiner:
         return True
 
 
-def _cut_to(vocabulary: Vocabulary, tokens: int, merges: int) -> Vocabulary:
-    cut = vocabulary.copy()
-    del cut.tokens[tokens:], cut.scores[tokens:], cut.merges[merges:]
-    return cut
-
-
 def _without_last(learned: Vocabulary, count: int) -> Vocabulary:
-    """A copy of the vocabulary as it was before its last `count` tokens were learned."""
-    kept, merges = len(learned.tokens) - count, len(learned.merges)
-    # A merge may spell a token that an earlier one made, so the two lists need not shrink alike.
-    first_lost = learned.tokens[kept] if count else None
-    for rank, (left, right) in enumerate(learned.merges if count else ()):
-        if learned.tokens[left] + learned.tokens[right] == first_lost:
-            merges = rank
-            break
-    return _cut_to(learned, kept, merges)
+    """Returns a copy of the vocabulary as it was before its last `count` tokens were learned."""
+    cut, tokens, kept = learned.copy(), learned.tokens, len(learned.tokens) - count
+    if count:
+        # A merge may spell a token that an earlier one made, so the two lists need not shrink alike.
+        makers = (rank for rank, (left, right) in enumerate(cut.merges) if tokens[left] + tokens[right] == tokens[kept])
+        del cut.merges[next(makers, len(cut.merges)) :], cut.tokens[kept:], cut.scores[kept:]
+    return cut

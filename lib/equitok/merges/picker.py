@@ -56,6 +56,8 @@ class Parity:
     """The WORDS on which each language's tokens are counted."""
     allowance: Sequence[int]
     """For each language, a number below 2**32 to which its tokens should be proportional. 0 if it has a share."""
+    common_counts: Sequence[int] | None = None
+    """For each language, the count from which a pair is merged out of turn once guidance has ended, or 0."""
 
 
 class Picker:
@@ -88,6 +90,8 @@ class Picker:
         if initial.shares:
             shares = np.ceil(np.array(initial.shares) * lib.EQ_WHOLE_SHARE).astype(np.uint32)
             call(lib.eq_picker_set_shares, self._c, shares)
+        if parity is not None and parity.common_counts:
+            lib.eq_picker_set_common_counts(self._c, list(parity.common_counts))
         if allows is not None:
             self._filter = _as_filter(allows, self._errors)
             lib.eq_picker_set_filter(self._c, self._filter)

@@ -97,7 +97,8 @@ class Shard:
     def add(self, batches: Batches) -> None:
         """Takes in WORDS, before the first merge, and encodes them with the initial vocabulary."""
         vocabulary, matching, cutter = self._initial.vocabulary, self._initial.matching, self._initial.cutter
-        encode = word_encoder(vocabulary, matching) if vocabulary.merges or matching != "merges" else None
+        has_bytes = not vocabulary.merges and all(bytes([byte]) in vocabulary.ids for byte in range(256))
+        encode = None if has_bytes and matching == "merges" else word_encoder(vocabulary, matching)
         parts = (
             (lang, batch.slice(start, _ROWS_PER_CALL))
             for lang, batch in by_language(batches)

@@ -65,7 +65,7 @@ def _only_in_dev(dev: Mapping[str, pa.Array], text: TrainingText) -> list[str]:
             named = [f"U+{code:04X} {chr(code)} ({counts[code]:,} times)" for code in lacking[:_MOST_NAMED]]
             log.warning(
                 "The dev text of %s has common characters that the training text lacks: %s%s. Each gets a token, but "
-                "no word with it does. Are the two in one Unicode normal form?",
+                "no word with it does.",
                 *(lang, ", ".join(named), f" and {len(lacking) - len(named)} more" * (len(lacking) > len(named))),
             )
         found += map(chr, lacking)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from equitok.core.progress import log
@@ -18,15 +17,6 @@ _BYTES_PER_BYTE, _BYTES_PER_PHRASE_BYTE = 16, 7
 _BYTES_PER_ROW = 24
 
 
-def _free_memory() -> int:
-    import psutil  # slow to load, and only needed on Spark
-
-    free = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
-
-
 def _choose(job: Job, table: WordTable) -> str:
     settings, backend = job.settings, job.backend
     if settings.engine != "auto":
@@ -37,9 +27,9 @@ def _choose(job: Job, table: WordTable) -> str:
     if reason := backend.reason_not_to_shard():
         engine = "driver"
     elif not backend.can_collect(text + rows):
-        engine, reason = "sharded", "they exceed spark.driver.maxResultSize"
+        engine, reason = "sharded", "they exceed the driver's heap or spark.driver.maxResultSize"
     else:
-        allowed = _free_memory() // 2 if settings.engine_memory_mb is None else settings.engine_memory_mb << 20
+        allowed = backend.free_memory() // 2 if settings.engine_memory_mb is None else settings.engine_memory_mb << 20
         engine, reason = "driver" if needed <= allowed else "sharded", f"the driver may use {allowed >> 20:,} MB"
     log.info("merge: %s engine, as the %s need about %s MB and %s", engine, table.name, f"{needed >> 20:,}", reason)
     return engine

@@ -7,17 +7,23 @@ from equitok.model.vocabulary import Vocabulary
 from equitok.trainers.protocol import Facts, TrainingInput
 
 
-def _can_be_token(given: TrainingInput, text: str) -> bool:
-    return given.rules.allows(text.encode()) and given.text.scheme.split.split(text) == [text]
-
-
 def _forms(given: TrainingInput, word: str) -> list[bytes]:
     """Returns a required word after a space and alone.
 
     The split rule joins a line end to a word that ends in a symbol, so such a word has two more forms.
     """
     forms = (f" {word}", word, f" {word}\n", f"{word}\n") if not word[-1].isalnum() else (f" {word}", word)
-    return [form.encode() for form in forms if form == word or _can_be_token(given, form)]
+    possible = given.rules.possible(given.text.scheme.split, forms)
+    return [form.encode() for form in forms if form == word or form in possible]
+
+
+def _required_and_wanted(given: TrainingInput) -> list[list[bytes]]:
+    groups = [_forms(given, word) for word in given.rules.required]
+    return groups + [[text.encode() for text in group] for group in given.rules.wanted]
+
+
+def _joiner(given: TrainingInput) -> Joiner:
+    return Joiner(given.rules.allows, given.start.base and given.start.base.matching)
 
 
 def with_required(given: TrainingInput, learned: Vocabulary, size: int, spare: int) -> Vocabulary:
@@ -25,12 +31,10 @@ def with_required(given: TrainingInput, learned: Vocabulary, size: int, spare: i
 
     Raises EquitokError if a required word does not fit, or if every way to build it is forbidden.
     """
-    rules = given.rules
-    groups = [_forms(given, word) for word in rules.required]
-    groups += [[text.encode() for text in group if _can_be_token(given, text)] for group in rules.wanted]
+    rules, groups = given.rules, _required_and_wanted(given)
     if not any(groups):
         return learned
-    vocabulary, joined = Joiner(rules.allows, given.start.matching).within(learned, groups, size, spare)
+    vocabulary, joined = _joiner(given).within(learned, groups, size, spare)
     if missing := sorted(set(range(len(rules.required))).difference(joined)):
         advice = "Raise the vocabulary's size, or require fewer."
         if rules.forbidden:
@@ -45,8 +49,12 @@ def with_listed_phrases(given: TrainingInput, learned: Vocabulary, size: int, sp
     """Adds each listed phrase, alone and after a space, like `with_required`. Warns of those that it cannot add."""
     rules = given.rules
     forms = [(f" {phrase}", phrase) for phrase in rules.phrases]
-    groups = [[form.encode() for form in pair] for pair in forms if all(_can_be_token(given, form) for form in pair)]
-    learned, joined = Joiner(rules.allows, given.start.matching).within(learned, groups, size, spare)
+    possible = given.rules.possible(given.text.scheme.split, [form for pair in forms for form in pair])
+    groups = [[form.encode() for form in pair] for pair in forms if possible.issuperset(pair)]
+    # The tokens that give way are the last ones, among which are the required and wanted. So those are added again.
+    earlier = _required_and_wanted(given)
+    learned, numbers = _joiner(given).within(learned, earlier + groups, size, spare)
+    joined = [number for number in numbers if number >= len(earlier)]
     if len(joined) < len(forms):
         log.warning(
             "Only %d of %d listed phrases became tokens: %d are too long%s or not just letters and spaces, and "

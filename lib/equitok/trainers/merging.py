@@ -41,6 +41,8 @@ class MergePass:
     initial: InitialVocabulary
     policy: Policy
     parity: Parity | None
+    attempt: int = 0
+    """Counts the times that the pass was started over with other weights. Each attempt has its own checkpoint."""
     at_end: Callable[[Picker, Engine], None] | None = None
     """Called while the shards still hold their sequences."""
 
@@ -82,7 +84,8 @@ def _dev_words(given: TrainingInput) -> Parity | None:
         counter.add(lines)
         batches += word_batches(lang, *counter.drain())
     allowances = [given.parity.allowances.get(lang, 0) for lang in given.text.languages]
-    return Parity(pa.Table.from_batches(batches, WORDS), allowances)
+    common_counts = [given.rules.common_counts.get(lang, 0) for lang in given.text.languages]
+    return Parity(pa.Table.from_batches(batches, WORDS), allowances, common_counts)
 
 
 def write_merges(folder: Path, learned: Vocabulary) -> None:
@@ -97,7 +100,7 @@ class _Checkpointer:
 
     def __init__(self, job: Job, plan: MergePass) -> None:
         self._settings = job.settings
-        self._path = job.scratch / f"{plan.table.name}.steps"
+        self._path = job.scratch / f"{plan.table.name}{plan.attempt or ''}.steps"
         self._saved_at = time.monotonic()
         self._tokens = list(plan.initial.vocabulary.tokens)
         self._logged = 0
@@ -145,7 +148,7 @@ def _token_filter(rules: TokenRules) -> Callable[[bytes], bool] | None:
     return lambda token: rules.forbidden_by(token) is None and not rules.splits_required_word(token)
 
 
-def _attempt(rules: TokenRules, plan: MergePass, engine: Engine, checkpointer: _Checkpointer) -> Facts:
+def _merge_on(rules: TokenRules, plan: MergePass, engine: Engine, checkpointer: _Checkpointer) -> Facts:
     """Merges from the checkpoint to the end of the pass. Raises ShardLostError if a shard is lost on the way."""
     reserved, languages = [token.encode() for token in rules.reserved], plan.initial.languages
     picker = Picker(plan.initial, plan.policy, plan.parity, reserved, checkpointer.steps, _token_filter(rules))
@@ -175,13 +178,14 @@ def learn(given: TrainingInput, job: Job, plan: MergePass) -> tuple[Vocabulary, 
         log.info(
             "merge: resuming the %s from a checkpoint of %s merges", plan.table.name, f"{len(checkpointer.steps):,}"
         )
-    if plan.at_end or (plan.policy.tokens and not checkpointer.done):
+    # Under parity even a finished pass is replayed, for the costs that it ended with.
+    if plan.at_end or (plan.policy.tokens and (plan.parity or not checkpointer.done)):
         with memory_advice(_ADVICE), open_engine(job, plan.table, plan.initial) as engine:
             losses_in_a_row = 0
             while "engine" not in facts:
                 known = len(checkpointer.steps)
                 try:
-                    facts |= _attempt(given.rules, plan, engine, checkpointer)
+                    facts |= _merge_on(given.rules, plan, engine, checkpointer)
                 except ShardLostError as error:
                     facts["lost_shards"] += 1
                     losses_in_a_row = losses_in_a_row + 1 if len(checkpointer.steps) == known else 1

@@ -72,8 +72,6 @@ class ParityPlan:
 
 def check_parity(settings: Settings, languages: Sequence[str]) -> None:
     """Raises EquitokError for a bad dev file, `parity_ratio` or `vocab_share`. `languages` is empty if not known."""
-    if languages and (unknown := sorted(set(settings.parity_ratio) - set(languages))):
-        raise EquitokError(f"The setting parity_ratio names {unknown[0]}, which has no training text.")
     total, others = round(sum(settings.vocab_share.values()), 9), set(languages) - set(settings.vocab_share)
     if total > 1 or (total == 1 and others):
         left = f", which leaves nothing for {min(others)}" if others else ""
@@ -85,22 +83,18 @@ def check_parity(settings: Settings, languages: Sequence[str]) -> None:
 
 
 def plan_parity(
-    settings: Settings,
-    text: TrainingText,
-    dev: Mapping[str, pa.Array],
-    chars: Mapping[str, int],
-    guided: Collection[str],
+    settings: Settings, text: TrainingText, dev: Mapping[str, pa.Array], chars: Mapping[str, int]
 ) -> ParityPlan:
     """Returns the plan that the settings ask for.
 
     `dev` has the lines to measure on, and `chars` each language's characters of training text, both from before any
-    normalising. `guided` names the languages whose morpheme boundaries guide training.
+    normalising.
     """
     kind = parity_kind(settings)
     lengths = {lang: int(scan.count_chars(lines).sum()) for lang, lines in dev.items()}
     # Unigram corrects its weights after every pass, so equal characters are a good enough start there.
     by_content = kind == "parallel" and settings.algorithm != "unigram"
-    weights = None if kind == "off" else _weights(settings, chars, lengths if by_content else {}, guided)
+    weights = None if kind == "off" else _weights(settings, chars, lengths if by_content else {}, text.guided)
     shares = _shares(settings, text.words.measures, dev)
     if not dev or len(text.languages) < 2:
         return ParityPlan(weights, shares=shares)

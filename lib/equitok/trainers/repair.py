@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from equitok.core.errors import EquitokError
 from equitok.merges import Picker, grammar
 from equitok.merges.engine import Engine
 from equitok.model.definition import Definition, Scheme
@@ -11,6 +10,7 @@ from equitok.settings import Settings
 from equitok.text.splitter import SplitRule
 from equitok.trainers.merging import learn, plan_pass, write_merges
 from equitok.trainers.protocol import Facts, Job, TrainingInput
+from equitok.trainers.rules import TokenRules
 from equitok.trainers.start import StartingVocabulary
 
 _GRAMMAR_PART_BYTES = 1 << 28
@@ -29,11 +29,6 @@ class RePairTrainer:
 
     def check(self, settings: Settings, start: StartingVocabulary) -> None:
         start.room(settings)
-        for name in settings.changed("required_tokens", "required_tokens_file"):
-            raise EquitokError(
-                f"{name} cannot go with algorithm=repair: longest match may run into a word from the one before. "
-                "Use added_tokens."
-            )
 
     def train(self, given: TrainingInput, job: Job) -> tuple[Vocabulary, Facts]:
         assert given.text.sequences
@@ -64,8 +59,19 @@ class RePairTrainer:
         write_merges(job.out, rules)
         new = range(len(start.tokens), len(rules.tokens))
         kept = [rules.tokens[symbol] for symbol in new if uses[symbol] >= settings.min_uses]
-        facts = {"requested": room, "learned": len(kept), "pruned_rules": len(new) - len(kept), "sequences": found}
-        return Vocabulary(fixed + kept), facts
+        facts = {"requested": room, "pruned_rules": len(new) - len(kept), "sequences": found}
+        wanted = _wanted(given.rules, set(fixed), room)
+        kept = [token for token in kept if token not in wanted][: room - len(wanted)]
+        return Vocabulary([*fixed, *kept, *wanted]), facts | {"learned": len(kept) + len(wanted)}
 
     def definition(self, scheme: Scheme, vocabulary: Vocabulary) -> Definition:
         return Definition(scheme, vocabulary, "longest")
+
+
+def _wanted(rules: TokenRules, fixed: set[bytes], room: int) -> dict[bytes, None]:
+    """Returns the wanted tokens that are not among the `fixed` ones, in order, as far as there is room."""
+    wanted: dict[bytes, None] = {}
+    for group in rules.wanted:
+        more = wanted | {token: None for token in map(str.encode, group) if token not in fixed}
+        wanted = more if len(more) <= room else wanted
+    return wanted

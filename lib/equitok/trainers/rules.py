@@ -2,11 +2,15 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from equitok.text.rewriter import RewriteTable
-from equitok.text.strings import single
+from equitok.text.splitter import SplitRule
+from equitok.text.strings import pack, single
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _INSIDE_WORDS = frozenset(("Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Me", "Co"))
@@ -38,6 +42,8 @@ class TokenRules:
 
     A group, such as the ten digits of a script, is added whole or not at all.
     """
+    common_counts: Mapping[str, int] = field(default_factory=dict)
+    """For each guided language, a count. Its words that occur this often are merged as soon as guidance ends."""
     phrases: tuple[str, ...] = ()
     """Listed phrases that should each be one token, alone and after a space, the most important first."""
 
@@ -49,6 +55,12 @@ class TokenRules:
             and token not in self._reserved
             and self.forbidden_by(token) is None
         )
+
+    def possible(self, split: SplitRule, texts: Sequence[str]) -> set[str]:
+        """Returns those of the texts that are allowed and that the split rule leaves in one piece."""
+        _, starts = split.split_each(pack([text.encode() for text in texts]))
+        pieces = zip(texts, np.diff(starts).tolist(), strict=True)
+        return {text for text, count in pieces if count == 1 and self.allows(text.encode())}
 
     def forbidden_by(self, token: bytes) -> str | None:
         """Returns the first forbidden pattern in the token's text, which is decoded with errors="replace"."""

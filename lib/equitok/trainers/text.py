@@ -1,6 +1,6 @@
 """The text that a trainer learns from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,6 +48,8 @@ class TrainingText:
     """Returns the documents, as rows of `lang`, `text` and `count`."""
     cutter: Callable[[], Cutter | None]
     """Returns the function that finds morpheme boundaries, or None if they do not guide training."""
+    guided: Collection[str]
+    """The languages whose morpheme boundaries guide training."""
 
     @cached_property
     def characters(self) -> dict[str, int]:
@@ -55,6 +57,11 @@ class TrainingText:
         table = self.words.load().map(_count_code_points, _CODE_POINTS).sum_counts().collect()
         rows = table.sort_by([("count", "descending"), ("code", "ascending")]).to_pylist()
         return {chr(row["code"]): row["count"] for row in rows}
+
+
+def prepared(scheme: Scheme, texts: Sequence[str]) -> list[str]:
+    """Returns the texts as the training text would have them: normalised and rewritten."""
+    return list(scheme.prepare(pa.array(texts, pa.large_string())).to_pylist()) if texts else []
 
 
 def _count_code_points(batches: Batches) -> Batches:

@@ -82,6 +82,11 @@ enum { EQ_WHOLE_SHARE = 16777216 };
  * parity. The picker must have `dev`, though it may be empty. Call this before the first batch. */
 eq_status eq_picker_set_shares(eq_picker *picker, const uint32_t *shares, eq_error *error);
 
+/* Gives each language the count of its rarest common word, or 0. Once guidance has ended and languages take turns, a
+ * language with a pair this frequent chooses out of turn, so that its common words end as single tokens. The picker
+ * must have `dev`. Call this before the first batch. */
+void eq_picker_set_common_counts(eq_picker *picker, const int64_t *counts);
+
 /* Says whether a new token may have this spelling. It must always give the same answer. */
 typedef bool (*eq_token_filter)(const uint8_t *token, size_t size);
 

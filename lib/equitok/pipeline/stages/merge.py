@@ -11,15 +11,12 @@ import pyarrow.compute as pc
 
 from equitok.core.progress import log
 from equitok.evaluation.texts import text_keys
-from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.pipeline import boundaries
-from equitok.pipeline.base import base_definition
-from equitok.pipeline.finishing import finished
-from equitok.pipeline.scheme import base_scheme, scheme, trainer
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import count, sample
 from equitok.pipeline.stages.phrases import listed_phrases
+from equitok.pipeline.start import base_definition, scheme, start, trainer
 from equitok.settings import Settings
 from equitok.settings.merges import HOW_TO_RUN, MergeSettings
 from equitok.settings.unigram import UnigramSettings
@@ -36,7 +33,7 @@ _TOKENS, _MERGES, _IDS = "work/tokens.arrow", "work/merges.arrow", "work/ids.jso
 
 
 def vocabulary(run: Path) -> Vocabulary:
-    """What the stage learned, without the run's special tokens."""
+    """Returns what the stage learned, without the run's special tokens."""
     tokens, merges = read_table(run / _TOKENS), read_table(run / _MERGES)
     lefts, rights = (column.to_numpy().tolist() for column in merges.columns)
     learned = Vocabulary(tokens["token"].to_numpy().tolist(), list(zip(lefts, rights, strict=True)))
@@ -57,19 +54,11 @@ def _keep(context: Context, learned: Vocabulary) -> None:
     write_table(pa.table({"left": pairs[0::2], "right": pairs[1::2]}), context.output(_MERGES))
 
 
-def _outline(settings: Settings, steps: Scheme) -> Definition:
-    """The tokenizer before anything is learned."""
-    empty = Vocabulary.of_scores([], []) if settings.algorithm == "unigram" else Vocabulary()
-    return base_definition(settings) or trainer(settings).definition(steps, empty)
-
-
 def check(settings: Settings, languages: Sequence[str]) -> None:
     """Raises EquitokError for settings that cannot work on any text. `languages` is empty if they are not known yet."""
     base = base_definition(settings)
     trainer(settings).check(settings, StartingVocabulary(base, minimum_atoms(settings)))
-    outline = _outline(settings, base_scheme(settings))
-    finished(outline, settings)
-    rules_of_settings(settings, outline.scheme, base)
+    rules_of_settings(settings, start(settings).scheme, base)
     check_parity(settings, languages)
 
 
@@ -84,6 +73,7 @@ def _training_text(context: Context) -> TrainingText:
         sequences=sequences,
         documents=partial(count.documents, context),
         cutter=partial(boundaries.cutter, context),
+        guided=boundaries.guided_languages(context),
     )
 
 
@@ -92,18 +82,18 @@ def _dev_texts(context: Context) -> dict[str, pa.Array]:
     settings = context.settings
     if parity_kind(settings) == "chars" and not settings.dev:
         languages = [lang for lang in context.languages if lang not in settings.vocab_share]
-        return {lang: pc.utf8_rtrim(sample.excerpt(context.run, lang), "\n").combine_chunks() for lang in languages}
+        excerpts = sample.excerpt_texts(context.run)
+        return {lang: pc.utf8_rtrim(excerpts[lang], "\n").combine_chunks() for lang in languages}
     return {lang: pa.array(lines, pa.large_string()) for lang, lines in dev_lines(settings, context.languages).items()}
 
 
 def _training_input(context: Context) -> TrainingInput:
     settings, text, dev = context.settings, _training_text(context), _dev_texts(context)
     base, sampled = base_definition(settings), context.facts["sample"]["languages"]
-    rules = token_rules(settings, _outline(settings, text.scheme).scheme, base, text, listed_phrases(context))
-    start = starting_vocabulary(settings, base, text, rules, dev)
+    rules = token_rules(settings, start(settings, context.run).scheme, base, text, listed_phrases(context))
     chars = {lang: sampled[lang]["chars"] for lang in text.languages}
-    parity = plan_parity(settings, text, dev, chars, boundaries.guided_languages(context))
-    return TrainingInput(text, start, rules, parity)
+    parity = plan_parity(settings, text, dev, chars)
+    return TrainingInput(text, starting_vocabulary(settings, base, text, rules, dev), rules, parity)
 
 
 def learn(context: Context) -> tuple[Vocabulary, Facts]:
@@ -123,6 +113,7 @@ def learn(context: Context) -> tuple[Vocabulary, Facts]:
 
 
 def _run(context: Context) -> Facts:
+    sample.warn_of_normal_forms(context, _dev_texts(context))
     learned, facts = learn(context)
     _keep(context, learned)
     if facts["shortfall"]:
@@ -139,8 +130,8 @@ def _depends_on(settings: Settings) -> object:
     if trainer(settings) is TRAINERS.get("unigram"):
         own |= settings.part(UnigramSettings)
     steering = boundaries.boundary_settings(settings) if settings.morphemes == "guide" else None
-    others = settings.pick("character_coverage", "share", "special_tokens", "added_tokens", "reserved")
-    return [own, steering, others]
+    others = settings.pick("character_coverage", "share", "special_tokens", "added_tokens", "reserved", "digits")
+    return [own, steering, others, bool(settings.chat_template)]
 
 
 STAGE = Stage(

@@ -1,0 +1,62 @@
+"""Finds each language's commonest words, which a vocabulary should not split."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow.compute as pc
+
+from equitok.text.batches import WORDS, Batches, by_language
+from equitok.trainers.text import WordTable
+
+COMMON_WORDS = 500
+"""How many words of each language count as its commonest."""
+
+# A language's 500th word is about one word in 5,000. Without spaces a "word" is a clause, and few of those are common.
+_RAREST_ONE_IN = 20_000
+# Letters, marks, joiners and a rewriter's private-use codes.
+_WORD = r"^ ?[\pL\pM\p{Co}\x{200c}\x{200d}]+$"
+
+
+@dataclass(frozen=True)
+class CommonWords:
+    """One language's common words: runs of letters that make up at least one in 20,000 of its words."""
+
+    counts: Mapping[str, int]
+    """The count of each word after a space, with that space, and of each word elsewhere. Case is kept."""
+    least: int
+    """The smallest count that a common word can have."""
+
+    def commonest(self, limit: int = COMMON_WORDS) -> list[str]:
+        """Returns up to `limit` words, the most frequent first, counting their occurrences with and without a space.
+
+        Each starts with a space, unless most of the language's words do not follow one.
+        """
+        totals: Counter[str] = Counter()
+        for word, count in self.counts.items():
+            totals[word.removeprefix(" ")] += count
+        spaced = sum(count for word, count in self.counts.items() if word[0] == " ")
+        space = " " if 2 * spaced > totals.total() else ""
+        return [space + word for word in sorted(totals, key=lambda word: (-totals[word], word))[:limit]]
+
+    def count_above(self, rank: int) -> int:
+        """Returns a count that at most `rank` of the words reach."""
+        counts = sorted(self.counts.values(), reverse=True)
+        return counts[rank] + 1 if rank < len(counts) else self.least
+
+
+def common_words(words: WordTable) -> dict[str, CommonWords]:
+    """Returns the common words of each language. This takes one pass over the table."""
+    least = {lang: 1 + measures.get("occurrences", 0) // _RAREST_ONE_IN for lang, measures in words.measures.items()}
+    table = words.load().map(partial(_at_least, least), WORDS).collect()
+    table = table.filter(pc.match_substring_regex(table["word"], _WORD))
+    counts: dict[str, dict[str, int]] = {lang: {} for lang in least}
+    for lang, word, count in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        counts[lang][word] = count
+    return {lang: CommonWords(counts[lang], least[lang]) for lang in least}
+
+
+def _at_least(least: Mapping[str, int], batches: Batches) -> Batches:
+    for lang, batch in by_language(batches):
+        yield batch.filter(batch["count"].to_numpy() >= least[lang])

@@ -1,0 +1,86 @@
+"""The strings that become tokens whatever their counts: role names, digits, indents and the commonest words."""
+
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+
+from equitok.core.progress import log
+from equitok.formats.chat import ROLES
+from equitok.settings import Settings
+from equitok.trainers.common import COMMON_WORDS, common_words
+from equitok.trainers.rules import TokenRules
+from equitok.trainers.text import TrainingText, prepared
+
+Group = tuple[str, ...]
+
+# A word takes the last space or tab of its indent, so the odd widths are as common as the even ones.
+_INDENTS = (
+    *(" " * width for width in range(2, 33)),
+    *("\t" * depth for depth in range(2, 9)),
+    *("\n\n", "\r\n", "\r\n\r\n"),
+)
+# The last of N merges occurs about once in 20 N characters. Digits that are ten times rarer still are never learned.
+_CHARACTERS_PER_DIGIT = 200
+# With fewer than 15 x 500 tokens for each language, fewer of its words are kept whole.
+_TOKENS_PER_COMMON_WORD = 15
+# Ranks near the 500th shift with the text and with how case is counted, so the picker completes more words than that.
+_RANK_MARGIN = 1.7
+
+
+def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room: int) -> TokenRules:
+    """Returns the rules with `wanted` and `common_counts` filled in. `room` is how many tokens are to be learned."""
+    groups: list[Group] = [*zip(prepared(text.scheme, ROLES))] if settings.chat_template else []
+    if not _is_plain_bpe(settings):
+        groups += _digits_of_scripts(text, room)
+    if any(map(settings.is_code, text.languages)):
+        groups += zip(_indents(text))
+    if settings.digits in ("left3", "right3"):
+        taken = sum(len("".join(group).encode()) for group in groups)  # at most a merge for each byte
+        groups += _digit_groups(room - taken - (settings.phrases if settings.algorithm == "bpe" else 0))
+    common_counts = {}
+    if text.guided and settings.algorithm == "bpe":
+        limit = min(COMMON_WORDS, room // len(text.languages) // _TOKENS_PER_COMMON_WORD)
+        common = common_words(text.words)
+        groups += [(word,) for words in common.values() for word in words.commonest(limit)]
+        common_counts = {lang: common[lang].count_above(int(_RANK_MARGIN * limit)) for lang in text.guided}
+    texts = [each for group in groups for each in group if not (rules.keep_ascii and each.isascii())]
+    possible = rules.possible(text.scheme.split, texts)
+    wanted = (tuple(filter(possible.__contains__, group)) for group in groups)
+    return replace(rules, wanted=tuple(filter(None, wanted)), common_counts=common_counts)
+
+
+def _is_plain_bpe(settings: Settings) -> bool:
+    """Whether the run is to learn exactly the merges that any other BPE trainer would."""
+    switches = {settings.morphemes, settings.parity, settings.rewriter}
+    return settings.algorithm == "bpe" and switches == {"off"} and not (settings.phrases or settings.whole_characters)
+
+
+def _digits_of_scripts(text: TrainingText, room: int) -> list[Group]:
+    """Returns the ten digits of each script whose digits occur, the most frequent script first."""
+    by_zero: Counter[int] = Counter()
+    for character, count in text.characters.items():
+        if character.isdecimal() and not character.isascii():
+            by_zero[ord(character) - unicodedata.decimal(character)] += count
+    smallest = min(measures.get("chars", 0) for measures in text.words.measures.values())
+    zeros = [zero for zero, count in by_zero.most_common() if count * _CHARACTERS_PER_DIGIT * room >= smallest]
+    return [tuple(map(chr, range(zero, zero + 10))) for zero in zeros]
+
+
+def _indents(text: TrainingText) -> list[str]:
+    """Returns the usual runs of spaces, tabs and line ends that the normaliser leaves alone, shortest first."""
+    pairs = zip(_INDENTS, prepared(text.scheme, _INDENTS), strict=True)
+    return sorted((indent for indent, normalized in pairs if normalized == indent), key=len)
+
+
+def _digit_groups(room: int) -> list[Group]:
+    """Returns every string of two or three ASCII digits, as one group. Returns none, and warns, if they do not fit."""
+    group = tuple("".join(digits) for length in (2, 3) for digits in product("0123456789", repeat=length))
+    if len(group) > room:
+        log.warning(
+            "The %s groups of two and three digits do not fit in the vocabulary, so only the frequent ones become "
+            "tokens. Raise --vocab-size by %s.",
+            *(f"{len(group):,}", f"{len(group) - room:,}"),
+        )
+        return []
+    return [group]
