@@ -2,15 +2,23 @@
 
 import json
 import logging
+import shutil
+import signal
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import snapshot_download
+from safetensors.numpy import save_file
+from transformers import AutoTokenizer
 
 import equitok
 import specimens
 from checkpoints import INPUT, OUTPUT, WIDTH, read_json, read_model, write_model
-from equitok import EquitokError, Tokenizer
+from equitok import EquitokError, Tokenizer, formats
 from equitok.adapting import rows
 from equitok.model.resizing import resized
 
@@ -18,6 +26,7 @@ LARGE = specimens.definition("plain")
 SMALL = resized(LARGE, 500)
 BARE = replace(SMALL, vocabulary=SMALL.vocabulary.select(range(494)), specials={}, roles={}, chat_template=None)
 RENAMED = replace(BARE.with_specials(["</s>", "<s>"]), roles={"bos": "<s>", "eos": "</s>"})
+NO_CHAT = replace(SMALL, chat_template=None)
 BOS, EOS, PAD, START = range(900, 904)
 
 
@@ -71,7 +80,7 @@ def test_every_id_and_size_follows_its_token(tmp_path):
 
 
 def test_roles_go_to_the_new_tokens_and_a_role_without_one_is_cleared(tmp_path):
-    write_model(tmp_path / "model", LARGE)
+    write_model(tmp_path / "model", replace(LARGE, chat_template=None))
     (tmp_path / "model" / "generation_config.json").write_text(json.dumps({"eos_token_id": [EOS, START]}))
     adapt(tmp_path, RENAMED)
     config, generation = (read_json(tmp_path / "out" / f"{name}.json") for name in ("config", "generation_config"))
@@ -96,32 +105,151 @@ def test_generation_stops_where_a_new_chat_template_ends_a_turn(has_file, tmp_pa
     assert read_json(tmp_path / "out" / "generation_config.json")["eos_token_id"] == [EOS, 906]
 
 
-def test_the_chat_template_stays_unless_its_tokens_are_gone(tmp_path, warnings):
-    write_model(tmp_path / "model", LARGE)
-    adapt(tmp_path, replace(SMALL, chat_template=None))
-    assert Tokenizer.load(tmp_path / "out").definition.chat_template == specimens.TEMPLATE
-    equitok.adapt(tmp_path / "model", Tokenizer.from_definition(RENAMED), tmp_path / "other")
-    assert Tokenizer.load(tmp_path / "other").definition.chat_template is None
-    assert "chat template is left out, because the new tokenizer lacks <|eos|>, <|start|>" in warnings.text
-
-
-def test_losing_the_start_token_and_a_rewriter_are_warned_of(tmp_path, warnings):
+def test_a_wholly_new_tokenizer_gets_the_models_start_token_end_token_and_chat_template(tmp_path):
     write_model(tmp_path / "model", replace(SMALL, add_bos=True))
-    adapt(tmp_path, specimens.definition("fidel"))
-    assert "puts <|bos|> before each text, and the new one puts nothing" in warnings.text
-    assert "rewrites text first" in warnings.text
+    new = specimens.definition("gpt2").with_specials(["<s>", "</s>"])
+    adapt(tmp_path, replace(new, roles={"bos": "<s>", "eos": "</s>"}, chat_template="{{ messages }}"))
+    saved = AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert saved.convert_ids_to_tokens(saved("a")["input_ids"]) == ["<|bos|>", "a"]
+    assert (saved.chat_template, saved.eos_token) == (specimens.TEMPLATE, "<|eos|>")
+    assert read_json(tmp_path / "out" / "config.json")["eos_token_id"] == saved.eos_token_id
 
 
-def test_licences_and_code_are_copied_and_stale_files_are_not(tmp_path):
-    write_model(tmp_path / "model", SMALL)
-    kept, stale = ["LICENSE.txt", "modeling_x.py"], ["merges.txt", "pytorch_model.bin", "optimizer.pt"]
+def test_a_start_token_with_another_name_is_put_first(tmp_path):
+    write_model(tmp_path / "model", replace(NO_CHAT, add_bos=True, add_eos=True))
+    adapt(tmp_path, RENAMED)
+    saved = AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert saved.convert_ids_to_tokens(saved("a")["input_ids"]) == ["<s>", "a", "</s>"]
+
+
+def test_the_way_that_the_model_joins_two_texts_is_kept(tmp_path):
+    processor = {"type": "RobertaProcessing", "sep": ["<|eos|>", 495], "cls": ["<|bos|>", 494]}
+    processor |= {"trim_offsets": True, "add_prefix_space": False}
+    write_model(tmp_path / "model", replace(SMALL, inherited=replace(SMALL.inherited, post_processor=processor)))
+    adapt(tmp_path, specimens.definition("gpt2"))
+    saved = AutoTokenizer.from_pretrained(tmp_path / "out")
+    expected = ["<|bos|>", "a", "<|eos|>", "<|eos|>", "b", "<|eos|>"]
+    assert saved.convert_ids_to_tokens(saved("a", "b")["input_ids"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            LARGE,
+            RENAMED,
+            r"needs <\|eos\|>, <\|start\|> for its chat template.*Add them to special_tokens",
+        ),
+        (replace(NO_CHAT, add_bos=True), BARE, r"needs <\|bos\|> for what it puts around each text"),
+    ],
+)
+def test_a_tokenizer_without_the_tokens_that_the_model_needs_is_refused(old, new, message, tmp_path):
+    write_model(tmp_path / "model", old)
+    with pytest.raises(EquitokError, match=message):
+        adapt(tmp_path, new)
+    assert not (tmp_path / "out").exists()
+
+
+def test_whispers_new_tokens_go_before_its_special_tokens_and_timestamps(tmp_path):
+    folder = Path(snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.txt"]))
+    shutil.copytree(folder, tmp_path / "model", ignore=shutil.ignore_patterns("*.safetensors"))
+    matrix = np.arange(51865 * 2, dtype=np.float32).reshape(-1, 2)
+    save_file({"model.decoder.embed_tokens.weight": matrix}, tmp_path / "model" / "model.safetensors")
+    new = formats.read_definition(folder).with_specials(["<|lg|>"])
+    new.vocabulary.add_atoms("ሰላም")
+    done = adapt(tmp_path, new)
+
+    saved, generation = (
+        AutoTokenizer.from_pretrained(tmp_path / "out"),
+        read_json(tmp_path / "out/generation_config.json"),
+    )
+    ids, id_of = saved("ሰላም", add_special_tokens=False)["input_ids"], saved.convert_tokens_to_ids
+    assert len(ids) == 3 and max(ids) < saved.eos_token_id
+    timed = [id_of("<|0.00|>"), *ids, id_of("<|1.50|>")]
+    assert saved.decode(timed, decode_with_timestamps=True) == "<|0.00|>ሰላም<|1.50|>"
+    assert id_of("<|30.00|>") == done.rows - 1
+    assert generation["no_timestamps_token_id"] == id_of("<|notimestamps|>") == id_of("<|0.00|>") - 1
+    assert generation["lang_to_id"]["<|am|>"] == id_of("<|am|>") == 50334 + done.new
+    assert generation["forced_decoder_ids"] == [[1, None], [2, id_of("<|transcribe|>")]]
+    assert np.array_equal(read_model(tmp_path / "out")["model.decoder.embed_tokens.weight"][-1608:], matrix[-1608:])
+    assert (tmp_path / "out" / "normalizer.json").exists()
+
+
+def names_below(folder):
+    return {file.relative_to(folder).as_posix() for file in folder.rglob("*")}
+
+
+def test_what_does_not_depend_on_the_vocabulary_is_copied_and_old_weights_are_not(tmp_path, warnings):
+    write_model(model := tmp_path / "model", SMALL)
+    kept = [
+        "LICENSE.txt",
+        "README.md",
+        "modeling_x.py",
+        "1_Pooling/config.json",
+        "2_Dense/pytorch_model.bin",
+        "head.pt",
+    ]
+    stale = ["added_tokens.json", "pytorch_model.bin", "optimizer.pt", "onnx/config.json", ".git/HEAD", "fp8/LICENSE"]
     for name in kept + stale:
-        (tmp_path / "model" / name).write_text(name)
+        (model / name).parent.mkdir(exist_ok=True)
+        (model / name).write_text("{}")
+    (model / "fp8" / "config.json").write_text('{"vocab_size": 500}')
+    (model / "merges.txt").write_text("old")
+    save_file({"weight": ones(500, WIDTH)}, model / "draft_head.safetensors")
+    save_file({"weight": ones(WIDTH, WIDTH)}, model / "projector.safetensors")
     (tmp_path / "out").mkdir()
-    adapt(tmp_path)
-    names = {file.name for file in (tmp_path / "out").iterdir()}
-    assert names.isdisjoint(stale) and not any(name.startswith(".") for name in names)
-    assert [(tmp_path / "out" / name).read_text() for name in kept] == kept
+    with warnings.at_level(logging.INFO, "equitok"):
+        adapt(tmp_path)
+    names = names_below(tmp_path / "out")
+    assert names.isdisjoint([*stale, "fp8", "draft_head.safetensors"]) and not any(name[0] == "." for name in names)
+    assert all(
+        (tmp_path / "out" / n).read_bytes() == (model / n).read_bytes() for n in [*kept, "projector.safetensors"]
+    )
+    assert len((tmp_path / "out" / "merges.txt").read_text().splitlines()) == len(LARGE.vocabulary.merges) + 1
+    assert "old vocabulary: draft_head.safetensors, fp8, onnx, optimizer.pt, pytorch_model.bin." in warnings.text
+
+
+def test_a_module_with_weights_for_each_token_is_refused(tmp_path):
+    write_model(model := tmp_path / "model", SMALL)
+    (model / "modules.json").write_text('[{"path": ""}, {"path": "1_Static"}]')
+    (model / "1_Static").mkdir()
+    save_file({"weight": ones(500)}, model / "1_Static" / "model.safetensors")
+    with pytest.raises(EquitokError, match=r"1_Static/model\.safetensors has a part for each token"):
+        adapt(tmp_path)
+
+
+def test_check_says_at_once_that_it_needs_torch(tmp_path):
+    with pytest.raises(EquitokError, match=r"--check needs torch\. Run `pip install torch`"):
+        equitok.adapt("no/such-model", "no-run", tmp_path / "out", check={"en": "missing.txt"})
+
+
+KILLED = """
+import os, signal, sys, equitok
+from equitok.adapting import rows
+rows.from_floats = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+equitok.adapt(*sys.argv[1:])
+"""
+
+
+def test_after_a_kill_the_same_command_succeeds_and_leaves_nothing_behind(tmp_path):
+    write_model(tmp_path / "model", SMALL)
+    arguments = tmp_path / "model", specimens.folder("plain"), tmp_path / "out"
+    assert subprocess.run([sys.executable, "-c", KILLED, *arguments]).returncode == -signal.SIGKILL
+    assert (tmp_path / "out" / "tokenizer.json").exists() and not (tmp_path / "out" / "config.json").exists()
+    (tmp_path / "out" / "notes.txt").write_text("mine")
+    with pytest.raises(EquitokError, match="not an empty folder"):
+        equitok.adapt(*arguments)
+    (tmp_path / "out" / "notes.txt").unlink()
+    equitok.adapt(*arguments)
+    equitok.adapt(*arguments[:2], tmp_path / "clean")
+    assert names_below(tmp_path / "out") == names_below(tmp_path / "clean")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["clean", "model", "out"]
+
+
+def test_the_output_may_not_lie_in_the_model(tmp_path):
+    write_model(tmp_path / "model", SMALL)
+    with pytest.raises(EquitokError, match="overlaps the input"):
+        equitok.adapt(tmp_path / "model", specimens.folder("plain"), tmp_path / "model" / "adapted")
 
 
 @pytest.mark.parametrize("out", ["model", "model/config.json", "."])
@@ -162,7 +290,7 @@ def ones(*shape, dtype=np.float32):
     ],
 )
 def test_a_model_that_cannot_be_adapted_is_refused_with_the_reason(model, message, tmp_path):
-    write_model(tmp_path / "model", SMALL, **model)
+    write_model(tmp_path / "model", NO_CHAT, **model)
     with pytest.raises(EquitokError, match=message):
         adapt(tmp_path, RENAMED)
     assert not (tmp_path / "out").exists()

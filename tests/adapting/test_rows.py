@@ -3,11 +3,13 @@
 import json
 import re
 import tracemalloc
+import unicodedata
 from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pytest
+import regex
 import tokenizers
 from safetensors.numpy import save_file
 
@@ -27,6 +29,37 @@ SMALL = resized(LARGE, 500)
 def adapt(tmp_path, definition, **options):
     done = equitok.adapt(tmp_path / "model", Tokenizer.from_definition(definition), tmp_path / "out", **options)
     return done, read_model(tmp_path / "out")
+
+
+# The weights of the first piece, the mean, the last piece and the script, and the fall of that with log(rank + 30).
+INPUT_WEIGHTS, OUTPUT_WEIGHTS = (0.3, 0.4, 0.45, 0, 0), (0.15, 0.18, 0.07, 1.2, 0.1)
+TIED_WEIGHTS = (0.12, 0.19, 0.12, 1.05, 0.08)
+
+
+def script_of(text):
+    text = text.decode(errors="replace")
+    letter = regex.search(r"[\p{L}\p{M}]", text)
+    return unicodedata.name(letter[0]).split()[0] if letter else unicodedata.category(text[-1])[0]
+
+
+def expected_rows(matrix, pieces, texts, weights):
+    """The formula in docs/adapt.md. `pieces` lists the new tokens from the most frequent on."""
+    centre = matrix.astype(float).mean(axis=0)
+    parts = {token: matrix[ids] - centre for token, ids in pieces.items()}
+    ranks = {token: rank + 30 for rank, token in enumerate(pieces)}
+    scripts = {token: script_of(texts[token]) for token in pieces}
+    directions = {}
+    for script in set(scripts.values()):
+        group = [token for token in pieces if scripts[token] == script]
+        means = [parts[token].mean(axis=0) for token in group]
+        directions[script] = np.average(means, axis=0, weights=[1 / ranks[token] for token in group])
+    first, mean, last, script, fall = weights
+    return {
+        token: centre
+        + (first * rows[0] + mean * rows.mean(axis=0) + last * rows[-1])
+        + (script - fall * np.log(ranks[token])) * directions[scripts[token]]
+        for token, rows in parts.items()
+    }
 
 
 def stock(folder):
@@ -52,15 +85,12 @@ def test_known_tokens_keep_their_rows_and_new_ones_start_from_their_pieces(old, 
         assert (after[name].dtype, len(after[name])) == (dtype, len(vocab))
         assert all(after[name][vocab[token]].tobytes() == before[name][known[token]].tobytes() for token in shared)
 
-    before = {name: tensor.astype(float) for name, tensor in before.items()}
-    usual = np.median(np.linalg.norm(before[INPUT], axis=1))
-    for token in vocab.keys() - shared:
-        pieces = theirs.model.tokenize(token)
-        ids, shares = [piece.id for piece in pieces], np.array([len(piece.value) / len(token) for piece in pieces])
-        mean = before[INPUT][ids].mean(axis=0)
-        assert np.allclose(after[INPUT][vocab[token]], mean * usual / np.linalg.norm(mean), atol=3e-3)
-        assert np.allclose(after[OUTPUT][vocab[token]], shares @ before[OUTPUT][ids], atol=3e-3)
-        assert np.allclose(after[BIAS][vocab[token]], shares @ before[BIAS][ids], atol=3e-3)
+    new_tokens = sorted(vocab.keys() - shared, key=vocab.get)
+    pieces = {token: [piece.id for piece in theirs.model.tokenize(token)] for token in new_tokens}
+    texts = {token: unspell(token) for token in new_tokens}
+    for name, weights in ((INPUT, INPUT_WEIGHTS), (OUTPUT, OUTPUT_WEIGHTS), (BIAS, OUTPUT_WEIGHTS)):
+        for token, row in expected_rows(before[name], pieces, texts, weights).items():
+            assert np.allclose(after[name][vocab[token]], row, atol=3e-3), (name, token)
 
 
 def texts_of(folder, definition):
@@ -74,8 +104,8 @@ def texts_of(folder, definition):
 @pytest.mark.parametrize(("old", "new"), [*permutations(["byte-level", "bpe", "unigram"], 2)])
 def test_tokens_are_matched_by_their_bytes_across_kinds_of_tokenizer(old, new, tmp_path):
     old, new = (LARGE if kind == "byte-level" else piece_models.definition(kind) for kind in (old, new))
-    before = write_model(tmp_path / "model", old)[OUTPUT]
-    after = adapt(tmp_path, new)[1][OUTPUT]
+    before = write_model(tmp_path / "model", replace(old, chat_template=None))[INPUT]
+    after = adapt(tmp_path, new)[1][INPUT]
     theirs, ours, old_texts = stock(tmp_path / "model"), stock(tmp_path / "out"), texts_of(tmp_path / "model", old)
     known = {text: token for token, text in sorted(old_texts.items(), key=lambda item: not item[0].startswith("<0x"))}
     same_spelling = old_texts if old.byte_level == new.byte_level else {}
@@ -100,8 +130,8 @@ def test_tokens_are_matched_by_their_bytes_across_kinds_of_tokenizer(old, new, t
                 )
             ]
         )
-        shares = np.array([len(old_texts[piece]) / len(text) for piece in pieces])
-        assert np.allclose(row, shares @ before[[*map(theirs.token_to_id, pieces)]], atol=1e-5), token
+        expected = expected_rows(before, {token: [*map(theirs.token_to_id, pieces)]}, {token: text}, INPUT_WEIGHTS)
+        assert np.allclose(row, expected[token], atol=1e-5), token
         started += 1
     assert started > 50
     assert np.array_equal(after[new.specials[new.roles["eos"]]], before[old.specials[old.roles["eos"]]])
@@ -119,6 +149,28 @@ def test_a_stored_copy_of_a_tied_matrix_stays_a_copy(config, tied, tmp_path):
     write_model(tmp_path / "model", SMALL, names=(), more={INPUT: matrix, OUTPUT: matrix.copy()}, **config)
     after = adapt(tmp_path, LARGE)[1]
     assert np.array_equal(after[INPUT], after[OUTPUT]) == tied
+
+
+@pytest.mark.parametrize(
+    ("architecture", "weights"),
+    [
+        ("GPT2LMHeadModel", TIED_WEIGHTS),
+        ("BartForConditionalGeneration", TIED_WEIGHTS),
+        ("RobertaModel", INPUT_WEIGHTS),
+    ],
+)
+def test_a_single_matrix_starts_as_an_output_only_if_the_model_predicts_tokens(architecture, weights, tmp_path):
+    bias = np.random.default_rng(2).normal(size=(1, 500)).astype(np.float32)
+    more = {"final_logits_bias": bias}
+    before = write_model(tmp_path / "model", SMALL, names=(INPUT,), more=more, architectures=[architecture])
+    after, theirs = adapt(tmp_path, LARGE)[1], stock(tmp_path / "model")
+    texts = {index: LARGE.vocabulary.tokens[index] for index in range(494, 900)}
+    pieces = {index: [piece.id for piece in theirs.model.tokenize(spell(text))] for index, text in texts.items()}
+    assert np.allclose(
+        after[INPUT][494:900], [*expected_rows(before[INPUT], pieces, texts, weights).values()], atol=1e-5
+    )
+    new_bias = expected_rows(bias[0], pieces, texts, OUTPUT_WEIGHTS).values()
+    assert np.allclose(after["final_logits_bias"], [[*bias[0, :494], *new_bias, *bias[0, 494:]]], atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 import equitok
 
@@ -20,14 +20,21 @@ MODELS = {
     "gpt_neox": SIZES | {"intermediate_size": 500, "rotary_pct": 0.5},
     "opt": SIZES | {"ffn_dim": 32, "word_embed_proj_dim": 8},
     "bert": SIZES | {"intermediate_size": 32, "is_decoder": True},
+    "bart": {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32},
 }
 TEXT = "Teachers reload 2024 كَتَبَ መንገድ"
 
 
+def auto_class(kind):
+    return AutoModelForSeq2SeqLM if kind == "bart" else AutoModelForCausalLM
+
+
 def save_model(kind, tokenizer, folder):
     ids = {f"{role}_token_id": tokenizer.special_id(role) for role in ("bos", "eos", "pad")}
-    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **{"vocab_size": 500} | MODELS[kind], **ids))
-    for parameter in model.parameters():  # biases start at zero
+    if kind == "bart":
+        ids |= dict.fromkeys(("decoder_start_token_id", "forced_eos_token_id"), ids["eos_token_id"])
+    model = auto_class(kind).from_config(AutoConfig.for_model(kind, **{"vocab_size": 500} | MODELS[kind], **ids))
+    for parameter in [*model.parameters(), getattr(model, "final_logits_bias", torch.ones(1))]:  # biases start at zero
         torch.nn.init.normal_(parameter, std=0.3)
     tokenizer.save(folder)
     model.save_pretrained(folder, max_shard_size="10KB" if kind == "llama" else "1GB")
@@ -37,7 +44,7 @@ def save_model(kind, tokenizer, folder):
 def check(kind, old, new, work):
     before = save_model(kind, old, work / kind)
     equitok.adapt(work / kind, new, work / f"{kind}-adapted")
-    after, loading = AutoModelForCausalLM.from_pretrained(work / f"{kind}-adapted", output_loading_info=True)
+    after, loading = auto_class(kind).from_pretrained(work / f"{kind}-adapted", output_loading_info=True)
     tokenizer = AutoTokenizer.from_pretrained(work / f"{kind}-adapted")
     vocab, names = tokenizer.get_vocab(), old.convert_ids_to_tokens(range(old.vocab_size))
     old_ids = [index for index, name in enumerate(names) if name in vocab]
@@ -52,7 +59,7 @@ def check(kind, old, new, work):
         "change in logits": float(change.abs().max() / logits.abs().max()),
         "same ids": tokenizer(TEXT)["input_ids"] == new.encode(TEXT),
         "ends": after.config.eos_token_id == after.generation_config.eos_token_id == tokenizer.eos_token_id,
-        "generates": generated.shape[1] > len(new.encode(TEXT)),
+        "generates": generated.shape[1] > (1 if kind == "bart" else len(new.encode(TEXT))),
     }
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from dataclasses import replace
 from functools import reduce
 
@@ -19,14 +20,9 @@ from equitok.exports.split_rules import LLAMA_CPP_RULES
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.splitter import Split, SplitRule
+from model_tools import llama_cpp
 
 TEXT = "\n".join([*specimens.LINES[::5], specimens.HARD.replace("\0", ""), "aaa  12345 it's\r\n\n  x"])
-
-
-def llama_cpp(file, text, *flags):
-    file.with_name("text").write_bytes(text.encode())
-    arguments = ["--model", file, "--file", file.with_name("text"), "--ids", "--no-escape", "--log-disable", *flags]
-    return json.loads(model_tools.run("llama-tokenize", *arguments))
 
 
 def fields(file):
@@ -124,6 +120,33 @@ def test_a_difference_that_is_refused_is_real(definition, reason, text, tmp_path
     ours = Tokenizer.from_definition(definition)
     assert llama_cpp(file, text) != ours.encode(text, allow_special=True)
     assert llama_cpp(file, specimens.LINES[0]) == ours.encode(specimens.LINES[0])
+
+
+def ends_of_generation(file):
+    log = model_tools.run("llama-tokenize", "--model", file, "--prompt", "text", log=True)
+    return set(re.findall(r"EOG token += \d+ '(.*)'", log))
+
+
+def test_llama_cpp_stops_at_the_end_of_a_turn_and_where_the_model_does(tmp_path):
+    template = specimens.TEMPLATE.replace("<|eos|>", "<|over|>")
+    definition = replace(specimens.definition("plain").with_specials(["<|over|>", "<|ask|>"]), chat_template=template)
+    exports.export(definition, "gguf", file := tmp_path / "ours.gguf")
+    assert ends_of_generation(file) == {"<|eos|>", "<|over|>"}
+    write_model(tmp_path / "model", definition)
+    (tmp_path / "model" / "generation_config.json").write_text(json.dumps({"eos_token_id": [901, 907]}))
+    equitok.export(tmp_path / "model", "gguf", file)
+    assert ends_of_generation(file) == {"<|eos|>", "<|over|>", "<|ask|>"}
+
+
+def test_a_converter_that_cannot_run_is_named_before_any_work(tmp_path):
+    (tmp_path / "convert_hf_to_gguf.py").write_text("")
+    for kind, converter, message in [
+        ("gguf", tmp_path / "missing", "There is no .*missing. --converter takes the path"),
+        ("json", tmp_path, "needs --format gguf"),
+        ("gguf", tmp_path, "converter needs torch"),
+    ]:
+        with pytest.raises(EquitokError, match=message):
+            equitok.export(tmp_path / "model", kind, tmp_path / "out", converter=converter)
 
 
 def test_a_model_is_never_replaced_by_a_vocabulary(tmp_path):

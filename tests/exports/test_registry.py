@@ -45,7 +45,10 @@ def test_tiktokens_second_file_never_replaces_a_json_export(tmp_path):
     equitok.export(tokenizer("json"), "json", tmp_path / "tok.json")
     before = contents(tmp_path)
     with pytest.raises(EquitokError, match=r"tok\.json exists"):
-        equitok.export(tmp_path / "tok.json", "tiktoken", tmp_path / "tok")
+        equitok.export(tokenizer("json"), "tiktoken", tmp_path / "tok")
+    for kind, out in (("tiktoken", "tok"), ("json", "tok.json")):
+        with pytest.raises(EquitokError, match="overlaps the input"):
+            equitok.export(tmp_path / "tok.json", kind, tmp_path / out)
     assert contents(tmp_path) == before
 
 

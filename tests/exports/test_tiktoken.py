@@ -7,6 +7,7 @@ from equitok import EquitokError, Tokenizer, exports
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.splitter import SplitRule
+from model_tools import llama_cpp
 
 
 def with_one_special(kind):
@@ -48,3 +49,20 @@ def test_an_export_that_would_give_other_ids_is_refused_with_the_reason(kind, re
     with pytest.raises(EquitokError, match=reason):
         exports.export(with_one_special(kind), "tiktoken", tmp_path / "ranks")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("family", ["deepseek", "aya"])
+def test_the_rules_for_digit_groups_split_random_text_alike_in_tiktoken_and_llama_cpp(family, tmp_path):
+    """Every pair of characters is a token, so a cut in another place gives other ids."""
+    letters = "  \n\r\t\x0b\x1c\x85\xa0\u3000'sTlLre.,/$_1234٣²كَሀ።\u0301\ue000é中😀Éǅʰж・かー龦\u200d\u3040\u3099\u309b"
+    chance, vocabulary = random.Random(0), Vocabulary()
+    text = "".join("".join(chance.choices(chance.sample(letters, chance.choice([3, 6, 20])), k=20)) for _ in range(400))
+    vocabulary.add_atoms(letters)
+    pairs = sorted({(first, second) for first in letters for second in letters})
+    for pair in chance.sample(pairs, len(pairs)):
+        vocabulary.merge(*(vocabulary.ids[letter.encode()] for letter in pair))
+    definition = Definition(Scheme(SplitRule(family)), vocabulary)
+    ids = Tokenizer.from_definition(definition).encode(text)
+    assert specimens.exported_to_tiktoken(definition, tmp_path / "ranks").encode(text) == ids
+    exports.export(definition, "gguf", tmp_path / "ours.gguf")
+    assert llama_cpp(tmp_path / "ours.gguf", text) == ids

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from equitok.adapting.other_files import HIDDEN, OTHER_WEIGHTS, TRAINING_STATE, matches
 from equitok.adapting.safetensors import Shard, Tensor
 from equitok.core.errors import EquitokError, MissingFileError
+from equitok.storage.files import sizes_below
 from equitok.storage.hub import download
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location, as_location
@@ -18,8 +22,7 @@ from equitok.storage.locations import Location, as_location
 CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 
-_COMPANIONS = ("*.py", "*processor_config.json", "LICEN[CS]E*", "NOTICE*", "USE_POLICY*")
-_TOKENIZER_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "tokenizer*")
+_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "tokenizer*")
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,6 @@ class Checkpoint:
     def tensors(self) -> list[Tensor]:
         return [tensor for shard in self.shards for tensor in shard.tensors]
 
-    def companions(self) -> list[Location]:
-        """Returns the files that still hold under another tokenizer: licences, code and settings for images."""
-        files = [file for file in self.folder.iterdir() if any(fnmatch(file.name, form) for form in _COMPANIONS)]
-        return [file for file in files if file.is_file()]
-
 
 def _weight_files(folder: Location) -> tuple[dict[str, Any] | None, list[str]]:
     if (folder / WEIGHTS).exists() or not (folder / INDEX).exists():  # the order in which transformers looks
@@ -86,18 +84,30 @@ class Source:
             return cls(location)
         if location.exists():
             raise EquitokError(f"{location} is a file. Name the model's folder, which holds {CONFIG}.")
-        # As for tokenizers, a name that is more likely a mistyped path is not sent anywhere.
+        # A name whose first part is a folder here is more likely a mistyped path, so it is not sent to the hub.
         if name == "gpt2" or (re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).parent.exists()):
             name = "openai-community/gpt2" if name == "gpt2" else name
-            return cls(_download(name, [*_TOKENIZER_FILES, *_COMPANIONS]), name)
+            return cls(download(name, _SMALL_FILES, ["*/*"], kind="model"), name)
         raise MissingFileError(f"There is no model at {location}. Give a folder, or a hub name as owner/model.")
 
     def checkpoint(self) -> Checkpoint:
-        """Opens the model, after downloading the weights of a hub model to the hub's cache."""
+        """Opens the model. A hub model's other files are downloaded first, but not its weights in other formats."""
         if self.hub_name and (self.folder / CONFIG).exists():
-            return Checkpoint.open(_download(self.hub_name, _weight_files(self.folder)[1]))
+            download(self.hub_name, ["*"], [*OTHER_WEIGHTS, *TRAINING_STATE, *HIDDEN], kind="model")
+            return Checkpoint.open(download(self.hub_name, _weight_files(self.folder)[1], [], kind="model"))
         return Checkpoint.open(self.folder)
 
 
-def _download(name: str, patterns: list[str]) -> Path:
-    return download(name, patterns, ["*/*"], kind="model")
+@contextmanager
+def on_this_machine(folder: Location) -> Iterator[Path]:
+    """Gives a model's folder as a path, for programs that cannot read a URI. A copy is removed when the block ends."""
+    if isinstance(folder, Path):
+        yield folder
+        return
+    with TemporaryDirectory(prefix="equitok-") as scratch:
+        copy = Path(scratch, folder.name or "model")
+        for name in sizes_below(folder):
+            if not matches(name, [*TRAINING_STATE, *HIDDEN]):
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).download(copy / name)
+        yield copy

@@ -17,6 +17,7 @@ _ID = re.compile(r"(?:forced_)?(\w+?)_token_(?:id|ids|index)")
 _SIZE = re.compile(r"((un)?padded_|output_|decoder_)?vocab_size(_per_layer_input)?")
 _ROLES = ("bos", "eos", "pad", "unk", "sep", "cls", "mask")
 _ID_LISTS = ("suppress_tokens", "begin_suppress_tokens")
+_NAMED_IDS = ("lang_to_id", "task_to_id")
 _PHRASE_LISTS = ("bad_words_ids", "force_words_ids", "sequence_bias")
 _POSITIONS_START_AT_PAD = re.compile(r"(xlm-)?roberta.*|camembert|data2vec-text|xmod")
 
@@ -33,6 +34,7 @@ class Renumbering:
     def config(self, config: dict[str, Any]) -> dict[str, Any]:
         """Returns config.json. Raises EquitokError if the model needs a token that the new tokenizer lacks."""
         result = self._section(config)
+        # The saved tokenizer names its own class.
         result.pop("tokenizer_class", None)
         if isinstance(result.get("auto_map"), dict):
             result["auto_map"].pop("AutoTokenizer", None)
@@ -57,7 +59,7 @@ class Renumbering:
         result = self._section(config)
         self._add_changed_roles(result)
         if stops != [self._new_ids.get(index) for index in _listed(before.get("eos_token_id"))]:
-            # The new tokenizer ends texts or turns with other tokens, and until it is trained the model uses the old.
+            # The new tokenizer has other end tokens, but the model writes the old ones until it is trained.
             old = [self._new_ids[index] for index in _listed(config.get("eos_token_id")) if index in self._new_ids]
             ends = list(dict.fromkeys([*_listed(result.get("eos_token_id")), *stops, *old]))
             if len(ends) > 1:
@@ -66,7 +68,7 @@ class Renumbering:
 
     @cached_property
     def _new_ids(self) -> dict[int, int]:
-        """Several new tokens may share an old row. The one with the same name counts, or else the first."""
+        """The new id of each old one. Of several that copy a row, it is the one with the same name, or the first."""
         named = {index: self.new.added[name] for name, index in self.old.added.items() if name in self.new.added}
         return {old: new for new, old in reversed(self.tokens.kept.items())} | named
 
@@ -81,6 +83,10 @@ class Renumbering:
 
     def _value(self, key: str, value: Any) -> Any:
         sizes = {len(self.old.vocabulary.tokens): len(self.new.vocabulary.tokens), self.old_rows: self.tokens.rows}
+        if key in _NAMED_IDS and isinstance(value, dict):
+            return {name: self._id(key, key, index) for name, index in value.items()}
+        if key == "forced_decoder_ids" and isinstance(value, list):  # pairs of a position and an id, which may be null
+            return [[place, None if index is None else self._id(key, key, index)] for place, index in value]
         if isinstance(value, dict):
             has_own_vocabulary = key != "text_config" and value.get("vocab_size", self.old_rows) not in sizes
             return value if has_own_vocabulary else self._section(value)
@@ -100,7 +106,7 @@ class Renumbering:
         return value
 
     def _id(self, key: str, role: str, index: int, *, optional: bool = False) -> int | None:
-        if index < 0:  # stands for none
+        if index < 0:  # a negative id means that there is no such token
             return index
         in_role = role_id(self.new, role)
         name = next((name for name, added in self.old.added.items() if added == index), None)
@@ -117,7 +123,7 @@ class Renumbering:
         )
 
     def _phrases(self, key: str, phrases: list[Any]) -> list[Any]:
-        """Each is a list of ids, which may be nested or come with a bias. One that has lost a token goes."""
+        """Renumbers lists of ids, which may be nested or come with a bias. A list that has lost a token is left out."""
         kept = []
         for phrase in phrases:
             try:

@@ -11,19 +11,21 @@ from equitok.adapting.checkpoint import Checkpoint
 from equitok.adapting.safetensors import FLOATS, Tensor
 from equitok.core.errors import EquitokError
 
-Role = Literal["input", "output", "bias"]
+Role = Literal["input", "output", "tied", "bias"]
+"""What a tensor does with its rows. A tied matrix serves both to embed tokens and to predict them."""
 
-# The first names are unmistakable. The others are also given to other tensors, so they count only outside the layers.
+# The first two lists of names always mean embeddings. The other two count only outside the model's numbered layers.
 _INPUT = r"embed_tokens|embed_tokens_per_layer|wte|embed_in|word_embeddings?|tok_embeddings|tokens_embed"
 _OUTPUT = r"lm_head|generator_lm_head|embed_out|shared_head\.head"
 _OUTER_INPUT = r"embeddings?|token_embeddings|shared|w"
 _OUTER_OUTPUT = r"output|output_layer|output_projection|proj_out|head|decoder|predictions|lm_loss"
+_HEADLESS = re.compile(r"(?<!Head)(?<!MT)(?<!Decoder)Model$|Classification|QuestionAnswering")
 _IN_A_LAYER = re.compile(r"\.\d+\.")
 
 
 @dataclass(frozen=True)
 class Embeddings:
-    """The role of each tensor that has `rows` rows, by name. An output matrix tied to the input counts as input."""
+    """The tensors that have a row for each of the model's `rows` ids, with their roles by name."""
 
     rows: int
     roles: dict[str, Role]
@@ -35,15 +37,15 @@ class Embeddings:
         inputs = [tensor for tensor, role in named.items() if role == "input"]
         if not inputs:
             raise EquitokError(f"Cannot find the token embeddings among the tensors of {model.folder}.")
-        main = max(inputs, key=lambda tensor: tensor.shape[0])
-        rows = main.shape[0]
-        found = {tensor: role for tensor, role in named.items() if tensor.shape[0] == rows}
+        main = max(inputs, key=lambda tensor: tensor.rows)
+        rows = main.rows
+        found = {tensor: role for tensor, role in named.items() if tensor.rows == rows}
         for tensor in model.tensors:
             if tensor in found:
                 _check_floats(tensor)
             elif tensor in named and _is_named(tensor, f"{_INPUT}|{_OUTPUT}"):
                 raise EquitokError(
-                    f"{main.name} has {rows:,} rows and {tensor.name} has {tensor.shape[0]:,}. "
+                    f"{main.name} has {rows:,} rows and {tensor.name} has {tensor.rows:,}. "
                     "Equitok adapts only models whose embedding matrices have the same number of rows."
                 )
             elif _follows_vocabulary(tensor, rows, model.config):
@@ -51,9 +53,17 @@ class Embeddings:
                     f"The tensor {tensor.name} of shape {list(tensor.shape)} has a part for each token, but is no "
                     "embedding matrix or output bias, so Equitok cannot adapt this model."
                 )
-        may_tie = model.config.get("tie_word_embeddings") is not False
-        tied = [tensor for tensor, role in found.items() if may_tie and role == "output" and _equal(tensor, main)]
-        return cls(rows, {tensor.name: "input" if tensor in tied else role for tensor, role in found.items()})
+        tied = _tied(main, found, model.config)
+        return cls(rows, {tensor.name: "tied" if tensor in tied else role for tensor, role in found.items()})
+
+
+def _tied(main: Tensor, found: dict[Tensor, Role], config: dict[str, Any]) -> list[Tensor]:
+    """Returns the input matrix and its stored copies if the model also predicts tokens with it, and otherwise none."""
+    is_headless = all(map(_HEADLESS.search, config.get("architectures") or [""]))
+    if is_headless or (config.get("tie_word_embeddings") is False and "output" in found.values()):
+        return []
+    copies = [tensor for tensor in found if tensor == main or _equal(tensor, main)]
+    return copies if all(tensor in copies for tensor, role in found.items() if role == "output") else []
 
 
 def _is_named(tensor: Tensor, modules: str) -> bool:
@@ -61,6 +71,8 @@ def _is_named(tensor: Tensor, modules: str) -> bool:
 
 
 def _role(tensor: Tensor) -> Role | None:
+    if tensor.name.endswith("final_logits_bias"):  # in BART, mBART, Marian, Pegasus and their kin
+        return "bias"
     outer = not _IN_A_LAYER.search(tensor.name)
     if _is_named(tensor, _INPUT) or (outer and _is_named(tensor, _OUTER_INPUT)):
         return "input" if len(tensor.shape) == 2 else None
@@ -75,7 +87,11 @@ def _check_floats(tensor: Tensor) -> None:
 
 
 def _follows_vocabulary(tensor: Tensor, rows: int, config: dict[str, Any]) -> bool:
-    """A size equal to `rows` is chance inside a layer, among positions, and if another setting has that value."""
+    """Returns whether a tensor that is no known embedding still has a part for each token.
+
+    A dimension equal to `rows` is taken for chance inside a layer, in position embeddings, and if the config has
+    another size of that value.
+    """
     if rows not in tensor.shape:
         return False
     if re.search(rf"(?:^|\.)(?:{_INPUT}|{_OUTPUT})\.\w+$|\.tid2eid$", tensor.name):

@@ -1,56 +1,77 @@
-"""A new folder, here or at a URI, that holds either the whole model or nothing."""
+"""Writes a model's folder, here or at a URI, so that a run that fails or is killed can simply be repeated.
+
+A marker file goes in first, and lists the files to come. It is removed after the last one. A folder that still has the
+marker is an unfinished attempt, and the next run may delete the files on the list.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+import json
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import IO
 
 from equitok.core.errors import EquitokError
-from equitok.storage.files import replacing
+from equitok.storage.files import replacing, sizes_below, write_file
+from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location
 
-NewFile = Callable[[str], AbstractContextManager[Path]]
-"""Takes a file's name in the folder, and gives a local path to write it to."""
+Writer = Callable[[IO[bytes]], object]
+"""Writes one file's content to the stream that it is given."""
+
+_MARKER = ".unfinished.partial"
+_TEMPORARY = ".*.partial"
 
 
-def check_unused(folder: Location) -> None:
-    """Raises EquitokError unless `folder` is missing or empty. Even an adapted model may have been trained since."""
-    if folder.exists() and (not folder.is_dir() or any(True for _ in folder.iterdir())):
-        raise EquitokError(f"{folder} exists and is not an empty folder, so it stays. Choose another --out.")
+def leftovers(folder: Location) -> list[str]:
+    """Returns the files of an unfinished attempt in `folder`. Raises EquitokError if it holds anything else.
 
-
-@contextmanager
-def new_folder(folder: Location) -> Iterator[NewFile]:
-    """Gives the way to add files. If the block fails, those that it has added are removed.
-
-    Local files move into place together at the end. At a URI each is uploaded at once, so the disk holds only one.
+    A finished model is never replaced, because it may have been trained since.
     """
-    check_unused(folder)
-    with ExitStack() as stack:
-        draft = folder
-        if isinstance(folder, Path):
-            folder = folder.resolve()
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            # An empty folder may be a mount point or the working directory, so it is filled and not replaced.
-            beside = folder if folder.exists() else folder.parent
-            draft = Path(stack.enter_context(TemporaryDirectory(".partial", f".{folder.name}.", beside)), "model")
-        names: list[str] = []
+    if not folder.exists():
+        return []
+    if folder.is_dir() and all(fnmatch(child.name, _TEMPORARY) for child in folder.iterdir()):
+        return list(sizes_below(folder))
+    if folder.is_dir() and (folder / _MARKER).exists():
+        *unfinished, _last = read_object(folder / _MARKER)["files"]
+        found = list(sizes_below(folder))
+        if all(name in unfinished or fnmatch(Path(name).name, _TEMPORARY) for name in found):
+            return found
+    raise EquitokError(f"{folder} exists and is not an empty folder, so it stays. Choose another --out.")
 
-        def new_file(name: str) -> AbstractContextManager[Path]:
-            names.append(name)
-            return replacing(draft / name)
 
-        try:
-            yield new_file
-        except BaseException:
-            for name in names:
-                (draft / name).unlink(missing_ok=True)
-            raise
-        if isinstance(draft, Path) and isinstance(folder, Path):
-            if beside == folder:
-                for file in sorted(draft.iterdir()):
-                    file.rename(folder / file.name)
-            else:
-                draft.rename(folder)
+def write_whole(folder: Location, files: Mapping[str, Writer]) -> None:
+    """Writes the files in order. If that fails, they are removed again. The folder is complete once it has the last."""
+    existed, marker = folder.exists(), json.dumps({"attempt": secrets.token_hex(8), "files": list(files)}).encode()
+
+    def is_ours() -> bool:
+        return (folder / _MARKER).exists() and (folder / _MARKER).read_bytes() == marker
+
+    _remove(folder, sorted(leftovers(folder), key=_MARKER.__eq__))
+    try:
+        write_file(folder / _MARKER, marker)
+        for name, write in files.items():
+            with replacing(folder / name) as path, path.open("wb") as stream:
+                write(stream)
+                if not is_ours():
+                    raise EquitokError(f"Another Equitok has started writing to {folder}, so this one has stopped.")
+    except BaseException:
+        if is_ours():
+            _remove(folder, [*reversed(list(files)), _MARKER])
+            if isinstance(folder, Path) and not existed:
+                with suppress(OSError):
+                    folder.rmdir()
+        raise
+    (folder / _MARKER).unlink(missing_ok=True)
+
+
+def _remove(folder: Location, names: Iterable[str]) -> None:
+    """Removes files, and the subfolders that this leaves empty."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+        for parent in Path(name).parents[:-1] if isinstance(folder, Path) else ():
+            with suppress(OSError):
+                Path(folder, parent).rmdir()

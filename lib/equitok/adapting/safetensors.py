@@ -11,8 +11,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +41,16 @@ class Tensor:
     start: int
     size: int
 
+    @property
+    def token_axis(self) -> int:
+        """The axis along which a tensor of embeddings has its tokens. BART stores its bias as a matrix of one row."""
+        return int(len(self.shape) == 2 and self.shape[0] == 1)
+
+    @property
+    def rows(self) -> int:
+        """The length of `token_axis`."""
+        return self.shape[self.token_axis]
+
     def blocks(self) -> Iterator[bytes]:
         """Yields the tensor's bytes, a few megabytes at a time."""
         with self.file.open("rb") as source:
@@ -54,7 +63,7 @@ class Tensor:
         data = np.empty(self.size, np.uint8)
         for number, block in enumerate(self.blocks()):
             data[number * _BLOCK_BYTES :][: len(block)] = np.frombuffer(block, np.uint8)
-        return data.view(FLOATS[self.dtype]).reshape(self.shape[0], -1)
+        return data.view(FLOATS[self.dtype]).reshape(self.rows, -1)
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ class Shard:
         return cls(file, tuple(sorted(tensors, key=lambda tensor: tensor.start)), metadata)
 
     def rewrite(
-        self, target: Path, rows: int, replacements: Mapping[str, Replacement], advance: Callable[[int], None]
+        self, target: IO[bytes], rows: int, replacements: Mapping[str, Replacement], advance: Callable[[int], None]
     ) -> None:
         """Writes a copy in which each tensor named in `replacements` has `rows` rows.
 
@@ -98,17 +107,17 @@ class Shard:
         for tensor in self.tensors:
             shape, size = tensor.shape, tensor.size
             if tensor.name in replacements:
-                shape, size = (rows, *shape[1:]), size // shape[0] * rows
+                shape = (*shape[: tensor.token_axis], rows, *shape[tensor.token_axis + 1 :])
+                size = size // tensor.rows * rows
             header[tensor.name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
             end += size
         text = json.dumps(header, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 8)  # keeps the tensors aligned
-        with target.open("wb") as file:
-            file.write(len(text).to_bytes(8, "little") + text)
-            for tensor in self.tensors:
-                replace = replacements.get(tensor.name)
-                file.writelines((block.tobytes() for block in replace(tensor)) if replace else tensor.blocks())
-                advance(tensor.size)
+        target.write(len(text).to_bytes(8, "little") + text)
+        for tensor in self.tensors:
+            replace = replacements.get(tensor.name)
+            target.writelines((block.tobytes() for block in replace(tensor)) if replace else tensor.blocks())
+            advance(tensor.size)
 
 
 def _tensor(file: Location, name: str, entry: dict[str, Any], data_start: int) -> Tensor:

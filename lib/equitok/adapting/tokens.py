@@ -1,8 +1,9 @@
-"""Relates the tokens of a new tokenizer to the rows of a model, by what they mean and never by their ids."""
+"""Matches the tokens of a new tokenizer with the rows of a model, by the text that they stand for and never by id."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,22 +15,24 @@ from equitok.text.rewriter.replacer import Replacer
 from equitok.text.strings import pack
 
 Key = tuple[str, bytes]
-"""A meaning: the `name` of an added or unused token, a fallback `byte`, or the `text` that is matched."""
+"""What a token stands for: the `name` of an added or unused token, a fallback `byte`, or the `text` that it matches."""
 
 _STRAY_BYTE = re.compile("([\udc80-\udcff])")
 
 
 @dataclass(frozen=True)
 class TokenMap:
-    """Where each of the adapted model's `rows` comes from. A row in neither `kept` nor `pieces` starts as the mean."""
+    """Says where each of the adapted model's `rows` comes from. Ids not listed here get the mean row."""
 
     rows: int
     kept: dict[int, int]
     """The old id for each new id whose rows are copied."""
     pieces: dict[int, list[int]]
     """For a new token, the old ids that spell it."""
-    lengths: dict[int, int]
-    """The length in bytes of each old token. Padding rows are not among them."""
+    scripts: dict[int, str]
+    """The script of each new ordinary token that has pieces, from the most frequent token to the rarest."""
+    old_ids: frozenset[int]
+    """The ids of the model's tokens, without its padding rows."""
 
     @classmethod
     def between(cls, old: Definition, new: Definition, old_rows: int, rows: int) -> TokenMap:
@@ -45,11 +48,11 @@ class TokenMap:
         old_keys = _meanings(old, old.vocabulary.tokens)[:old_rows]
         new_keys = _meanings(new, _as_old_tokenizer_sees(old, new))
         known: dict[Key, int] = {}
-        for rank in range(max(map(len, old_keys))):  # a meaning goes to the token that has it first on its list
+        for rank in range(max(map(len, old_keys))):  # where tokens share a key, it goes to the one that ranks it best
             for index, keys in enumerate(old_keys):
                 if rank < len(keys):
                     known.setdefault(keys[rank], index)
-        lengths = {index: len(keys[0][1]) for index, keys in enumerate(old_keys) if keys}
+        old_ids = frozenset(index for index, keys in enumerate(old_keys) if keys)
 
         kept, texts = {}, {}
         for index, keys in enumerate(new_keys + [[]] * (rows - len(new_keys))):
@@ -57,18 +60,31 @@ class TokenMap:
                 kept[index] = found[0]
             elif keys:
                 texts[index] = keys[0][1]
-            elif index < old_rows and index not in lengths:  # padding in both
+            elif index < old_rows and index not in old_ids:  # padding in both
                 kept[index] = index
         kept |= {after: before for after, before in _renamed(old, new, kept).items() if before < old_rows}
         texts = {index: text for index, text in texts.items() if index not in kept}
-        usable = lengths.keys() - {old.vocabulary.unknown}
+        usable = old_ids - {old.vocabulary.unknown}
         spelled = zip(texts, _encode(old, list(texts.values())), strict=True)
         pieces = {index: [piece for piece in ids if piece in usable] for index, ids in spelled}
-        return cls(rows, kept, {index: ids for index, ids in pieces.items() if ids}, lengths)
+        pieces = {index: ids for index, ids in pieces.items() if ids}
+        # BPE learns common tokens first. Where a vocabulary has scores, those say which tokens are common.
+        scores = new.vocabulary.scores or [0.0] * rows
+        ordinary = sorted(pieces.keys() - new.added.values(), key=lambda index: (-scores[index], index))
+        return cls(rows, kept, pieces, {index: _script(texts[index]) for index in ordinary}, old_ids)
+
+
+def _script(text: bytes) -> str:
+    """The script of the first letter, such as LATIN. A token with no letter gets the Unicode category of its end."""
+    characters = text.decode(errors="replace")
+    for character in characters:
+        if unicodedata.category(character)[0] in "LM":
+            return unicodedata.name(character, "").partition(" ")[0]
+    return unicodedata.category(characters[-1])[0]
 
 
 def _meanings(definition: Definition, texts: list[bytes]) -> list[list[Key]]:
-    """For each id, the keys that it answers to, best first. An id that stands for nothing has none."""
+    """Returns the keys that each id can be matched by, best first. A padding id has none."""
     vocabulary = definition.vocabulary
     keys: list[list[Key]] = [[("text", text)] if text else [] for text in texts]
     for byte, index in vocabulary.fallback.items():
@@ -83,8 +99,10 @@ def _meanings(definition: Definition, texts: list[bytes]) -> list[list[Key]]:
 
 
 def _renamed(old: Definition, new: Definition, kept: dict[int, int]) -> dict[int, int]:
-    """Special tokens that have another name for the same role. No row is given twice: a pad token with the output
-    row of the end token would take half of its probability."""
+    """Returns the old id of each special token that has the same role under another name.
+
+    No row is given twice, because a pad token with the output row of the end token would take half of its probability.
+    """
     pairs: dict[int, int] = {}
     taken = set(kept.values())
     for role in ("eos", "bos", "pad", "unk"):
@@ -116,7 +134,7 @@ def _replace(replacer: Replacer, texts: list[bytes]) -> list[bytes]:
 
 
 def _encode(definition: Definition, texts: list[bytes]) -> Iterator[list[int]]:
-    """Each text as one word. A model of whole characters has only fallback tokens for parts of characters."""
+    """Encodes each text as one word. Unless the tokenizer is byte-level, part of a character becomes fallback bytes."""
     parts = [[text] if definition.byte_level else _cut_at_stray_bytes(text) for text in texts]
     words = [part for cut in parts for part in cut if isinstance(part, bytes)]
     encoded = iter(Tokenizer.from_definition(definition).encode_words(words))

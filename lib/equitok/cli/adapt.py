@@ -2,6 +2,9 @@
 
 import click
 
+from equitok.cli import options
+from equitok.cli.options import Pairs
+
 
 @click.command("adapt")
 @click.argument("model")
@@ -13,7 +16,8 @@ import click
     metavar="M",
     help="Pad the embeddings to a multiple of M rows. Default: as the model's were padded.",
 )
-def command(model: str, tokenizer: str, out: str, pad_to_multiple: int | None) -> None:
+@options.per_language("--check", help="Print bits per byte on this text, before and after. Repeatable. Needs torch.")
+def command(model: str, tokenizer: str, out: str, pad_to_multiple: int | None, check: Pairs) -> None:
     """Give MODEL another tokenizer, and write a folder that transformers loads.
 
     MODEL is a folder, a URI or a hub name. Tokens that it had keep their embeddings. New ones start from their pieces,
@@ -21,5 +25,7 @@ def command(model: str, tokenizer: str, out: str, pad_to_multiple: int | None) -
     """
     from equitok.commands.adapt import adapt
 
-    done = adapt(model, tokenizer, out, pad_to_multiple=pad_to_multiple)
+    done = adapt(model, tokenizer, out, pad_to_multiple=pad_to_multiple, check=options.one_each("--check", check))
     click.echo(f"Model: {out} ({done.kept:,} tokens kept, {done.new:,} new, {done.dropped:,} dropped)")
+    for lang, (before, after) in done.bits_per_byte.items():
+        click.echo(f"{lang}: {before:.3f} bits per byte before, {after:.3f} after ({after / before - 1:+.1%})")

@@ -5,34 +5,40 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from math import gcd, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
-from equitok.adapting.checkpoint import CONFIG, GENERATION_CONFIG, INDEX, Checkpoint, Source
+from equitok.adapting import scoring
+from equitok.adapting.checkpoint import CONFIG, GENERATION_CONFIG, INDEX, Checkpoint, Source, on_this_machine
 from equitok.adapting.configs import Renumbering
 from equitok.adapting.embeddings import Embeddings
-from equitok.adapting.output import NewFile, check_unused, new_folder
+from equitok.adapting.other_files import unchanged_files
+from equitok.adapting.output import Writer, leftovers, write_whole
 from equitok.adapting.rows import adapted_rows
-from equitok.adapting.tokenizer import write_tokenizer
+from equitok.adapting.tokenizer import fitted
 from equitok.adapting.tokens import TokenMap
 from equitok.core.errors import EquitokError
-from equitok.core.progress import Progress
+from equitok.core.progress import Progress, log
 from equitok.formats import read_definition
+from equitok.formats.companions import write_renumbered
+from equitok.formats.locating import locate
 from equitok.model.definition import Definition
 from equitok.runtime import Tokenizer
 from equitok.storage.files import files_below
-from equitok.storage.locations import as_location
+from equitok.storage.locations import Location, as_location
+from equitok.storage.overlap import refuse_overlap
 
 _LARGEST_MULTIPLE = 1 << 16
 
 
 @dataclass(frozen=True)
 class Adaptation:
-    """What `adapt` did, in numbers of tokens."""
+    """What `adapt` did."""
 
     kept: int
     """Tokens whose rows were copied."""
@@ -42,6 +48,8 @@ class Adaptation:
     """Tokens of the model that the new tokenizer lacks."""
     rows: int
     """The new `vocab_size`: kept and new tokens, and any padding."""
+    bits_per_byte: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each language in `check`, the figure before adapting and after it."""
 
 
 def adapt(
@@ -50,12 +58,14 @@ def adapt(
     out: str | os.PathLike[str],
     *,
     pad_to_multiple: int | None = None,
+    check: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> Adaptation:
     """Writes `model` with `tokenizer` in place of its own, and returns how many tokens were kept, added and dropped.
 
     `model` is a folder, a URI or a hub name, with safetensors weights. `tokenizer` is a `Tokenizer` or anything that
     `Tokenizer.load` takes. `out` is a path or URI that is missing or empty. The embedding matrices are padded to
-    `pad_to_multiple` rows, and by default as the model's were.
+    `pad_to_multiple` rows, and by default as the model's were. `check` gives a text for each language, on which the
+    model is scored before and after. Only that needs torch.
 
     A token that the model had keeps its rows bit for bit. A new one starts from its pieces in the old tokenizer, so the
     model needs training before it uses new tokens well. Raises EquitokError, with nothing written, for a model or
@@ -63,40 +73,48 @@ def adapt(
 
     >>> equitok.extend("openai-community/gpt2", {"am": "am.txt"}, 8000, out="run")
     >>> equitok.adapt("openai-community/gpt2", "run", "gpt2-am")
-    Adaptation(kept=50257, new=8000, dropped=0, rows=58257)
+    Adaptation(kept=50257, new=8000, dropped=0, rows=58257, bits_per_byte={})
     """
     if pad_to_multiple is not None and not 1 <= pad_to_multiple <= _LARGEST_MULTIPLE:
         raise EquitokError(f"--pad-to-multiple takes 1 to {_LARGEST_MULTIPLE:,}, not {pad_to_multiple}.")
+    if check:
+        scoring.require_torch("--check")
     target = as_location(out)
-    check_unused(target)
+    leftovers(target)  # refuses a folder that is in use before any work is done
     new = tokenizer.definition if isinstance(tokenizer, Tokenizer) else read_definition(tokenizer)
     _check_kind(new, "The new tokenizer")
     source = Source.find(model)
+    tokenizer_file = None if isinstance(tokenizer, Tokenizer) else locate(tokenizer)
+    refuse_overlap(target, [source.folder, tokenizer_file, *(check or {}).values()])
+    texts = _read_texts(check or {})
     old = _own_tokenizer(source)
     checkpoint = source.checkpoint()
-    embeddings = Embeddings.of(checkpoint)
-
+    if check:
+        scoring.check_scorable(checkpoint.config)
+    embeddings, new = Embeddings.of(checkpoint), fitted(old, new, checkpoint.config)
     size = len(new.vocabulary.tokens)
     rows = _rows(len(old.vocabulary.tokens), embeddings.rows, size, pad_to_multiple)
     tokens = TokenMap.between(old, new, embeddings.rows, rows)
-    renumbering = Renumbering(old, new, embeddings.rows, tokens)
-    documents = {
-        INDEX: _index(checkpoint, embeddings, rows),
-        GENERATION_CONFIG: renumbering.generation_config(checkpoint.generation_config),
-        CONFIG: renumbering.config(checkpoint.config),  # last, so that a folder that has it is whole
-    }
-    with new_folder(target) as new_file:
-        for file in checkpoint.companions():
-            with new_file(file.name) as path:
-                path.write_bytes(file.read_bytes())
-        _write_tokenizer(old, new, checkpoint, new_file)
-        _write_weights(checkpoint, embeddings, tokens, new_file)
-        for name, document in documents.items():
-            if document is not None:
-                with new_file(name) as path:
-                    path.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
-    kept = [index for index in tokens.kept if index < size]
-    return Adaptation(len(kept), size - len(kept), len(tokens.lengths.keys() - tokens.kept.values()), rows)
+
+    _write_model(checkpoint, embeddings, Renumbering(old, new, embeddings.rows, tokens), target)
+    before, after = (_scores(folder, texts) for folder in (checkpoint.folder, target))
+    kept, dropped = sum(index < size for index in tokens.kept), len(tokens.old_ids - set(tokens.kept.values()))
+    return Adaptation(kept, size - kept, dropped, rows, {lang: (before[lang], after[lang]) for lang in texts})
+
+
+def _read_texts(paths: Mapping[str, str | os.PathLike[str]]) -> dict[str, list[str]]:
+    if not paths:
+        return {}
+    from equitok.evaluation import Text  # slow to load
+
+    return {lang: list(Text.read(path).lines) for lang, path in paths.items()}
+
+
+def _scores(folder: Location, texts: Mapping[str, list[str]]) -> dict[str, float]:
+    if not texts:
+        return {}
+    with on_this_machine(folder) as path:
+        return scoring.score_folder(path, texts)
 
 
 def _own_tokenizer(source: Source) -> Definition:
@@ -120,14 +138,43 @@ def _check_kind(definition: Definition, subject: str) -> None:
 
 
 def _rows(old_size: int, old_rows: int, size: int, multiple: int | None) -> int:
-    """A padded matrix stays as it is while new tokens fit, and otherwise keeps its power of two, up to 128."""
+    """Returns the new number of rows. By default, a padded matrix keeps its size if the new tokens fit in it.
+
+    If they do not, it is padded to the same power of two as before, up to 128.
+    """
     if multiple is None and old_size <= size <= old_rows:
         return old_rows
     multiple = multiple or (gcd(old_rows, 128) if old_rows > old_size else 1)
     return size + -size % multiple
 
 
+def _write_model(model: Checkpoint, embeddings: Embeddings, renumbering: Renumbering, target: Location) -> None:
+    tokens = renumbering.tokens
+    documents = {
+        INDEX: _index(model, embeddings, tokens.rows),
+        GENERATION_CONFIG: renumbering.generation_config(model.generation_config),
+        CONFIG: renumbering.config(model.config),  # last, so that transformers cannot load an unfinished folder
+    }
+    weights = {shard.file.name: shard for shard in model.shards}
+    copied, outdated = unchanged_files(model.folder, embeddings.rows, {*weights, *documents})
+    replacements = {name: partial(adapted_rows, tokens, role) for name, role in embeddings.roles.items()}
+    files: dict[str, Writer] = {name: partial(_copy, model.folder / name) for name in copied}
+    files |= {name: partial(_put, content) for name, content in _tokenizer_files(renumbering.new, model).items()}
+    with Progress("weights", sum(tensor.size for tensor in model.tensors) >> 20, "MiB") as progress:
+        advance = _counter(progress)
+        for name, shard in weights.items():
+            files[name] = partial(shard.rewrite, rows=tokens.rows, replacements=replacements, advance=advance)
+        for name, document in documents.items():
+            if document is not None:
+                files[name] = partial(_put, json.dumps(document, indent=2).encode() + b"\n")
+        write_whole(target, files)
+    if outdated:
+        names = dict.fromkeys(name.partition("/")[0] for name in outdated)
+        log.info("Left out, since they belong to the old vocabulary: %s.", ", ".join(names))
+
+
 def _index(model: Checkpoint, embeddings: Embeddings, rows: int) -> dict[str, Any] | None:
+    """Returns the index of a model in several files, with its totals corrected."""
     if model.index is None:
         return None
     changed, added = [tensor for tensor in model.tensors if tensor.name in embeddings.roles], rows - embeddings.rows
@@ -135,28 +182,33 @@ def _index(model: Checkpoint, embeddings: Embeddings, rows: int) -> dict[str, An
     metadata["total_size"] = sum(tensor.size for tensor in model.tensors)
     metadata["total_size"] += sum(tensor.size // embeddings.rows * added for tensor in changed)
     if "total_parameters" in metadata:
-        metadata["total_parameters"] += sum(prod(tensor.shape[1:]) * added for tensor in changed)
+        metadata["total_parameters"] += sum(prod(tensor.shape) // embeddings.rows * added for tensor in changed)
     return model.index | {"metadata": metadata}
 
 
-def _write_tokenizer(old: Definition, new: Definition, model: Checkpoint, new_file: NewFile) -> None:
-    with TemporaryDirectory(prefix="equitok-") as folder:
-        write_tokenizer(old, new, model.config, Path(folder))
-        for name in files_below(Path(folder)):
-            with new_file(name) as path:
-                shutil.copyfile(Path(folder, name), path)
+def _tokenizer_files(new: Definition, model: Checkpoint) -> dict[str, bytes]:
+    with TemporaryDirectory(prefix="equitok-") as scratch:
+        write_renumbered(new, Path(scratch), locate(model.folder))
+        names = [name for name in files_below(Path(scratch)) if name not in (CONFIG, GENERATION_CONFIG)]
+        return {name: Path(scratch, name).read_bytes() for name in names}
 
 
-def _write_weights(model: Checkpoint, embeddings: Embeddings, tokens: TokenMap, new_file: NewFile) -> None:
-    replacements = {name: partial(adapted_rows, tokens, role) for name, role in embeddings.roles.items()}
+def _copy(file: Location, target: IO[bytes]) -> None:
+    with file.open("rb") as source:
+        shutil.copyfileobj(source, target)
+
+
+def _put(content: bytes, target: IO[bytes]) -> None:
+    target.write(content)
+
+
+def _counter(progress: Progress) -> Callable[[int], None]:
+    """Returns a function that adds a number of bytes to a progress bar that counts MiB."""
     done = 0
-    with Progress("weights", sum(tensor.size for tensor in model.tensors) >> 20, "MiB") as progress:
 
-        def advance(size: int) -> None:
-            nonlocal done
-            done += size
-            progress.reach(done >> 20)
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        progress.reach(done >> 20)
 
-        for shard in model.shards:
-            with new_file(shard.file.name) as path:
-                shard.rewrite(path, tokens.rows, replacements, advance)
+    return advance

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from equitok.core.progress import log
 from equitok.exports.added_tokens import overlaps, unsupported_options
@@ -180,34 +180,12 @@ def _add_special_ids(writer: GGUFWriter, definition: Definition, model: ModelIds
 
 
 def _role_ids(definition: Definition) -> dict[str, int]:
-    """The id of each role. A token that the post-processor puts first serves as bos if no token has that role."""
-    first = _framing(definition)[0][:1]
-    return dict(zip(["bos"], first, strict=False)) | {
-        role: definition.specials[token] for role, token in definition.roles.items()
-    }
+    """The id of each role. If no token has the role bos, a token that is put before each text serves as that."""
+    before, _ = _framing(definition)
+    ids = {"bos": before[0]} if before else {}
+    return ids | {role: definition.specials[token] for role, token in definition.roles.items()}
 
 
-def _framing(definition: Definition) -> tuple[list[int], list[int]]:
-    """The ids that transformers puts before a text, and after it."""
-    is_own = definition.add_bos or definition.add_eos
-    before, after = _processor_framing(None if is_own else definition.inherited.post_processor)
-    if definition.wants_bos and not before:
-        before = [definition.specials[definition.roles["bos"]]]
-    return before, [definition.specials[definition.roles["eos"]]] if definition.add_eos else after
-
-
-def _processor_framing(processor: dict[str, Any] | None) -> tuple[list[int], list[int]]:
-    match processor:
-        case {"type": "Sequence", "processors": steps}:
-            frames = [_processor_framing(step) for step in steps]
-            return [id for before, _ in frames[::-1] for id in before], [id for _, after in frames for id in after]
-        case {"type": "TemplateProcessing", "single": items, "special_tokens": known}:
-            sides: tuple[list[int], list[int]] = ([], [])
-            for number, item in enumerate(items):
-                if "SpecialToken" in item:
-                    is_after = any("Sequence" in earlier for earlier in items[:number])
-                    sides[is_after].extend(known[item["SpecialToken"]["id"]]["ids"])
-            return sides
-        case {"cls": [_, int(first)], "sep": [_, int(last)]}:
-            return [first], [last]
-    return [], []
+def _framing(definition: Definition) -> list[list[int]]:
+    """The ids that transformers puts before a text, and those after it."""
+    return [[index for _, index in side] for side in definition.framing]

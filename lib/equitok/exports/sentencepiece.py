@@ -20,7 +20,9 @@ ADVICE = "Use another --format, or train with --recipe compact."
 
 def obstacles(definition: Definition) -> list[Obstacle]:
     """Returns why SentencePiece would give other ids."""
-    if definition.inherited.sentencepiece is not None:  # Equitok encodes such a model as that library does
+    spacing = definition.scheme.spacing
+    # A model from SentencePiece is encoded as that library does, unless a class of transformers spaces text otherwise.
+    if definition.inherited.sentencepiece is not None and (not spacing or spacing.in_normalizer):
         return _added_token_obstacles(definition)
     if definition.byte_level:
         reason = "its tokens are whole characters, and this tokenizer is byte-level"
