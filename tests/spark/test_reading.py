@@ -20,10 +20,10 @@ from equitok.settings import Settings
 from equitok.spark import backend, capacity, fetching, parts
 from equitok.spark.backend import SparkBackend
 from equitok.spark.cluster import check_output, on_session
-from equitok.spark.exchange import as_frame
 from equitok.storage import routes
 from equitok.storage.files import write_files
 from equitok.storage.locations import as_location
+from spark_frames import as_frame
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from equitok.core.errors import EquitokError
 from equitok.merges import Policy
 from equitok.merges.sharded import ShardedEngine
 from equitok.settings import recipes
-from equitok.spark.exchange import as_frame
 from equitok.spark.sharded import spark_engine
 from merge_twin import Case, table
+from spark_frames import as_frame
 
 CASE = Case([("a", line, 1) for line in prose.lines("en", 200)], Policy(tokens=300))
 

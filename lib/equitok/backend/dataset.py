@@ -34,7 +34,7 @@ class Dataset(Protocol):
         """The rows of both, which have one schema."""
 
     def sum_counts(self) -> Dataset:
-        """Adds up the column `count` over rows that agree in every other column. WORDS that sum to 0 are left out."""
+        """Adds up the column `count` over rows that agree in every other column."""
 
     def top(self, lang: str, limit: int) -> pa.Table:
         """`most_frequent` of one language in a table of WORDS."""
@@ -54,8 +54,6 @@ class Backend(Protocol):
     """Whether the run's tables are Delta, for its user to read, or only the pipeline's own files."""
     stage: str
     """The label under which progress is shown."""
-
-    saves_forks_in_place: bool
 
     def read(self, sources: Sequence[Source]) -> Dataset:
         """The sources' records, as `equitok.reading.RECORDS`."""

@@ -31,6 +31,7 @@ from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languag
 from equitok.text.sums import WordSums
 
 Piece = Callable[[], Batches]
+"""Reads one part of a dataset, such as a split."""
 _Item = TypeVar("_Item")
 _ROWS_PER_BATCH = 1 << 16
 
@@ -46,6 +47,7 @@ class _Job:
         self._done = self._total = 0
 
     def share_out(self, pieces: Sequence[Piece]) -> list[Batches]:
+        """Returns one stream of batches for each thread. A thread that finishes a piece takes the next free one."""
         self._total += len(pieces)
         rest = iter(pieces[self.threads :])
         return [self._read(chain(pieces[thread : thread + 1], rest)) for thread in range(self.threads)]
@@ -62,7 +64,7 @@ class _Job:
 
 
 class _Words(WordSums):
-    """Sums WORDS as they arrive, so that memory follows the distinct words and not the flushes."""
+    """Sums WORDS as they arrive, so that memory grows with the distinct words and not with the batches."""
 
     def __init__(self, backend: LocalBackend) -> None:
         super().__init__()
@@ -182,7 +184,6 @@ class LocalBackend:
 
     name = "in-process"
     publishes_tables = False
-    saves_forks_in_place = False
 
     def __init__(self, tables: Path, settings: Settings) -> None:
         self.settings = settings

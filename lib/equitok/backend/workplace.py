@@ -1,4 +1,4 @@
-"""Where a job works: the folder that it writes, and the Spark cluster, if any, that it runs on."""
+"""Opens what a job needs before it runs: its output folder, and its Spark cluster if it has one."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from equitok.storage.locations import Uri, as_location, local_path
 from equitok.storage.overlap import refuse_overlap
 
 Inputs = Mapping[str | None, Sequence[Any]]
-"""Per language, its paths, iterables of documents and DataFrames. Under None, tables with a language column."""
+"""Each language's paths, iterables and DataFrames. The key None holds tables that have a language column."""
 
 
 class Cluster(Protocol):
@@ -51,9 +51,9 @@ def named_uris(*named: object) -> list[Uri]:
 def start_for(
     uris: Sequence[Uri], open_cluster: Callable[[], AbstractContextManager[_SomeCluster]] | None
 ) -> Iterator[Callable[[], AbstractContextManager[_SomeCluster]] | None]:
-    """Starts Spark now if there are `uris` to read, since only its Hadoop may reach them. Gives `open_cluster` back.
+    """Gives a function that opens the cluster. If there are `uris` to read, starts Spark now and keeps it running.
 
-    A job without URIs is checked before it waits for Spark.
+    Spark's settings may hold the credentials for those. A job without URIs has its input checked before Spark starts.
     """
     if open_cluster is None or not uris:
         yield open_cluster

@@ -1,4 +1,4 @@
-"""Where stages run on Spark. Nothing outside this package imports pyspark."""
+"""Runs stages on Spark. Nothing outside this package imports pyspark."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def train(
 
     `recipe`, `out` and `settings` are those of `equitok.train`. On a cluster, `out` must be a place that the executors
     can write to. The session stays open, and none of its settings is changed. Returns the tokenizer. Raises
-    EquitokError for bad input, or if the session lacks Delta Lake or is not of Spark 3.5 to 4.2.
+    EquitokError for bad input, or if the session is not of Spark 3.5 to 4.2.
 
         tokenizer = equitok.spark.train(spark, {"ar": arabic, "en": english}, out="s3a://bucket/run", vocab_size=32000)
     """

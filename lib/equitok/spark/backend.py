@@ -64,7 +64,6 @@ class SparkBackend:
 
     name = "spark"
     publishes_tables = True
-    saves_forks_in_place = True
 
     def __init__(self, session: SparkSession, folder: Folder, settings: Settings) -> None:
         self.session = session

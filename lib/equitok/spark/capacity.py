@@ -30,7 +30,7 @@ def is_enabled(session: SparkSession, key: str) -> bool:
 
 
 def _count(session: SparkSession, key: str) -> int | None:
-    """None also for a word such as "auto"."""
+    """Returns a setting that is a number, or None if it is unset or a word such as "auto"."""
     value = (setting(session, key) or "").strip()
     return int(value) if value.isdecimal() else None
 

@@ -23,7 +23,7 @@ _PACKED_ROWS = 1 << 17
 
 @dataclass(frozen=True)
 class Feed:
-    """A DataFrame, and the task that makes batches of it. Kept apart so that later tasks can run in the same worker."""
+    """A DataFrame, and the task that turns its rows into batches. Later tasks can then run in the same worker."""
 
     frame: DataFrame
     task: Task
@@ -32,7 +32,7 @@ class Feed:
 
 
 def _as_taken(session: SparkSession, schema: pa.Schema) -> pa.Schema:
-    """Spark exchanges strings with 32-bit offsets unless the session says otherwise."""
+    """Returns the schema with the offsets that Spark takes: 32 bits, unless the session says otherwise."""
     text, binary = pa.string(), pa.binary()
     if is_enabled(session, "spark.sql.execution.arrow.useLargeVarTypes"):
         text, binary = pa.large_string(), pa.large_binary()
@@ -60,12 +60,6 @@ def as_feed(session: SparkSession, table: pa.Table, partitions: int = 1) -> Feed
     """
     parts = [table.take(np.arange(first, table.num_rows, partitions)) for first in range(partitions)]
     return Feed(session.range(partitions, numPartitions=partitions), partial(_unpack_parts, [*map(_pack, parts)]))
-
-
-def as_frame(session: SparkSession, table: pa.Table, partitions: int = 1) -> DataFrame:
-    """Returns the table as a DataFrame, partitioned as by `as_feed`. Spark 3.5's `createDataFrame` takes no table."""
-    feed = as_feed(session, table, partitions)
-    return mapped(feed.frame, [feed.task], table.schema)
 
 
 def pack_batches(schema: pa.Schema, batches: Batches) -> Batches:

@@ -83,6 +83,7 @@ class _Job:
             self._outcome.set_exception(error)
 
     def is_working(self) -> bool:
+        """Whether any task of the job is running. Raises the job's error if it has ended."""
         if self._outcome.done():
             self._outcome.result()
             raise EquitokError("The shards' job ended before the merges did. Run the same command again.")
@@ -94,7 +95,7 @@ class _Job:
     def end(self, grace_seconds: float) -> None:
         self._thread.join(grace_seconds)
         if self._thread.is_alive():
-            with suppress(Exception):  # the JVM may be gone, and what ended the merges says more
+            with suppress(Exception):  # if the JVM is gone, the error that ended the merges is the one to show
                 self._context.cancelJobGroup(self._group)
             self._thread.join(_SECONDS_TO_END)
 
@@ -107,8 +108,8 @@ def spark_engine(initial: InitialVocabulary, words: DataFrame, settings: Setting
         raise EquitokError(reason)
     count = settings.shards or running_slots(session) or 1
     with closing(_listen(session, settings)) as listener:
-        # By hash, so that a task that is tried again holds the same rows. Spark gives up on a failed barrier stage
-        # that ends a job, and retries one that feeds a shuffle: hence the second, empty one.
+        # Words are partitioned by hash, so that a retried task holds the same rows. Spark retries a failed barrier
+        # stage only if it feeds a shuffle, so an empty shuffle follows it.
         task: Any = partial(_hold_shard, listener.access, initial)
         job = _Job(words.repartition(count, "word").mapInArrow(task, "none int", barrier=True).repartition(1))
         grace_seconds = 0

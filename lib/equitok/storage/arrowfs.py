@@ -20,8 +20,8 @@ from equitok.storage.s3 import S3_SCHEMES, aws_endpoint, aws_region
 _HADOOP_SCHEMES = ("hdfs", "viewfs")
 _SCHEMES = (*S3_SCHEMES, "gs", "gcs", "abfs", "abfss", *_HADOOP_SCHEMES)
 _QUERIES = dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=20")  # or a store out of reach takes 15 minutes to tell
-_S3_ATTEMPTS = 9
-"""The waits between attempts double from 50 ms, so a request is given up after about 13 seconds."""
+_S3_ATTEMPTS = 8
+"""The waits between attempts double from 50 ms, so a request is given up after about 6 seconds."""
 _LARGEST_COPY = 5 * 10**9
 """The most bytes that S3 copies in one request, which is how Arrow moves a file there."""
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 LOG = "_delta_log"
+_LAST_CHECKPOINT = "_last_checkpoint"
 
 
 @contextmanager
@@ -78,12 +79,13 @@ def reading_log(table: Location, version: int | None) -> Iterator[DeltaTable]:
 
 
 def _since_checkpoint(log: Location, version: int | None) -> list[str]:
-    """The names of the files of a log that describe a version."""
-    names, first = list(sizes_below(log)), 0
+    """Returns the names of the files of a log that are needed to describe a version."""
+    first = 0
     with suppress(OSError, ValueError, KeyError):
-        first = json.loads((log / "_last_checkpoint").read_bytes())["version"] if "_last_checkpoint" in names else 0
+        first = json.loads((log / _LAST_CHECKPOINT).read_bytes())["version"]
     if version is not None and version < first:
         first = 0
+    names = sizes_below(log).keys() - {_LAST_CHECKPOINT}  # it may come to name a checkpoint that is not listed here
     return [name for name in names if not re.match(r"\d{20}\.", name) or int(name[:20]) >= first]
 
 

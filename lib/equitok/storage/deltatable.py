@@ -23,7 +23,8 @@ from equitok.storage.locations import Location, as_location
 from equitok.storage.streams import open_binary
 
 _BATCH_BYTES = 2 << 20
-_DATA_FILE = re.compile(r"(\w\w/)?\.?part-.*\.parquet(\.crc)?")
+DATA_FILE = re.compile(r"(\w\w/)?\.*(part-.*\.parquet|deletion_vector_.*\.bin)(\.\w+\.partial)?(\.crc)?")
+"""What Equitok or Spark writes into a table's folder. Under column mapping, Spark uses folders of two characters."""
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,11 @@ def read_table(table: Location) -> pa.Table:
 def vacuum(table: Location) -> int:
     """Deletes the data files that the table's newest version lacks, and returns their bytes."""
     live = snapshot(table).files
-    dead = {name: size for name, size in sizes_below(table).items() if _DATA_FILE.fullmatch(name) and name not in live}
+    needs_vectors = any(file.rows.deleted for file in live.values())
+    dead = {
+        name: size
+        for name, size in sizes_below(table).items()
+        if DATA_FILE.fullmatch(name) and name not in live and not (needs_vectors and "deletion_vector_" in name)
+    }
     remove_files(table, dead)
     return sum(dead.values())

@@ -15,14 +15,14 @@ from equitok.storage.drivers import DISK_FULL, PARTIAL
 from equitok.storage.locations import Location, Uri, as_location
 
 TRANSFERS = 8
-"""How many requests go to another file system at once."""
+"""How many requests one process sends to a remote file system at once."""
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @contextmanager
 def naming_path(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Adds `path` to the OSError of a full disk in the block, unless it names a file. A failed write names none."""
+    """Adds `path` to an OSError for a full disk inside the block, since a failed write does not name its file."""
     try:
         yield
     except OSError as error:
@@ -111,7 +111,7 @@ def remove_files(folder: Location, names: Iterable[str]) -> None:
 
 
 def exchange(first: Path, second: Path) -> bool:
-    """Swaps two folders in one step. False where the system or the file system cannot."""
+    """Swaps two folders in one step. Returns False if the operating system or the file system cannot."""
     libc = ctypes.CDLL(None)
     if hasattr(libc, "renameat2"):
         return bool(libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0)

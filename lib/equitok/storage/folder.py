@@ -1,4 +1,4 @@
-"""A folder that Equitok writes into: one writer at a time, outputs that appear whole, and others' files left alone."""
+"""An output folder. It has one writer at a time, its outputs appear whole, and files of others are left alone."""
 
 from __future__ import annotations
 
@@ -29,14 +29,18 @@ _KINDS = {"run": "a training run", "tokens": "token shards", "resized": "a resiz
 
 
 class Folder:
-    """Work is done under `private`, then published. `state` lists what is ours, and holds the writer's own notes."""
+    """An open output folder. A command works under `private`, and then publishes the finished files.
+
+    `state` is stored in the folder. Its key `owned` lists the names that Equitok wrote, and so may replace or delete.
+    Commands keep what they need for resuming under other keys.
+    """
 
     def __init__(self, root: Path, mirror: Mirror | None = None) -> None:
         self.root = root
-        """Where this process works: the folder itself, or the mirror of a remote one."""
+        """The local folder in which this process works: `target` itself, or its mirror if it is remote."""
         self.mirror = mirror
         self.target: Location = mirror.uri if mirror else root
-        """The folder itself."""
+        """The path or URI that the user named."""
         self.location = str(self.target)
         self.private = root / PRIVATE
         self.state: dict[str, Any] = _read_state(root, self.location)
@@ -47,7 +51,7 @@ class Folder:
         return self.mirror is not None
 
     def reserve(self, kind: Kind, names: Iterable[str] = ()) -> None:
-        """Takes the folder for this kind of output. Raises EquitokError if other output or `names` would be lost."""
+        """Marks the folder as holding this kind of output. Raises EquitokError if that would destroy other files."""
         held = self.state.get("kind", kind)
         if held != kind and (held == "run" or "tokens" in (held, kind)):
             raise EquitokError(f"{self.location} holds {_KINDS[held]}, which would be lost. Choose another --out.")
@@ -55,13 +59,13 @@ class Folder:
         self.state["kind"] = kind
 
     def save_state(self) -> None:
-        """Stores `state`, after everything else that changed in a remote folder's mirror."""
+        """Stores `state`. For a remote folder, first uploads everything else that has changed in the mirror."""
         write_json(self.root / STATE, self.state)
         if self.mirror:
             self.mirror.sync()
 
     def check_free(self, names: Iterable[str]) -> None:
-        """Raises EquitokError if a file or folder of one of these names is there and is not ours."""
+        """Raises EquitokError if one of these names is taken by a file or folder that Equitok did not write."""
         for name in sorted(set(names) - set(self.state["owned"])):
             path = self.root / name
             if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
@@ -71,14 +75,14 @@ class Folder:
                 )
 
     def claim(self, names: Iterable[str]) -> None:
-        """Records names as ours before they are written, so that a crash cannot disown them."""
+        """Records names as owned. Call it before writing them, so that a rerun after a crash may replace them."""
         names = set(names)
         self.check_free(names)
         self.state["owned"] = sorted(names.union(self.state["owned"]))
         self.save_state()
 
     def publish(self, draft: Path, names: Iterable[str], *, retire: Iterable[str] = ()) -> None:
-        """Copies files from `draft` into the folder, and removes those in `retire` that are ours.
+        """Copies files from `draft` into the folder, and removes the owned files that `retire` names.
 
         All copying comes first, so a full disk changes nothing. Each subfolder then changes in one step.
         """
@@ -100,6 +104,7 @@ class Folder:
         self.save_state()
 
     def _install(self, staged: Path, top: str, retired: set[str]) -> None:
+        """Moves the staged file or subfolder `top` into place, in one step if the file system can."""
         new, old = staged / top, self.root / top
         if new.is_file() or (new.exists() and not os.path.lexists(old)):
             new.replace(old)
@@ -117,7 +122,7 @@ class Folder:
             old.rmdir()
 
     def _swap(self, staged: Path, top: str, outdated: set[str]) -> bool:
-        """Links all that stays into the new subfolder, and swaps the two."""
+        """Links the files that stay into the staged subfolder, and swaps the two. Returns False if it cannot."""
         old = self.root / top
         entries = list(old.iterdir())
         if old.is_symlink() or any(entry.is_symlink() or not entry.is_file() for entry in entries):
@@ -132,7 +137,7 @@ class Folder:
 
 
 def emptied(folder: Path) -> Path:
-    """Makes a folder under `Folder.private` exist and hold nothing, and returns it."""
+    """Makes a folder under `Folder.private`, or empties it, and returns it."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
@@ -145,7 +150,7 @@ def _same(first: Path, second: Path) -> bool:
 
 def _read_state(root: Path, location: str) -> dict[str, Any]:
     if not (root / STATE).exists():
-        manifest = read_manifest(root)  # a run that was copied without its hidden folder is still ours
+        manifest = read_manifest(root)  # a run that was copied without its hidden folder still owns its files
         found = (
             {"kind": manifest["kind"], "owned": [MANIFEST, *filter(is_inside, manifest["files"])]} if manifest else {}
         )
@@ -173,7 +178,7 @@ def read_manifest(root: Path) -> dict[str, Any]:
 
 
 def is_inside(name: str) -> bool:
-    """Whether a stored name stays within its folder."""
+    """Whether a relative name from a state or a manifest leads to a file inside the folder."""
     return not {"", ".", ".."}.intersection(name.split("/"))
 
 
@@ -195,7 +200,7 @@ def open_folder(location: str | os.PathLike[str], *, work: bool = True) -> Itera
 
 @contextmanager
 def _locked(path: Path) -> Iterator[Path]:
-    """The system drops the lock when its holder dies."""
+    """Holds a local folder's lock. The operating system releases it if this process dies."""
     root = path.absolute()
     lock = FileLock(root / PRIVATE / "lock", timeout=0)
     try:

@@ -1,10 +1,11 @@
-"""The names that every output folder has."""
+"""The names of Equitok's own files and folders within an output folder."""
 
 MANIFEST = "manifest.json"
 PRIVATE = ".equitok"
 STATE = f"{PRIVATE}/state.json"
 STAGING = f"{PRIVATE}/out"
 SHARED_INPUT = f"{PRIVATE}/input"
+"""Records that only the driver could read, on their way to executors."""
 ARROW_TABLES = f"{PRIVATE}/tables"
 DELTA_TABLES = "tables"
 FORKS = f"{DELTA_TABLES}/{PRIVATE}"

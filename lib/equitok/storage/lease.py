@@ -117,7 +117,7 @@ def holding(folder: Uri) -> Iterator[Lease]:
 
     def keep_alive() -> None:
         while not finished.wait(RENEW_SECONDS):
-            with suppress(Exception):  # a lasting fault shows when the writer itself next renews
+            with suppress(Exception):  # a failure that lasts is raised when the writer itself next renews
                 lease.renew()
 
     thread = threading.Thread(target=keep_alive, daemon=True)

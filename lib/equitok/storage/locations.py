@@ -1,4 +1,4 @@
-"""A location is a `Path` on this machine or a `Uri` on another file system. Both have the same common methods."""
+"""A location is a `Path` on this machine or a `Uri` on a remote file system. They share the common methods."""
 
 from __future__ import annotations
 

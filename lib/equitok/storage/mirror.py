@@ -1,4 +1,4 @@
-"""A local mirror of an output folder on another file system. Work is done in the mirror, and changes are uploaded."""
+"""A local mirror of a remote output folder. The driver works in the mirror, and uploads what it has changed."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ _NOT_MIRRORED = (
     CLAIMS,
 )
 _NESTED = (PRIVATE, "tokenizer")
-"""Other subfolders, which may be someone else's and vast, are listed one level deep."""
+"""These are listed recursively. Other subfolders may be someone else's, and huge, so they are listed one level deep."""
 _CHECKPOINTS = f"{PRIVATE}/scratch/"
 
 
 class Mirror:
-    """Holds the manifest, the state and, with `work`, the rest of the private folder.
+    """Downloads the manifest, the state and, with `work`, the rest of the private folder.
 
-    Other files stand in it as empty ones, which is enough to tell when one of them is in the way.
+    Every other remote file gets an empty placeholder, which is enough to tell that its name is taken.
     """
 
     def __init__(self, uri: Uri, root: Path, lease: leases.Lease, *, work: bool) -> None:
@@ -62,6 +62,7 @@ class Mirror:
             yield from (name for name in names if not name.startswith(_NOT_MIRRORED))
 
     def _stamps(self) -> dict[str, tuple[int, int]]:
+        """Returns the time and the inode of each local file, which change when it is written."""
         stamps = {}
         for name in files_below(self.root):
             if not name.startswith(_NOT_MIRRORED) and not name.endswith(PARTIAL):
@@ -91,7 +92,7 @@ class Mirror:
             self.lease.renew()
             with ThreadPoolExecutor(TRANSFERS) as pool:
                 list(pool.map(transfer, [name for name in changed if name not in last]))
-                list(pool.map(transfer, gone))  # before the state disowns them
+                list(pool.map(transfer, gone))  # while the stored state still lists them as owned
             for name in last:
                 transfer(name)
 
@@ -105,7 +106,7 @@ def open_mirror(uri: Uri, *, work: bool) -> Iterator[Mirror]:
         def upload_checkpoints() -> None:
             while True:
                 is_last = finished.wait(leases.RENEW_SECONDS)
-                with suppress(Exception):  # a lasting fault shows when the state is next saved
+                with suppress(Exception):  # a failure that lasts is raised when the state is next saved
                     mirror.sync(_CHECKPOINTS)
                 if is_last:
                     return

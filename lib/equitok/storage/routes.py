@@ -35,7 +35,9 @@ def choose_driver(scheme: str, authority: str, path: str) -> Driver:
     from equitok.storage.arrowfs import ArrowDriver  # loads pyarrow
 
     if (hadoop := running_hadoop(scheme, authority)) is None:
-        own, fallback = ArrowDriver(scheme, authority), _fallbacks[-1](scheme, authority) if _fallbacks else None
+        server = (("endpoint_override", s3.aws_endpoint()), ("region", s3.aws_region()))
+        own = ArrowDriver(scheme, authority, server)  # a Spark Connect server is not sent the client's keys
+        fallback = _fallbacks[-1](scheme, authority) if _fallbacks else None
     elif hadoop.driver and _is_hadoops_alone(hadoop, scheme):
         return hadoop.driver
     elif scheme not in s3.S3_SCHEMES:

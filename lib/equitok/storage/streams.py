@@ -1,4 +1,4 @@
-"""From a file's bytes to UTF-8. xopen decompresses, and the standard library decodes."""
+"""Opens files, and turns their bytes into UTF-8. xopen decompresses, and the standard library decodes."""
 
 import codecs
 import io
@@ -20,7 +20,7 @@ _ARROW_CODECS = {b"\x04\x22\x4d\x18": "lz4", b"\x50\x2a\x4d\x18": "zstd"}
 # What the decompressors behind xopen raise. They share no base class.
 _DAMAGE = ("EOFError", "IsalError", "LZMAError", "ZstdError", "error")
 
-# What does not decode becomes invalid UTF-8, so that it is rejected along with its own record only.
+# Bytes that do not decode become invalid UTF-8, so that only the record that holds them is rejected.
 _KEEP_INVALID = "equitok.keep_invalid"
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
@@ -48,7 +48,7 @@ class Text:
         return self.encoding == "utf-8" and not self.is_compressed
 
     def readinto(self, buffer: memoryview) -> int:
-        """Fills some of the buffer, and returns how much: 0 only at the end."""
+        """Reads UTF-8 into the buffer, and returns the number of bytes, which is 0 only at the end."""
         if self.encoding == "utf-8":
             return self.bytes.readinto(buffer)
         data = self.characters.read(len(buffer) // 4).encode(errors="surrogateescape")
