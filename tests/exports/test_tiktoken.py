@@ -4,6 +4,7 @@ import pytest
 
 import specimens
 from equitok import EquitokError, Tokenizer, exports
+from equitok.exports.merge_order import makes_every_token, unmade_tokens
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.splitter import SplitRule
@@ -40,6 +41,20 @@ def test_random_merges_are_either_refused_or_encoded_alike(tmp_path):
         text = "".join(chance.choices("aaabbb ", k=500))
         assert theirs.encode(text) == Tokenizer.from_definition(definition).encode(text)
     assert 20 < refused < 180
+
+
+def test_the_quick_check_of_merges_agrees_with_encoding_every_token():
+    chance, results = random.Random(1), []
+    for _ in range(400):
+        vocabulary = Vocabulary()
+        known = [vocabulary.ids[letter] for letter in (b"a", b"b", b"c")[: chance.randint(1, 3)]]
+        for _ in range(chance.randint(1, 6)):
+            left, right = chance.choices(known, k=2)
+            if vocabulary.tokens[left] + vocabulary.tokens[right] not in vocabulary.ids:
+                known.append(vocabulary.merge(left, right))
+        results.append(makes_every_token(vocabulary))
+        assert results[-1] == (not unmade_tokens(Definition(Scheme(SplitRule()), vocabulary), float)), vocabulary.merges
+    assert 100 < sum(results) < 300
 
 
 @pytest.mark.parametrize(

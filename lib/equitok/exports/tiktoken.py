@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from equitok.exports.added_tokens import unsupported_options
 from equitok.exports.json import has_keys
-from equitok.exports.merge_order import some_of, unmade_tokens
+from equitok.exports.merge_order import makes_every_token, some_of, unmade_tokens
 from equitok.exports.obstacles import Obstacle, added_setting, algorithm_setting, no_rewriter, that_apply
 from equitok.exports.registry import ModelIds
 from equitok.exports.split_rules import matches_everything, one_pattern
@@ -84,5 +84,7 @@ def _merge_obstacles(definition: Definition) -> list[Obstacle]:
             return [Obstacle("the tokens' scores are not in the order of their ids")]
         if whole_words:
             return []
+    elif makes_every_token(vocabulary):
+        return []
     broken = [token for token, ids in unmade_tokens(definition, float).items() if len(ids) == 2 or not whole_words]
     return [Obstacle(f"merging in the order of ids does not make {some_of(broken)}")] if broken else []
