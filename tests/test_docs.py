@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shlex
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import equitok
 import prose
 from equitok import cli
 from equitok.settings import recipes
@@ -55,9 +57,14 @@ def test_the_tutorial_leads_from_parquet_to_shards(spark, data):
     Path("model.toml").write_text(blocks("docs/tutorial.md", "toml")[0])
     Path("data/corpus").mkdir()
     pq.write_table(pa.Table.from_pylist(rows), "data/corpus/part-0.parquet")
+    chat = [{"role": "user", "content": "Work?"}, {"role": "assistant", "content": "Play."}]
+    Path("data/chats.jsonl").write_text(json.dumps({"messages": chat}))
+    equitok.Tokenizer.from_default().save("data/current")
     run_commands("docs/tutorial.md")
     names = run_python("docs/tutorial.md")
-    assert names["document"] == prose.lines("am", 200)[0]
+    assert names["document"] in [row["body"] for row in rows]
+    assert all(counts["validation_documents"] for counts in names["manifest"]["languages"].values())
+    assert len(names["tokenizer"]) % 128 == 0
     assert [len(names["tokenizer"].encode(text)) for text in (" Equitok", "<tool_call>")] == [1, 1]
 
 

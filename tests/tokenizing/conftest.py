@@ -3,7 +3,7 @@ import tokenizers
 
 import equitok
 from corpus_files import write
-from equitok.tokenizing.encoding import Job
+from equitok.tokenizing import corpus
 from token_shards import DOCUMENTS
 
 
@@ -30,6 +30,12 @@ def expected(run):
 @pytest.fixture
 def encoded(monkeypatch):
     """The names of the units that get encoded."""
-    names, encode = [], Job.encode
-    monkeypatch.setattr(Job, "encode", lambda job, *rest: (encode(job, *rest), names.append(rest[1])))
+    names, encode = [], corpus.encode_split
+
+    def noting(job, mark, item, folder):
+        receipt = encode(job, mark, item, folder)
+        names.append(item[0].name)
+        return receipt
+
+    monkeypatch.setattr(corpus, "encode_split", noting)
     return names

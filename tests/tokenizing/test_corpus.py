@@ -16,8 +16,8 @@ import equitok
 import runs
 from corpus_files import write
 from equitok.commands.tokenize import tokenize
-from equitok.tokenizing.encoding import Job
-from token_shards import DOCUMENTS, READERS
+from equitok.tokenizing import corpus, joining, units
+from token_shards import DOCUMENTS, READERS, contents
 
 forms = pytest.mark.parametrize("form", READERS)
 
@@ -61,24 +61,41 @@ def test_a_table_under_a_rewriter_decodes_to_its_documents(tmp_path, form):
 
 
 @forms
-def test_a_failed_job_publishes_nothing_and_resumes(tmp_path, monkeypatch, run, inputs, expected, encoded, form):
-    out, encode = tmp_path / "out", Job.encode
+def test_a_failed_job_commits_nothing_and_resumes(tmp_path, monkeypatch, run, inputs, expected, encoded, form):
+    out, encode = tmp_path / "out", corpus.encode_split
 
-    def failing(job, records, name, folder):
-        if name == "001-00002":
+    def failing(job, mark, item, folder):
+        if item[0].name == "001-00002":
             raise OSError("the disk is gone")
-        encode(job, records, name, folder)
+        return encode(job, mark, item, folder)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="the disk is gone"):
-        patch.setattr(Job, "encode", failing)
+        patch.setattr(corpus, "encode_split", failing)
         tokenize(run, inputs, out, partitions=3, form=form)
-    assert runs.published(out) == {}
-    encoded.clear()
+    assert not {"manifest.json", "train.blend", "_delta_log"} & {path.name for path in out.iterdir()}
+    finished = len(encoded)
     tokenize(run, inputs, out, partitions=3, form=form)
-    assert (encoded, READERS[form](out)) == (["001-00002"], expected)
-    before = runs.published(out)
+    assert finished and "001-00002" in encoded[finished:] and len(set(encoded)) == len(encoded)
+    assert READERS[form](out) == expected
+    before, count = runs.published(out), len(encoded)
     tokenize(run, inputs, out, partitions=3, form=form)
-    assert (encoded, runs.published(out)) == (["001-00002"], before)
+    assert (len(encoded), runs.published(out)) == (count, before)
+
+
+@forms
+def test_two_attempts_share_no_file_and_the_loser_is_deleted(tmp_path, monkeypatch, run, inputs, expected, form):
+    encode, names = corpus.encode_split, []
+
+    def twice(*arguments):
+        receipts = [encode(*arguments), encode(*arguments)]
+        names.extend(name for receipt in receipts for name in receipt["pieces"][0]["shard"]["files"])
+        return receipts[0]
+
+    monkeypatch.setattr(corpus, "encode_split", twice)
+    manifest = tokenize(run, inputs, tmp_path / "out", form=form)
+    assert len(set(names)) == len(names) == 2 * len(manifest["shards"])
+    assert {name for name in names if (tmp_path / "out" / name).exists()} == set(manifest["shards"])
+    assert READERS[form](tmp_path / "out") == expected
 
 
 @forms
@@ -90,11 +107,76 @@ def test_only_changed_input_and_lost_shards_are_encoded_again(tmp_path, run, inp
     manifest = tokenize(run, inputs, out, form=form)
     if form == "delta":
         DeltaTable(out).vacuum(retention_hours=0, dry_run=False, enforce_retention_duration=False)
-    assert {path.name for path in out.glob("[!._]*")} == {"manifest.json", *manifest["shards"]}
+    assert {path.name for path in out.glob("[!._]*")} - {"train.blend"} == {"manifest.json", *manifest["shards"]}
     (out / next(iter(manifest["shards"]))).unlink()
     tokenize(run, inputs, out, form=form)
     assert encoded == ["001-00000", "000-00000"]
     assert READERS[form](out) == {"ar": expected["ar"], "en": expected["en"][:5]}
+
+
+def tables(folder, count):
+    """Tables that each have 20 documents in both languages."""
+    paths = [folder / f"{number}.jsonl" for number in range(count)]
+    for number, path in enumerate(paths):
+        rows = [{"lang": lang, "text": DOCUMENTS[lang][20 * number + row]} for row in range(20) for lang in DOCUMENTS]
+        path.write_text("\n".join(map(json.dumps, rows)))
+    return paths
+
+
+@forms
+def test_small_shards_are_joined_and_still_resume_by_input(tmp_path, run, expected, encoded, form):
+    out, paths = tmp_path / "out", tables(tmp_path, 8)
+    manifest = tokenize(run, {None: paths}, out, form=form)
+    assert {(shard["lang"], shard["documents"]) for shard in manifest["shards"].values()} == {("ar", 160), ("en", 160)}
+    assert len(contents(out)) == len(manifest["shards"])
+    encoded.clear()
+    paths[3].write_text(json.dumps({"lang": "en", "text": DOCUMENTS["en"][299]}))
+    tokenize(run, {None: paths}, out, form=form)
+    ar, en = expected["ar"], expected["en"]
+    assert READERS[form](out) == {"ar": ar[:60] + ar[80:160], "en": [*en[:60], en[299], *en[80:160]]}
+    assert encoded == ["003-00000"]
+
+
+def test_the_number_of_shards_follows_the_tokens(tmp_path, monkeypatch, run, expected):
+    monkeypatch.setattr(joining, "_LEAST_TOKENS", 1)
+    monkeypatch.setattr(joining, "_MOST_FULL_SHARDS", 5)
+    manifest = tokenize(run, {None: tables(tmp_path, 15)}, tmp_path / "out", form="megatron")
+    assert 4 <= len(manifest["shards"]) / 2 <= 5 + len(DOCUMENTS)
+    assert READERS["megatron"](tmp_path / "out") == {lang: documents[:300] for lang, documents in expected.items()}
+
+
+def test_a_vast_input_has_several_splits_in_a_unit(tmp_path, monkeypatch, run, inputs, expected, encoded):
+    monkeypatch.setattr(units, "_MOST_UNITS", 6)
+    tokenize(run, inputs, tmp_path / "out", form="megatron", partitions=16)
+    assert len(encoded) <= 6 + len(inputs)
+    assert READERS["megatron"](tmp_path / "out") == expected
+
+
+def test_one_version_of_a_delta_table_gives_the_same_bytes_each_time(tmp_path, run):
+    for part in range(12):
+        write_deltalake(tmp_path / "table", pa.table({"text": DOCUMENTS["ar"][part::12]}), mode="append")
+    for number in range(3):
+        tokenize(run, {"ar": tmp_path / "table"}, tmp_path / str(number), form="megatron")
+    assert contents(tmp_path / "0") == contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+def test_source_code_keeps_its_lines_and_a_text_file_its_columns(tmp_path, run):
+    source, line = "def f(x):\n\n    return x\n", "1914\tWren\tThe harbour wall was built up again that year."
+    for name, text in {"code/a.py": source, "en/a.txt": "A line.\n" * 99, "en/b.txt": f"{line}\n" * 5}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    tokenize(run, {lang: tmp_path / lang for lang in ("code", "en")}, tmp_path / "out", eos=False)
+    tokenizer, found = equitok.Tokenizer.load(run), READERS["delta"](tmp_path / "out")
+    assert (found["code"], found["en"][-1]) == ([tokenizer.encode(source)], tokenizer.encode(line))
+
+
+def test_the_output_overlaps_neither_an_input_nor_the_tokenizer(tmp_path, run, inputs):
+    model = shutil.copytree(run / "tokenizer", tmp_path / "models" / "a")
+    for out in (tmp_path / "en", tmp_path / "en" / "ids", model, model / "ids", model.parent):
+        before = sorted(tmp_path.rglob("*"))
+        with pytest.raises(equitok.EquitokError, match="overlaps"):
+            tokenize(model, {"en": tmp_path / "en"}, out)
+        assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_rejects_are_counted_stored_and_limited(tmp_path, run):
@@ -110,13 +192,16 @@ def test_rejects_are_counted_stored_and_limited(tmp_path, run):
 def test_files_of_others_are_left_alone(tmp_path, run, inputs):
     write_deltalake(tmp_path / "table", pa.table({"mine": [1]}))
     (tmp_path / "shards").mkdir()
-    (tmp_path / "shards" / "ar-000-00000.bin").write_text("mine")
+    (tmp_path / "shards" / "train.blend").write_text("mine")
     shutil.copytree(run, tmp_path / "run")
     for name, form in (("table", "delta"), ("shards", "megatron"), ("run", "delta")):
         before = runs.published(tmp_path / name)
         with pytest.raises(equitok.EquitokError, match="another --out"):
             tokenize(run, inputs, tmp_path / name, form=form)
         assert runs.published(tmp_path / name) == before
+    (tmp_path / "shards" / "train.blend").rename(tmp_path / "shards" / "ar-000-00000-0123456789abcd.bin")
+    tokenize(run, inputs, tmp_path / "shards", form="megatron")
+    assert (tmp_path / "shards" / "ar-000-00000-0123456789abcd.bin").read_text() == "mine"
 
 
 def test_a_language_from_a_table_cannot_leave_the_folder(tmp_path, run):

@@ -36,19 +36,23 @@ def test_bos_gives_what_the_post_processor_does(tmp_path, asking, stock, form):
     assert (manifest["bos_id"], manifest["tokens"]) == (stock.token_to_id("<|bos|>"), sum(map(len, expected)))
 
 
-@pytest.mark.parametrize(("bos", "warns"), [(None, True), (False, False), (True, False)])
-def test_a_bos_that_is_asked_for_and_not_given_is_a_warning(tmp_path, caplog, asking, stock, bos, warns):
+@pytest.mark.parametrize("bos", [None, False, True])
+def test_a_tokenizer_that_adds_bos_does_so_unless_told_not_to(tmp_path, asking, stock, bos):
     tokenize(asking, {"en": TEXTS[:1]}, tmp_path, bos=bos, eos=False)
-    assert ("--bos" in caplog.text) == warns
-    assert read_delta(tmp_path)["en"] == [stock.encode(TEXTS[0], add_special_tokens=bool(bos)).ids]
+    assert read_delta(tmp_path)["en"] == [stock.encode(TEXTS[0], add_special_tokens=bos is not False).ids]
 
 
-def test_a_tokenizer_without_bos_gives_no_warning_and_refuses_the_flag(tmp_path, caplog, run):
+def test_a_tokenizer_without_bos_refuses_the_flag(tmp_path, run):
     with pytest.raises(equitok.EquitokError, match="no BOS token"):
         tokenize(run, {"en": TEXTS}, tmp_path / "out", bos=True)
     assert not (tmp_path / "out").exists()
-    tokenize(run, {"en": TEXTS}, tmp_path / "out")
-    assert "BOS" not in caplog.text
+
+
+def test_a_tokenizer_without_eos_needs_no_eos(tmp_path):
+    lacking_a_byte().save(str(tmp_path / "tokenizer.json"))
+    with pytest.raises(equitok.EquitokError, match="--no-eos"):
+        tokenize(tmp_path / "tokenizer.json", {"en": TEXTS}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_templated_text_gets_its_special_ids_and_one_bos(tmp_path, asking, stock):
@@ -63,7 +67,16 @@ def test_templated_text_gets_its_special_ids_and_one_bos(tmp_path, asking, stock
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"form": "csv"}, "no format 'csv'"), ({"vocab_size": 9}, "no setting 'vocab_size'"), ({"eos": 3}, "not 3")],
+    [
+        ({"form": "csv"}, "no format 'csv'"),
+        ({"vocab_size": 9}, "no setting 'vocab_size'"),
+        ({"read_limit": 9}, "no setting 'read_limit'"),
+        ({"eos": 3}, "not 3"),
+        ({"validation": 1}, "below 1"),
+        ({"validation": float("nan")}, "not nan"),
+        ({"temperature": 0, "form": "megatron"}, "from 0.1 up"),
+        ({"temperature": 2}, "--format megatron"),
+    ],
 )
 def test_an_argument_that_does_not_apply_is_refused(tmp_path, run, arguments, message):
     with pytest.raises(equitok.EquitokError, match=message):
@@ -105,8 +118,10 @@ def test_a_makers_ids_are_kept_and_the_text_that_they_lose_is_counted(tmp_path, 
 
 def test_a_changed_merges_file_redoes_the_shards(tmp_path):
     vocabulary = {letter: n for n, letter in enumerate([*sorted(pre_tokenizers.ByteLevel.alphabet()), "ab", "bc"])}
-    (tmp_path / "vocab.json").write_text(json.dumps(vocabulary))
+    folder = tmp_path / "tokenizer"
+    folder.mkdir()
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
     for merges, tokens in (("a b\nb c\n", ["ab", "c"]), ("b c\na b\n", ["a", "bc"])):
-        (tmp_path / "merges.txt").write_text(f"#version: 0.2\n{merges}")
-        tokenize(tmp_path, {"en": ["abc"]}, tmp_path / "out", eos=False)
+        (folder / "merges.txt").write_text(f"#version: 0.2\n{merges}")
+        tokenize(folder, {"en": ["abc"]}, tmp_path / "out", eos=False)
         assert read_delta(tmp_path / "out") == {"en": [[vocabulary[token] for token in tokens]]}

@@ -14,8 +14,7 @@ import prose
 import runs
 from corpus_files import write
 from equitok.commands.tokenize import tokenize
-from equitok.storage.locations import delta_arguments
-from token_shards import DOCUMENTS, READERS, read_delta
+from token_shards import DOCUMENTS, READERS, contents, read_delta
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -40,6 +39,20 @@ def test_a_rerun_after_maintenance_adds_commits_and_keeps_the_old_version(tmp_pa
     assert (DeltaTable(out).version(), read_delta(out, version)) == (version + 1, expected)
 
 
+def test_a_compacted_and_vacuumed_table_keeps_its_manifest_and_is_not_encoded_again(tmp_path, run, inputs, encoded):
+    out = tmp_path / "out"
+    manifest = tokenize(run, inputs, out)
+    (out / "stray.json").write_text("{}")
+    DeltaTable(out).optimize.compact()
+    DeltaTable(out).create_checkpoint()
+    DeltaTable(out).vacuum(retention_hours=0, dry_run=False, enforce_retention_duration=False, full=True)
+    assert not any((out / name).exists() for name in ("stray.json", *manifest["shards"]))
+    assert runs.manifest(out) == manifest
+    encoded.clear()
+    before = log_of(out)
+    assert (tokenize(run, inputs, out), encoded, log_of(out)) == (manifest, [], before)
+
+
 def test_another_tokenizer_replaces_the_rows_the_type_and_the_properties(tmp_path, run, inputs, expected):
     out, wide = tmp_path / "out", equitok.Tokenizer.load(run)
     tokenize(run, inputs, out)
@@ -57,7 +70,8 @@ def test_another_format_replaces_the_table(tmp_path, run, inputs, expected):
     for form in ("delta", "megatron", "delta"):
         manifest = tokenize(run, inputs, out, form=form)
         assert READERS[form](out) == expected
-        assert {path.name for path in out.glob("[!._]*")} == {"manifest.json", *manifest["shards"]}
+        blends = ["train.blend"] if form == "megatron" else []
+        assert {path.name for path in out.glob("[!._]*")} == {"manifest.json", *manifest["shards"], *blends}
         assert (out / "_delta_log").exists() == (form == "delta")
 
 
@@ -90,11 +104,12 @@ def test_a_folder_that_deltalake_cannot_commit_to_gets_its_commits(tmp_path, mon
 
 @pytest.mark.parametrize("form", READERS)
 def test_a_bucket_gets_the_local_bytes_and_resumes(tmp_path, s3, run, inputs, expected, encoded, form):
-    manifest = tokenize(run, inputs, tmp_path / "here", form=form)
-    assert tokenize(run, inputs, s3.uri("out", "s3a"), form=form) == manifest
-    assert all(s3.get(f"out/{name}") == (tmp_path / "here" / name).read_bytes() for name in manifest["shards"])
-    if form == "delta":
-        DeltaTable(**delta_arguments(s3.uri("out"))).create_checkpoint()
+    tokenize(run, inputs, tmp_path / "here", form=form, partitions=4)
+    tokenize(run, inputs, s3.uri("out", "s3a"), form=form, partitions=4)
+    assert contents(s3.download("out", tmp_path / "first")) == contents(tmp_path / "here")
+    if form == "megatron":
+        assert s3.get("out/train.blend").decode().split()[1].startswith(f"{s3.uri('out')}/ar-")
+    tokenize(run, inputs, s3.uri("out"), form=form)
     encoded.clear()
     tokenize(run, {"ar": inputs["ar"]}, s3.uri("out"), form=form)
     assert (encoded, READERS[form](s3.download("out", tmp_path / "copy"))) == ([], {"ar": expected["ar"]})
@@ -108,17 +123,32 @@ def piped(path, lang):
     return path
 
 
-@pytest.mark.parametrize(("name", "again"), [("delta", []), ("megatron", []), ("stopped", ["001-00000"])])
-def test_shards_of_format_1_open_and_resume(tmp_path, encoded, name, again):
-    for archive in ("format-1/plain.tar.xz", "tokens-1.tar.xz"):
+def unpack(folder, *archives):
+    for archive in ("format-1/plain.tar.xz", *archives):
         with tarfile.open(FIXTURES / archive) as stored:
-            stored.extractall(tmp_path, filter="data")
+            stored.extractall(folder, filter="data")
+
+
+@pytest.mark.parametrize("archive", ["tokens-1.tar.xz", "tokens-2.tar.xz"])
+@pytest.mark.parametrize(("name", "again"), [("delta", []), ("megatron", []), ("stopped", ["001-00000"])])
+def test_stored_shards_open_and_resume(tmp_path, encoded, archive, name, again):
+    unpack(tmp_path, archive)
     run, out, form = tmp_path / "plain", tmp_path / name, "megatron" if name == "megatron" else "delta"
     expected = {lang: equitok.Tokenizer.load(run).encode_batch(prose.lines(lang, 20)) for lang in ("ar", "en")}
+    assert name == "stopped" or READERS[form](out) == expected
     before = log_of(out)
     tokenize(run, {lang: piped(tmp_path / lang, lang) for lang in expected}, out, form=form, eos=False)
     assert (encoded, READERS[form](out)) == (again, expected)
-    assert name == "stopped" or log_of(out) == before
-    tokenize(run, {"ar": piped(tmp_path / "again", "ar")}, out, form=form, eos=False)
-    assert READERS[form](out) == {"ar": expected["ar"]}
+    more = piped(tmp_path / "more", "en")
+    tokenize(run, {"ar": [piped(tmp_path / "again", "ar"), more]}, out, form=form, eos=False)
+    assert READERS[form](out) == {"ar": expected["ar"] + expected["en"]}
     assert log_of(out).items() >= before.items()
+
+
+def test_a_shard_of_format_1_is_not_kept_if_its_input_now_reads_differently(tmp_path, encoded):
+    unpack(tmp_path, "tokens-1.tar.xz")
+    state = tmp_path / "megatron" / ".equitok" / "state.json"
+    state.write_text(state.read_text().replace('"empty": 0', '"empty": 1', 1))
+    inputs = {lang: piped(tmp_path / lang, lang) for lang in ("ar", "en")}
+    tokenize(tmp_path / "plain", inputs, tmp_path / "megatron", form="megatron", eos=False)
+    assert (encoded, len(contents(tmp_path / "megatron"))) == (["000-00000"], 4)

@@ -1,112 +1,85 @@
-"""What one task does: RECORDS in, shards and a receipt out."""
+"""Turns a batch of records into the ids that a shard stores."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, cast
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from equitok.core.native import Strings
-from equitok.reading import Split
+from equitok.formats.chat import ChatError
 from equitok.runtime import Tokenizer
-from equitok.settings.languages import check_language_name
-from equitok.storage.files import naming_path
-from equitok.storage.jsonfile import write_json
-from equitok.text.batches import Batches, by_language
-from equitok.tokenizing.receipts import REJECTED, Receipt, close_unit
-from equitok.tokenizing.shards import DeltaShard, MegatronShard, id_type
-from equitok.tokenizing.units import Unit
+from equitok.runtime.shipping import ShippedTokenizer, ship
+from equitok.tokenizing.chats import ChatEncoder
+from equitok.tokenizing.documents import Documents, Ends, Mask
+from equitok.tokenizing.shards import ShardFormat
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch of records as ids, with one document for each row. Empty and rejected rows have one too."""
+
+    documents: Documents
+    ends: Ends
+    """What is still to be put around each document."""
+    lost_bytes: NDArray[np.int64]
+    """How many bytes decoding would not give back, for each row. It is empty if the tokenizer never loses any."""
+    refused: dict[int, str]
+    """Why the chat template refused a row, by row."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """A tokenizer, the form of its shards, and the ids that go around each document."""
+    """A tokenizer and the user's choices. A pickled job holds the whole tokenizer, so executors need no file."""
 
     tokenizer: Tokenizer
-    form: str
-    eos: int | None
-    bos: int | None = None
-    allow_special: bool = False
+    shard_format: ShardFormat
+    ends: Ends
+    chat_ends: Ends
+    """A template writes a chat's own start and end, so these are only the tokens that the user asked for outright."""
+    allow_special: bool
+    validation: float | None
 
-    @property
-    def id_type(self) -> str:
-        """The narrowest integer type of the format that holds every id."""
-        return id_type(self.form, self.tokenizer.vocab_size)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (ship(self.tokenizer), *(getattr(self, field.name) for field in fields(self)[1:]))
 
-    def encode_split(self, unit: Unit, staging: Path) -> None:
-        """Encodes a unit that is one split into its folder under `staging`, and marks it as done."""
-        self.encode(cast(Split, unit.input).read(), unit.name, staging / unit.key)
-        close_unit(staging / unit.key)
+    def encode(self, batch: pa.RecordBatch) -> Encoded:
+        """Encodes RECORDS. Raises EquitokError for a chat if the tokenizer has no template."""
+        lists = self.tokenizer.encode_arrow(batch["text"], threads=1, allow_special=self.allow_special)
+        lost = np.zeros(0, np.int64) if self.tokenizer.lossless else self.tokenizer.count_lost(batch["text"], lists)
+        texts = Documents(lists.values.to_numpy(), lists.offsets.to_numpy())
+        if batch["chat"].null_count == len(batch):
+            return Encoded(texts, self.ends, lost, {})
+        documents, refused = self._with_chats(texts, batch["chat"].to_pylist())
+        return Encoded(documents, Ends(), lost, refused)
 
-    def encode(self, records: Batches, name: str, folder: Path) -> None:
-        """Puts a task's files into a unit's folder, each whole and its receipt last. Spark may run a task twice."""
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".") as draft, naming_path(folder):
-            receipt = self._write(records, name, Path(draft), folder.name)
-            for file in receipt["files"]:
-                (folder / file).parent.mkdir(exist_ok=True)
-                Path(draft, Path(file).name).replace(folder / file)
-        write_json(folder / f"{name}.json", receipt)
+    @cached_property
+    def _chats(self) -> ChatEncoder:
+        return ChatEncoder(self.tokenizer)
 
-    def _write(self, records: Batches, name: str, draft: Path, key: str) -> Receipt:
-        totals: dict[str, Counter[str]] = defaultdict(Counter)
-        shards: dict[str, MegatronShard | DeltaShard] = {}
-        rejects, first_reject, rejects_file = None, None, draft / f"{name}.parquet"
-        with ExitStack() as stack:
-            for lang, batch in by_language(records):
-                text = batch["text"]
-                filled = np.diff(Strings.of(text).offsets) > 0
-                documents, rejected = int(filled.sum()), text.null_count
-                empty = len(text) - documents - rejected
-                totals[lang].update(read=len(text), documents=documents, empty=empty, rejected=rejected, tokens=0)
-                if rejected:
-                    rows = batch.filter(text.is_null()).select(["lang", "source", "reason", "raw"])
-                    rejects = rejects or stack.enter_context(pq.ParquetWriter(rejects_file, rows.schema))
-                    rejects.write(rows)
-                    first_reject = first_reject or f"{rows['source'][0]}: {rows['reason'][0]}"
-                if documents:
-                    if lang not in shards:
-                        shards[lang] = stack.enter_context(closing(self._shard(lang, name, draft, key)))
-                    whole = text if documents == len(text) else text.filter(pa.array(filled))
-                    totals[lang].update(self._add(shards[lang], whole))
-        files: dict[str, Any] = {
-            file.name: {"lang": lang, "bytes": file.stat().st_size}
-            | {measure: totals[lang][measure] for measure in ("documents", "tokens")}
-            for lang, shard in shards.items()
-            for file in shard.files
-        }
-        if rejects:
-            files[f"{REJECTED}/{rejects_file.name}"] = {"bytes": rejects_file.stat().st_size}
-        return {"files": files, "languages": totals, "reject": first_reject}
+    def _with_chats(self, texts: Documents, chats: Sequence[str | None]) -> tuple[Documents, dict[int, str]]:
+        """Replaces the ids of each row that is a chat, and gives every row its ends."""
+        rows: list[list[int]] = []
+        masks: list[Mask] = []
+        refused = {}
+        for row, chat in enumerate(chats):
+            ids, mask, ends = texts.ids[texts.offsets[row] : texts.offsets[row + 1]].tolist(), None, self.ends
+            if chat is not None:
+                try:
+                    (ids, mask), ends = self._chats.encode(chat), self.chat_ends
+                except ChatError as error:
+                    refused[row] = str(error)
+            before = [] if ends.bos is None or ids[:1] == [ends.bos] else [ends.bos]
+            after = [] if ends.eos is None else [ends.eos]
+            rows.append(before + ids + after)
+            masks.append(None if mask is None else np.pad(mask, (len(before), len(after))))
+        joined = np.array([index for ids in rows for index in ids], np.uint32)
+        return Documents(joined, np.cumsum([0, *map(len, rows)], dtype=np.int64), masks), refused
 
-    def _shard(self, lang: str, name: str, draft: Path, key: str) -> MegatronShard | DeltaShard:
-        check_language_name(lang)
-        if self.form == "megatron":
-            return MegatronShard(draft / f"{lang}-{name}", self.id_type)
-        # A table's files are never written over, and their names stand in its log as URIs.
-        plain = re.sub(r"[^A-Za-z0-9-]", lambda letter: f"_{ord(letter[0]):x}", lang)
-        return DeltaShard(draft / f"part-{name}-{plain}-{key[:8]}", self.id_type, lang, name)
 
-    def _add(self, shard: MegatronShard | DeltaShard, text: pa.Array) -> dict[str, int]:
-        lists = self.tokenizer.encode_arrow(text, threads=1, allow_special=self.allow_special)
-        ids, offsets = lists.values.to_numpy().astype(self.id_type), lists.offsets.to_numpy()
-        if self.bos is not None:
-            starts = offsets[:-1]
-            lacks = np.ones(len(starts), bool)
-            if self.allow_special:  # a template may have put it there already
-                filled = starts < offsets[1:]
-                lacks[filled] = ids[starts[filled]] != self.bos
-            ids, offsets = np.insert(ids, starts[lacks], self.bos), offsets + np.append(0, np.cumsum(lacks))
-        if self.eos is not None:
-            ids, offsets = np.insert(ids, offsets[1:], self.eos), offsets + np.arange(len(offsets))
-        shard.write(ids, offsets)
-        lost = np.zeros(0, np.int64) if self.tokenizer.lossless else self.tokenizer.count_lost(text, lists)
-        return {"tokens": len(ids), "lossy_documents": int(np.count_nonzero(lost)), "lost_bytes": int(lost.sum())}
+def _unpickled(tokenizer: ShippedTokenizer, *choices: Any) -> Job:
+    return Job(tokenizer.load(), *choices)

@@ -1,113 +1,128 @@
-"""The output folder: which units are done, and moving their shards into place."""
+"""The output folder: which units are done, which files are ours, and the commit that ends a job.
+
+Tasks write shards at their final place, so the folder may also hold shards of attempts that failed or lost a race.
+Only the manifest, the blends and the table's log say which shards count. The commit deletes the others.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
+import re
+import secrets
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
-from equitok.core.errors import EquitokError
+from equitok.backend.dataset import Backend
 from equitok.storage.deltalog import LOG
-from equitok.storage.files import TRANSFERS, move, remove, sizes_below, sizes_in
-from equitok.storage.folder import Folder, emptied, is_inside, read_manifest
-from equitok.storage.jsonfile import write_json
+from equitok.storage.files import remove, remove_files, sizes_below, write_file
+from equitok.storage.folder import Folder, is_inside
+from equitok.storage.jsonfile import read_object, write_json
 from equitok.storage.layout import MANIFEST, STAGING
-from equitok.tokenizing import table
-from equitok.tokenizing.receipts import REJECTED, Receipt, read_receipts
+from equitok.storage.locations import Location
+from equitok.tokenizing import blends, table
+from equitok.tokenizing.receipts import Receipt, Receipts, files_of
 from equitok.tokenizing.table import FIRST_COMMIT
-from equitok.tokenizing.units import Unit
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_STORED_RECEIPT = re.compile(rf"{re.escape(STAGING)}/([0-9a-f]{{64}})-[0-9a-f]+\.json")
+_DELETIONS_PER_TASK = 64
 
 
 class Output:
-    """A unit's shards wait under `staging`, in the folder itself, until they are delivered.
+    """A locked output folder. Raises EquitokError if it is a table that others wrote to.
 
-    Its receipt then moves to the folder's state. Raises EquitokError if the folder is a table that others wrote to.
+    `backend` reads and deletes the folder's files, so that the driver makes no request for each of them.
     """
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
-        self.staging = folder.target / STAGING
-        self._delivered: dict[str, Receipt] = folder.state.setdefault("units", {})
-        if FIRST_COMMIT in folder.state["owned"]:
-            table.check_unchanged(folder.target)
+    def __init__(self, folder: Folder, backend: Backend) -> None:
+        self.folder, self._backend, self._state = folder, backend, folder.state
+        self.sizes = sizes_below(folder.target)
+        """The size of each file that was in the folder when the job began, by name."""
+        if FIRST_COMMIT in self._state["owned"]:
+            self._table_files = table.live_files(folder.target)
         else:
             folder.check_free([LOG])
+            self._table_files = None
+        self.mark: str = self._state.setdefault("mark", secrets.token_hex(4))
+        """Every file that a task writes has this in its name, which tells our files from anyone else's."""
+        folder.save_state()
 
-    def pending(self, units: Sequence[Unit]) -> list[Unit]:
-        """Returns the units still to do, and clears away whatever else lies in staging."""
-        keys = {unit.key for unit in units}
-        in_place = sizes_in(self.folder.target)
-        in_place |= {f"{REJECTED}/{name}": size for name, size in sizes_in(self.folder.target / REJECTED).items()}
-        for key, receipt in list(self._delivered.items()):
-            if key not in keys or not _is_whole(receipt, in_place):
-                del self._delivered[key]
-        staged = self._staged(keys)
-        if isinstance(self.staging, Path):
-            self.staging.mkdir(parents=True, exist_ok=True)
-        for path in [self.staging / child.name for child in self.staging.iterdir()]:
-            if path.stem not in staged:
-                remove(path)
-        return [unit for unit in units if unit.key not in self._delivered and unit.key not in staged]
+    def run(self, work: Callable[[_Item, Location], _Result], items: Sequence[_Item]) -> list[_Result]:
+        """Returns `work(item, folder)` for each item, where the folder can be read as well as written."""
+        return self._backend.run(work, items, self.folder.target) if items else []
 
-    def receipts(self, units: Sequence[Unit]) -> dict[str, Receipt]:
-        """Returns the units' receipts by key. Raises EquitokError if one is neither staged nor delivered."""
-        found = self._delivered | self._staged(unit.key for unit in units if unit.key not in self._delivered)
-        if any(unit.key not in found for unit in units):
-            raise EquitokError(
-                f"The executors' shards did not reach {self.folder.location}. "
-                "Choose an --out that every machine has mounted, or a URI such as hdfs://."
-            )
-        return {unit.key: found[unit.key] for unit in units}
+    def is_committed(self, key: str) -> bool:
+        """Whether the folder holds the whole table of the job with this key, though others may have compacted it."""
+        files = self._table_files
+        return self._state.get("committed") == key and files is not None and self.has(files)
 
-    def deliver(self, receipts: Mapping[str, Receipt]) -> None:
-        """Moves the staged units' shards into place, within the file system. `receipts` are by unit key."""
-        waiting = {key: receipt for key, receipt in receipts.items() if key not in self._delivered}
-        if not waiting:
-            return
-        self.folder.claim(name for receipt in waiting.values() for name in receipt["files"])
-        self._withdraw_manifest()
-        moves = [(f"{key}/{name}", name) for key, receipt in waiting.items() for name in receipt["files"]]
-        with ThreadPoolExecutor(TRANSFERS) as pool:
-            list(pool.map(lambda names: move(self.staging / names[0], self.folder.target / names[1]), moves))
-        self._delivered |= waiting
+    def has(self, files: Mapping[str, int]) -> bool:
+        """Whether each of these files was there, with this size, when the job began."""
+        return all(is_inside(name) and self.sizes.get(name) == size for name, size in files.items())
+
+    def finished(self, keys: Iterable[str], *, check_files: bool = True) -> Receipts:
+        """Returns the receipts of those units that an earlier run finished, and whose files are still whole."""
+        keys, recorded = set(keys), self._state.get("receipts", {})
+        done = {key: recorded[key] for key in keys & recorded.keys()}
+        done = {key: receipts for key, receipts in done.items() if not check_files or self.has(files_of(receipts))}
+        stored = [found for found in map(_STORED_RECEIPT.fullmatch, self.sizes) if found]
+        stored = [found for found in stored if found[1] in keys and found[1] not in done]
+        for found, receipt in zip(stored, self.run(_read_receipt, [found[0] for found in stored]), strict=True):
+            if self.has(files_of([receipt])):
+                done[found[1]] = [receipt]
+        return done
+
+    def record(self, receipts: Receipts) -> None:
+        """Stores receipts in the folder's state, so that a rerun finds them."""
+        self._state["receipts"] = self._state.get("receipts", {}) | receipts
+        self._state.pop("committed", None)
         self.folder.save_state()
 
-    def _withdraw_manifest(self) -> None:
-        """The manifest says that the output is whole, which it is not while shards are replaced."""
-        if MANIFEST in self.folder.state["owned"] and (self.folder.root / MANIFEST).exists():
-            (self.folder.root / MANIFEST).unlink()
-            self.folder.save_state()
+    def commit(
+        self, receipts: Receipts, manifest: Mapping[str, Any], texts: Mapping[str, str], layout: table.Layout | None
+    ) -> None:
+        """Makes the receipts' shards the output, and deletes our other files.
 
-    def finish(self, manifest: dict[str, Any], description: Mapping[str, Any]) -> None:
-        """Commits the table, writes the manifest, and removes what is left of earlier output.
-
-        Shards that an earlier version of the table has are left to VACUUM.
+        `texts` are the blend files by name, and `layout` is the Delta table's, if that is the form. The manifest is
+        absent while the output changes, and is written last.
         """
-        folder, earlier = self.folder, read_manifest(self.folder.root)
-        outdated = set(folder.state["owned"]) - {MANIFEST, *manifest["files"]}
-        if is_new := earlier.get("key") != manifest["key"]:
-            self._withdraw_manifest()
-        if manifest["format"] == "delta":
-            folder.claim([FIRST_COMMIT])
-            table.commit(folder.target, manifest["shards"], manifest["id_type"], description, is_new=is_new)
-            outdated -= {name for name in sizes_in(folder.target) if name.endswith(".parquet")}
-        elif FIRST_COMMIT in outdated:
+        folder, state, earlier = self.folder, self._state, set(self._state["owned"])
+        if state.get("committed") != manifest["key"]:
+            state.pop("committed", None)
+            for name in earlier.intersection([MANIFEST, blends.TRAIN, blends.VALIDATION]):
+                (folder.root / name).unlink(missing_ok=True)
+        state["owned"] = sorted({MANIFEST, *earlier, *manifest["files"]})
+        folder.save_state()
+        if layout and not self.is_committed(manifest["key"]):
+            table.commit(folder.target, manifest["shards"], layout)
+        elif not layout and FIRST_COMMIT in earlier:
             remove(folder.target / LOG)
-        remove(self.staging)
-        draft = emptied(folder.root / STAGING)
-        write_json(draft / MANIFEST, manifest)
-        folder.publish(draft, [MANIFEST])
-        folder.publish(draft, [], retire=outdated)
-        remove(draft)
+        for name, text in texts.items():
+            write_file(folder.root / name, text.encode(errors="surrogateescape"))
+        write_json(folder.root / MANIFEST, manifest)
+        state |= {"receipts": receipts, "committed": manifest["key"]}
+        state.pop("units", None)  # the receipts of format version 1
+        folder.save_state()
+        # Earlier versions of the table still need their files, so those are left to VACUUM.
+        history = {name for name in earlier if layout and re.fullmatch(r"[^/]+\.parquet", name)}
+        self._delete_all_but({MANIFEST, *manifest["files"], *history})
 
-    def _staged(self, keys: Iterable[str]) -> dict[str, Receipt]:
-        """The receipts of those of the units whose files are all in staging."""
-        sizes = sizes_below(self.staging)
-        keys = [key for key in keys if f"{key}.json" in sizes]
-        receipts = zip(keys, read_receipts(self.staging / f"{key}.json" for key in keys), strict=True)
-        return {key: receipt for key, receipt in receipts if _is_whole(receipt, sizes, f"{key}/")}
+    def _delete_all_but(self, kept: set[str]) -> None:
+        folder, present, owned = self.folder, sizes_below(self.folder.target), set(self._state["owned"])
+        marked = re.compile(rf"-{self.mark}[0-9a-f]{{6}}\.")
+        ours = [name for name in present if name in owned or marked.search(name)]
+        unwanted = [name for name in ours if name not in kept and not name.startswith(f"{STAGING}/")]
+        starts = range(0, len(unwanted), _DELETIONS_PER_TASK)
+        self.run(_delete, [unwanted[start : start + _DELETIONS_PER_TASK] for start in starts])
+        remove(folder.target / STAGING)  # the stored receipts, which a store deletes a thousand at a time
+        self._state["owned"] = sorted(kept & {FIRST_COMMIT, *present})
+        folder.save_state()
 
 
-def _is_whole(receipt: Receipt, sizes: Mapping[str, int], prefix: str = "") -> bool:
-    return all(is_inside(name) and sizes.get(prefix + name) == file["bytes"] for name, file in receipt["files"].items())
+def _read_receipt(name: str, folder: Location) -> Receipt:
+    return cast(Receipt, read_object(folder / name))
+
+
+def _delete(names: Sequence[str], folder: Location) -> None:
+    remove_files(folder, names)
