@@ -155,3 +155,21 @@ def test_the_script_of_a_word_list_goes_by_its_counts(tmp_path, caplog, frequent
     common, rare = ("บ้าน", "word") if frequent == "Thai" else ("word", "บ้าน")
     counted(tmp_path, {"th": {common: 10**9} | {f"{rare}{number}": 500 for number in range(5000)}})
     assert ("th is mostly in Latin script" in caplog.text) == (frequent == "Latin")
+
+
+@pytest.mark.parametrize("recipe", ["plain", "balanced"])
+@pytest.mark.parametrize("with_dev", [False, True])
+def test_shares_weigh_the_languages_and_discard_nothing(tmp_path, recipe, with_dev):
+    corpora = {lang: prose.lines(lang, 200) for lang in ("ar", "en")}
+    dev = prose.write(tmp_path / "dev", count=20) if with_dev else {}
+    english = []
+    for share in (0.05, 20):
+        tokenizer = equitok.train(corpora, recipe, tmp_path / "run", num_merges=100, share={"en": share}, dev=dev)
+        assert [counts["kept"] for counts in runs.manifest(tmp_path / "run")["records"].values()] == [200, 200]
+        english.append(sum(map(len, tokenizer.encode_batch(corpora["en"]))))
+    assert english[1] < english[0]
+
+
+def test_word_counts_that_would_overflow_are_refused(tmp_path):
+    with pytest.raises(equitok.EquitokError, match="word counts of x are too large"):
+        counted(tmp_path, {"x": {f"word{number}": 10**18 - 1 for number in range(37)}})

@@ -75,3 +75,30 @@ def test_one_encoding_serves_the_languages_that_have_none_of_their_own(tmp_path,
 def test_another_setting_given_both_whole_and_by_entry_is_refused(name, order):
     with pytest.raises(EquitokError, match=f"{name} both as one value and by entry"):
         recipes.parse_assignments([f"{name}=2", f"{name}.ar=3"][::order])
+
+
+def test_there_are_fewer_than_98_settings_and_each_row_of_the_manual_has_three_cells():
+    rows = [line for line in reference.markdown().splitlines() if line.startswith("| `")]
+    assert len(rows) == len(Settings.model_fields) < 98
+    assert {row.replace(r"\|", "").count("|") for row in rows} == {4}
+
+
+@pytest.mark.parametrize("name", ["digit_runs", "code_aware", "morfessor_search", "parity_weights"])
+def test_a_removed_setting_is_unknown(name):
+    with pytest.raises(EquitokError, match=f"Unknown setting '{name}'"):
+        recipes.load("balanced", {name: True})
+
+
+@pytest.mark.parametrize("overrides", [{}, {"vocab_size": 8000}, {"phrases": 700}, {"num_merges": 900}])
+def test_resized_settings_are_those_of_a_run_at_that_size(overrides):
+    direct = recipes.load("arabic", overrides | {"num_merges": None, "vocab_size": 16_000})
+    assert recipes.resized(recipes.load("arabic", overrides), 16_000).model_dump() == direct.model_dump()
+
+
+def test_a_chat_template_may_be_a_file_beside_the_recipe(tmp_path):
+    (tmp_path / "mine.jinja").write_text("{{ messages }}")
+    (tmp_path / "mine.toml").write_text('chat_template = "mine.jinja"')
+    assert recipes.load(tmp_path / "mine.toml", {}).chat_template == "{{ messages }}"
+    assert recipes.load("plain", {"chat_template": tmp_path / "mine.jinja"}).chat_template == "{{ messages }}"
+    with pytest.raises(FileNotFoundError, match="chat_template"):
+        recipes.load("plain", {"chat_template": "nowhere.jinja"})

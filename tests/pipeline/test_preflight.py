@@ -1,0 +1,50 @@
+"""What is refused before the corpus is read."""
+
+import pytest
+
+import equitok
+import prose
+from equitok.backend.local import LocalBackend
+
+TEXT = {"en": prose.lines("en", 50)}
+
+
+@pytest.fixture
+def unread(monkeypatch):
+    return lambda: monkeypatch.setattr(LocalBackend, "read", lambda *_: pytest.fail("the corpus was read"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"runtimes": ["llama.cpp"], "phrases": 10}, r"llama\.cpp.*phrases"),
+        ({"runtimes": ["tiktoken"], "morphemes": "pua", "codes": 5}, "tiktoken.*morphemes=pua"),
+        ({"compare_sizes": [400, 100]}, "compare_sizes has 100"),
+        ({"boundaries": {"eng": "off"}}, "boundaries names eng"),
+        ({"encoding": {"ar": "cp1256"}}, r"encoding\.ar would have no effect"),
+        ({"boundary_source": "truth"}, "--truth"),
+    ],
+)
+def test_a_setting_that_cannot_work(unread, settings, message):
+    unread()
+    with pytest.raises(equitok.EquitokError, match=message):
+        equitok.train(TEXT, vocab_size=400, **settings)
+
+
+@pytest.mark.parametrize("name", ["dev", "test", "gold", "truth", "baselines", "base"])
+def test_an_output_that_holds_a_file_which_a_setting_names(unread, tmp_path, name):
+    equitok.train(TEXT, "plain", vocab_size=260).save(tmp_path / "model")
+    (file := tmp_path / "words.txt").write_text("working\twork ing\n")
+    value = {"truth": file, "baselines": [f"old={tmp_path}/model"], "base": tmp_path / "model"}.get(name, {"en": file})
+    unread()
+    with pytest.raises(equitok.EquitokError, match="overlaps the input"):
+        equitok.train(TEXT, "plain", tmp_path, vocab_size=300, **{name: value})
+
+
+@pytest.mark.parametrize("out", ["model", "model/extended", "."])
+def test_an_extension_that_overlaps_its_base(unread, tmp_path, out):
+    equitok.train(TEXT, "plain", vocab_size=260).save(tmp_path / "model")
+    unread()
+    for base in ("model", "model/tokenizer.json"):
+        with pytest.raises(equitok.EquitokError, match="overlaps the input"):
+            equitok.extend(tmp_path / base, TEXT, 5, tmp_path / out)
