@@ -8,6 +8,7 @@ import prose
 from equitok.backend.local import LocalBackend
 from equitok.pipeline import tables, training
 from equitok.settings import recipes
+from equitok.storage.layout import ARROW_TABLES
 
 CORPORA = {"ar": prose.lines("ar", 300), "en": [*prose.lines("en", 600), "<b>" + "x" * 90]}
 
@@ -62,4 +63,4 @@ def test_by_default_only_changed_text_is_stored_and_an_older_table_goes(tmp_path
     monkeypatch.setattr(LocalBackend, "publishes_tables", True)
     for each in ({"normalizer": "armenian"}, overrides):
         training.run({"en": [CORPORA["en"]]}, recipes.load("plain", each), tmp_path, None, "rewrite")
-    assert (tmp_path / tables.ARROW_TABLES / "preprocessed.arrow").exists() == stored
+    assert (tmp_path / ARROW_TABLES / "preprocessed.arrow").exists() == stored

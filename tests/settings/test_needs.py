@@ -14,7 +14,7 @@ from equitok import EquitokError
 from equitok.settings import Settings, needs, recipes
 from equitok.settings.merges import HOW_TO_RUN
 
-CHANGE_NO_RESULT = {*HOW_TO_RUN, "partitions", "count_memory_mb"}
+CHANGE_NO_RESULT = {*HOW_TO_RUN, "partitions", "count_memory_mb", "early_pass_bytes"}
 
 # A value for every other setting. One that is missing here fails the test, unless it is a switch, which is flipped.
 EXAMPLES = {
@@ -87,6 +87,7 @@ def test_every_setting_is_applied_or_refused(folder, tmp_path, monkeypatch, capl
     [
         ("plain", {"mined_phrases": 5}),
         ("plain", {"parity": "off", "share": {"ar": 2}}),
+        ("plain", {"parity": "chars", "share": {"ar": 2}}),
         ("balanced", {"morphemes": "off", "guided_part": 0.2}),
         ("balanced", {"parity_window": 5}),
         ("balanced", {"boundary_source": "affixes", "dampening": "log"}),

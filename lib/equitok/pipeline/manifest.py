@@ -54,6 +54,9 @@ def summary(content: Mapping[str, Any], out: str) -> str:
     rows = [["language", *(column.replace("_", " ") for column in _COLUMNS)]]
     rows += [[lang, *(f"{counts[column]:,}" for column in _COLUMNS)] for lang, counts in content["records"].items()]
     lines = [aligned(rows)]
+    for lang, left in stages["read"].get("unread", {}).items():
+        read, unread = left["bytes_read"], left["bytes_not_read"]
+        lines.append(f"{lang}: read_limit left {unread:,} of {read + unread:,} stored bytes unread.")
     evaluated = stages.get("evaluate", {})
     for lang, (before, after) in evaluated.get("tokens_before_and_after", {}).items():
         lines.append(f"{lang}: {before:,} tokens before, {after:,} after ({after / max(before, 1) - 1:+.1%})")

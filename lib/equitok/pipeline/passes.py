@@ -7,7 +7,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from equitok.backend.dataset import Backend, Dataset
+from equitok.backend.dataset import Dataset
 from equitok.text.batches import Batches, by_language
 
 
@@ -49,19 +49,15 @@ class EachBatch:
         return iter(())
 
 
-def run_pass(backend: Backend, text: Dataset, collectors: Sequence[Collector]) -> Sequence[Dataset]:
+def run_pass(text: Dataset, collectors: Sequence[Collector]) -> Sequence[Dataset]:
     """Reads `text` once, and returns each collector's result.
 
     The result of a lone collector with no table is lazy, so that its user can sum it without storing it first.
     """
     if len(collectors) == 1 and collectors[0].table is None:
         return [text.map(collectors[0], collectors[0].schema)]
-    schemas = [each.schema for each in collectors]
-    results = text.fork(partial(_collect, collectors), schemas)
-    for each, result in zip(collectors, results, strict=True):
-        if each.table:
-            backend.save(each.table, result)
-    return results
+    schemas, tables = [each.schema for each in collectors], [each.table for each in collectors]
+    return text.fork(partial(_collect, collectors), schemas, tables)
 
 
 def _collect(collectors: Sequence[Collector], batches: Batches) -> Batches:

@@ -17,7 +17,6 @@ from equitok.settings.evaluation import split_label
 from equitok.settings.languages import check_language_name, check_languages
 from equitok.settings.reading import OTHERS
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import Uri, as_location
 from equitok.storage.overlap import refuse_overlap
 
 _SMALL_BYTES = 1 << 16
@@ -26,8 +25,7 @@ _SMALL_BYTES = 1 << 16
 def check_request(languages: Sequence[str | None], settings: Settings, out: str | os.PathLike[str]) -> None:
     """Raises EquitokError for a bad language name or setting, or a file in a setting that is bad or overlaps `out`.
 
-    None stands for a table with a language column, whose languages are not known yet. If one of the files is at a
-    URI, they are left to `check_remote_files`.
+    None stands for a table with a language column, whose languages are not known yet.
     """
     if not languages:
         raise EquitokError("No text to train on. Give it by language, as in --lang en=corpus.txt.")
@@ -37,19 +35,14 @@ def check_request(languages: Sequence[str | None], settings: Settings, out: str 
     if None not in languages:
         check_languages(settings, named)
     _check_reading(languages, settings)
-    refuse_overlap(out, [*settings.locations, *_baselines(settings)])
-    if not _has_remote_files(settings):
-        _check_files(languages, settings)
+    refuse_overlap(out, named_files(settings))
+    _check_files(languages, settings)
 
 
-def check_remote_files(languages: Sequence[str | None], settings: Settings) -> None:
-    """Does what `check_request` left. Call it once Spark has started, since its Hadoop may hold the credentials."""
-    if _has_remote_files(settings):
-        _check_files(languages, settings)
-
-
-def _has_remote_files(settings: Settings) -> bool:
-    return any(isinstance(value, Uri) for value in [*settings.locations, *map(as_location, _baselines(settings))])
+def named_files(settings: Settings) -> list[str | os.PathLike[str]]:
+    """Returns everything that a run reads besides its corpus: the base, dev text, baselines and so on."""
+    values = [each for _, value in settings for each in (value.values() if isinstance(value, dict) else [value])]
+    return [*(value for value in values if isinstance(value, os.PathLike)), *_baselines(settings)]
 
 
 def _baselines(settings: Settings) -> list[str]:
@@ -96,7 +89,7 @@ def check_sources(sources: Sequence[reading.Source], settings: Settings) -> None
         if source.lang is not None:
             by_language[source.lang].append(source)
     for lang, own in sorted(by_language.items()):
-        size = sum(file.size for source in own for file in source.files)
+        size = sum(source.size for source in own)
         if size < _SMALL_BYTES and all(source.files for source in own):
             batches = (batch for split in reading.splits(own, settings) for batch in split.read())
             if all(text == "" for batch in batches for text in batch["text"].to_pylist()):

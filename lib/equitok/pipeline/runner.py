@@ -37,14 +37,14 @@ from equitok.pipeline.stages import (
     sample,
 )
 from equitok.pipeline.stages import map as morpheme_map
-from equitok.pipeline.tables import DELTA_TABLES, DRAFT, FILES_WITH_DOCUMENTS, SCRATCH
+from equitok.pipeline.tables import DRAFT, FILES_WITH_DOCUMENTS, SCRATCH
 from equitok.reading import Source
 from equitok.settings import Settings
 from equitok.storage.copies import local_copy, local_tokenizer
 from equitok.storage.files import files_below
 from equitok.storage.folder import MANIFEST, Folder, emptied, is_inside
 from equitok.storage.jsonfile import write_json
-from equitok.storage.layout import STAGING
+from equitok.storage.layout import DELTA_TABLES, STAGING
 from equitok.storage.locations import Uri
 
 _MODULES = (read, sample, lexicon, morphology, morpheme_map, rewrite, count, phrases, merge, assemble, evaluate)
@@ -185,7 +185,7 @@ class Runner:
             for other in later:
                 if other.scan and other.scan.text(self._settings) is text:
                     asked[other.name] = other.scan.collectors(context)
-            results = iter(run_pass(self._backend, text(context), list(chain.from_iterable(asked.values()))))
+            results = iter(run_pass(text(context), list(chain.from_iterable(asked.values()))))
             self._collected |= {name: [next(results) for _ in collectors] for name, collectors in asked.items()}
         return self._collected.pop(stage.name, ())
 

@@ -7,18 +7,14 @@ import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.merges import grammar
+from equitok.storage import deltatable
 from equitok.storage.arrowfile import read_table
 from equitok.storage.copies import local_copy
 from equitok.storage.deltalog import LOG
 from equitok.storage.files import remove, remove_files, sizes_below
 from equitok.storage.folder import Folder, open_folder
-from equitok.storage.layout import PRIVATE, SHARED_INPUT, STAGING
-from equitok.storage.locations import Location, as_location, delta_arguments
-
-ARROW_TABLES = f"{PRIVATE}/tables"
-DELTA_TABLES = "tables"
-FORKS = f"{DELTA_TABLES}/{PRIVATE}"
-"""Where Spark's tasks write while a command runs: on the tables' file system, so that a rename puts a file in one."""
+from equitok.storage.layout import ARROW_TABLES, DELTA_TABLES, FORKS, PRIVATE, SHARED_INPUT, STAGING
+from equitok.storage.locations import Location, as_location
 
 DRAFT = f"{PRIVATE}/draft"
 SCRATCH = f"{PRIVATE}/scratch"
@@ -38,11 +34,7 @@ def read(run: str | os.PathLike[str], name: str) -> pa.Table:
     if (file := folder / ARROW_TABLES / f"{name}.arrow").exists():
         return read_table(local_copy(file))
     if (folder / DELTA_TABLES / name / LOG).is_dir():
-        from deltalake import DeltaTable
-
-        table = DeltaTable(**delta_arguments(folder / DELTA_TABLES / name))
-        schema = pa.schema(table.schema().to_arrow())  # without the string views that older PyArrow lacks
-        return pa.Table.from_batches([pa.record_batch(batch, schema=schema) for batch in table.scan()], schema)
+        return deltatable.read_table(folder / DELTA_TABLES / name)
     raise EquitokError(f"{folder} has no table {name!r}. Run its training command again to make it.")
 
 
@@ -56,20 +48,31 @@ def drop(folder: Folder, name: str) -> None:
 def free(run: str | os.PathLike[str]) -> int:
     """Deletes all that the run holds of the corpus, except the rejected records, and returns the bytes freed."""
     with open_folder(run, work=False) as folder:
-        target, owned = folder.target, folder.state["owned"]
-        files = [f"{DRAFT}/{name}" for name in FILES_WITH_DOCUMENTS]
-        files += [f"{ARROW_TABLES}/{name}" for name in sizes_below(target / ARROW_TABLES) if name != f"{_KEPT}.arrow"]
-        sizes = {
-            f"{top}/{name}": size for top in (PRIVATE, "training") for name, size in sizes_below(target / top).items()
-        }
-        files = [name for name in [*files, *FILES_WITH_DOCUMENTS.intersection(owned)] if name in sizes]
-        remove_files(target, files)
-        freed = sum(sizes[name] for name in files)
-        for name in (FORKS, SCRATCH, STAGING, SHARED_INPUT):  # what a killed command left
-            freed += sum(sizes_below(target / name).values())
-            remove(target / name)
-        tables = [name for name in owned if name.startswith(f"{DELTA_TABLES}/") and name != f"{DELTA_TABLES}/{_KEPT}"]
-        return freed + sum(_drop(target / name) for name in tables)
+        owned = set(folder.state["owned"])
+        freed = _free_files(folder.target, owned)
+        for name in owned:
+            if name == f"{DELTA_TABLES}/{_KEPT}":
+                # An earlier version can hold records that a later command accepted as documents.
+                freed += deltatable.vacuum(folder.target / name) if (folder.target / name / LOG).is_dir() else 0
+            elif name.startswith(f"{DELTA_TABLES}/"):
+                freed += _drop(folder.target / name)
+        return freed
+
+
+def _free_files(run: Location, owned: set[str]) -> int:
+    """Deletes the Arrow tables, the files with documents, and whatever a killed command left. Returns their size."""
+    whole_folders = tuple(f"{name}/" for name in (ARROW_TABLES, FORKS, SCRATCH, STAGING, SHARED_INPUT))
+    files = {f"{DRAFT}/{name}" for name in FILES_WITH_DOCUMENTS} | (FILES_WITH_DOCUMENTS & owned)
+    sizes = {
+        path: size
+        for top in (PRIVATE, FORKS, "training")
+        for name, size in sizes_below(run / top).items()
+        if (path := f"{top}/{name}") in files or path.startswith(whole_folders)
+    }
+    sizes.pop(f"{ARROW_TABLES}/{_KEPT}.arrow", None)
+    remove_files(run, sizes)
+    remove(run / FORKS)
+    return sum(sizes.values())
 
 
 def _drop(table: Location) -> int:

@@ -16,11 +16,10 @@ from equitok.backend.workplace import Inputs, OpenCluster, fingerprints, named_u
 from equitok.core.errors import EquitokError
 from equitok.pipeline import preflight
 from equitok.pipeline.runner import Runner
-from equitok.pipeline.tables import ARROW_TABLES
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
 from equitok.storage.copies import naming_originals
-from equitok.storage.folder import MANIFEST
+from equitok.storage.layout import ARROW_TABLES, MANIFEST
 from equitok.storage.locations import local_path
 
 _ALWAYS_WRITTEN = (MANIFEST, "tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json", "report/report.json")
@@ -79,13 +78,12 @@ def opened_run(
     with ExitStack() as stack:
         stack.enter_context(naming_originals())
         stack.enter_context(reading.remembering_documents())
-        open_cluster = stack.enter_context(start_for(named_uris(inputs, settings), open_cluster))
+        open_cluster = stack.enter_context(start_for(named_uris(inputs, *preflight.named_files(settings)), open_cluster))
         preflight.check_request(list(inputs), settings, out)
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, spool)
         preflight.check_sources(sources, settings)
         folder, cluster = stack.enter_context(open_workplace(out, "run", _ALWAYS_WRITTEN, sources, open_cluster))
-        preflight.check_remote_files(list(inputs), settings)
         backend = cluster.backend(folder, settings) if cluster else LocalBackend(folder.root / ARROW_TABLES, settings)
         yield folder.root, Runner(folder, backend, settings, sources).run(fingerprints(sources, cluster), until)
 

@@ -49,7 +49,7 @@ class MergeSettings(Group):
 
     guided_merges: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """For how many merges morpheme boundaries count. By default `guided_part` of them."""
-    guided_part: float = Field(default=0.55, ge=0, le=1)
+    guided_part: float = Field(default=0.7, ge=0, le=1)
     """The part of the merges before phrases that is guided, unless `guided_merges` is given."""
 
     parity: Literal["off", "auto", "weights", "chars", "parallel"] = "off"
@@ -58,15 +58,13 @@ class MergeSettings(Group):
     """Per language, the text on which parity is measured. A language without any gets a share of the vocabulary."""
     vocab_share: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """Per language, the part of the learned tokens that it chooses, outside parity. No text is discarded."""
-    parity_least_gain: float = Field(default=0, ge=0, le=1)
-    """A language that cannot catch up gets no turns while they save less than this part of what the others' do."""
     parity_ratio: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=dict)
     """Per language, the compression to aim for, relative to the others. A language not named has 1."""
     parity_start: int | None = Field(default=None, ge=0, le=MAX_VOCAB_SIZE)
     """How many merges use the counts of all languages together, before they take turns. By default the guided ones."""
     parity_window: int = Field(default=100, ge=0, le=MAX_VOCAB_SIZE)
     """Over how many of the latest merges a language's turns are limited. 0 sets no limit."""
-    parity_window_factor: float = Field(default=2, ge=1, le=1e6)
+    parity_window_factor: float = Field(default=5, ge=1, le=1e6)
     """How many times its even part of the window one language may take."""
 
     base: LocationField | None = None

@@ -1,7 +1,5 @@
 """All settings as one flat, validated object, and what follows from several of them together."""
 
-from pathlib import Path
-
 from pydantic import PrivateAttr
 
 from equitok.languages import REWRITERS, SEGMENTERS
@@ -15,7 +13,6 @@ from equitok.settings.serving import ServingSettings
 from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
-from equitok.storage.locations import Location, Uri
 
 
 class Settings(
@@ -46,12 +43,6 @@ class Settings(
         """Returns those of the settings `names` that are not at their defaults."""
         fields = type(self).model_fields
         return [name for name in names if getattr(self, name) != fields[name].get_default(call_default_factory=True)]
-
-    @property
-    def locations(self) -> list[Location]:
-        """Every path and URI that a setting names, such as `base` and the dev texts."""
-        values = [each for _, value in self for each in (value.values() if isinstance(value, dict) else [value])]
-        return [value for value in values if isinstance(value, Path | Uri)]
 
     @property
     def measures_parity(self) -> bool:

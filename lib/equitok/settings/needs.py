@@ -42,6 +42,13 @@ def _takes_turns(settings: Settings) -> bool:
     return settings.measures_parity or bool(settings.vocab_share)
 
 
+def _sums_languages(settings: Settings) -> bool:
+    """Whether some tokens are chosen on all languages' counts added together, which is where weights count."""
+    guided = settings.guided_part if settings.guided_merges is None else settings.guided_merges
+    summed = settings.morphemes == "guide" and guided if settings.parity_start is None else settings.parity_start
+    return bool(summed) or not settings.measures_parity or settings.algorithm == "unigram"
+
+
 _SPLIT_RULE = "digits extra_letters"
 _SHARDS = "shards shard_port shard_timeout"
 _TURNS = "parity_start parity_window parity_window_factor"
@@ -94,6 +101,11 @@ NEEDS = (
         "character_merges",
     ),
     _need("share", "parity, sample=balanced or sample_chars", lambda s: s.parity != "off" or s.limits_chars),
+    _need(
+        "share",
+        "a sample, or some merges before the languages take turns (parity_ratio weighs the turns)",
+        lambda s: s.limits_chars or _sums_languages(s),
+    ),
     _need("parity_ratio", "parity=chars, or parity with dev text", lambda s: s.measures_parity),
     _need(_TURNS, "parity=chars, parity with dev text, or vocab_share", _takes_turns),
     _need("parity_window_factor", "parity_window above 0", lambda s: s.parity_window),

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from equitok import reading
 from equitok.backend.dataset import Dataset
 from equitok.core.errors import EquitokError
 from equitok.pipeline.collectors import survey
@@ -109,6 +110,8 @@ def _run(context: Context) -> Facts:
         facts["languages" if total["documents"] else "without_text"][lang or _UNNAMED] = entry
         if total["documents"]:
             check_language_name(lang)
+    if unread := reading.unread(context.sources):
+        facts["unread"] = unread
     facts["skipped_files"] = sorted(str(file) for source in context.sources for file in source.skipped)
     warn_of_skipped(facts["skipped_files"])
     return facts
