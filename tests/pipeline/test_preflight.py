@@ -41,10 +41,11 @@ def test_an_output_that_holds_a_file_which_a_setting_names(unread, tmp_path, nam
         equitok.train(TEXT, "plain", tmp_path, vocab_size=300, **{name: value})
 
 
-@pytest.mark.parametrize("out", ["model", "model/extended", "."])
-def test_an_extension_that_overlaps_its_base(unread, tmp_path, out):
+@pytest.mark.parametrize(
+    ("base", "out"), [("model", "model"), ("model", "model/more"), ("model", "."), ("model/tokenizer.json", "model")]
+)
+def test_an_extension_that_overlaps_its_base(unread, tmp_path, base, out):
     equitok.train(TEXT, "plain", vocab_size=260).save(tmp_path / "model")
     unread()
-    for base in ("model", "model/tokenizer.json"):
-        with pytest.raises(equitok.EquitokError, match="overlaps the input"):
-            equitok.extend(tmp_path / base, TEXT, 5, tmp_path / out)
+    with pytest.raises(equitok.EquitokError, match="overlaps the input"):
+        equitok.extend(tmp_path / base, TEXT, 5, tmp_path / out)

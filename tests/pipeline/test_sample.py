@@ -172,4 +172,4 @@ def test_shares_weigh_the_languages_and_discard_nothing(tmp_path, recipe, with_d
 
 def test_word_counts_that_would_overflow_are_refused(tmp_path):
     with pytest.raises(equitok.EquitokError, match="word counts of x are too large"):
-        counted(tmp_path, {"x": {f"word{number}": 10**18 - 1 for number in range(37)}})
+        counted(tmp_path, {"x": {"w" * length: 10**18 - 1 for length in range(1, 38)}})

@@ -18,22 +18,22 @@ CHANGE_NO_RESULT = {*HOW_TO_RUN, "partitions", "count_memory_mb", "early_pass_by
 
 # A value for every other setting. One that is missing here fails the test, unless it is a switch, which is flipped.
 EXAMPLES = {
-    **{"format": "text", "text_field": "other", "lang_field": "tongue", "document": "paragraph", "encoding": "cp1252"},
-    **{"invalid_utf8": "replace", "quoting": "none", "max_document_bytes": 20, "read_limit": 10, "max_rejected": 0},
-    **{"scripts": {"en": "Greek"}, "sample": "balanced", "sample_chars": 3000, "sample_documents": 50, "seed": 1},
-    **{"share": {"en": 0.01}, "max_word_bytes": 16, "min_word_count": 3, "keep_preprocessed": False},
-    **{"normalizer": "armenian", "rewriter": "syllables", "digits": "runs", "split_pattern": r"\S+"},
-    **{"extra_letters": "՛", "character_coverage": 1, "min_stem_length": 3, "names": "words.txt", "mined_phrases": 5},
-    **{"max_phrase_words": 4, "phrase_file": "phrases.json", "morphemes": "guide", "boundary_source": "morfessor"},
-    **{"boundaries": {"en": "off"}, "truth": "words.txt", "codes": 9, "morfessor_words": 50, "dampening": "log"},
-    **{"corpus_weight": 0.1, "morph_types": 60, "vocab_size": 301, "num_merges": 5, "algorithm": "repair"},
-    **{"phrases": 20, "min_frequency": 500, "max_token_bytes": 2, "required_tokens": ["zebra"], "min_uses": 50},
-    **{"required_tokens_file": "words.txt", "forbidden_tokens": ["a"], "guided_merges": 9, "guided_part": 1},
-    **{"parity": "chars", "dev": {"en": "dev.txt"}, "vocab_share": {"am": 0.9}, "parity_ratio": {"en": 3}},
-    **{"parity_start": 1, "parity_window": 4, "parity_window_factor": 1, "base": "base", "keep_ascii": True},
-    **{"boundary_weight": 5, "special_tokens": ["<s>"], "roles": {"bos": "<s>"}, "chat_template": "{{ messages }}"},
-    **{"added_tokens": ["<b>"], "reserved": 3, "pad_to_multiple": 64, "runtimes": ["sentencepiece"]},
-    **{"test": {"en": "dev.txt"}, "gold": {"en": "gold.tsv"}, "baselines": ["base"], "compare_sizes": [290]},
+    "format": "text", "text_field": "other", "lang_field": "tongue", "document": "paragraph", "encoding": "cp1252",
+    "invalid_utf8": "replace", "quoting": "none", "max_document_bytes": 20, "read_limit": 10, "max_rejected": 0,
+    "scripts": {"en": "Greek"}, "sample": "balanced", "sample_chars": 3000, "sample_documents": 50, "seed": 1,
+    "share": {"en": 0.01}, "max_word_bytes": 16, "min_word_count": 3, "keep_preprocessed": False,
+    "normalizer": "armenian", "rewriter": "syllables", "digits": "runs", "split_pattern": r"\S+",
+    "extra_letters": "՛", "character_coverage": 1, "min_stem_length": 3, "names": "words.txt", "mined_phrases": 5,
+    "max_phrase_words": 4, "phrase_file": "phrases.json", "morphemes": "guide", "boundary_source": "morfessor",
+    "boundaries": {"en": "off"}, "truth": "words.txt", "codes": 9, "morfessor_words": 50, "dampening": "log",
+    "corpus_weight": 0.1, "morph_types": 60, "vocab_size": 301, "num_merges": 5, "algorithm": "repair",
+    "phrases": 20, "min_frequency": 500, "max_token_bytes": 2, "required_tokens": ["zebra"], "min_uses": 50,
+    "required_tokens_file": "words.txt", "forbidden_tokens": ["a"], "guided_merges": 9, "guided_part": 1,
+    "parity": "chars", "dev": {"en": "dev.txt"}, "vocab_share": {"am": 0.9}, "parity_ratio": {"en": 3},
+    "parity_start": 1, "parity_window": 4, "parity_window_factor": 1, "base": "base", "keep_ascii": True,
+    "boundary_weight": 5, "special_tokens": ["<s>"], "roles": {"bos": "<s>"}, "chat_template": "{{ messages }}",
+    "added_tokens": ["<b>"], "reserved": 3, "pad_to_multiple": 64, "runtimes": ["sentencepiece"],
+    "test": {"en": "dev.txt"}, "gold": {"en": "gold.tsv"}, "baselines": ["base"], "compare_sizes": [290],
 }
 
 
@@ -72,7 +72,9 @@ def test_every_setting_is_applied_or_refused(folder, tmp_path, monkeypatch, capl
         caplog.clear()
         try:
             with caplog.at_level(logging.WARNING, "equitok"):
-                same = outcome(tmp_path, **{name: not default if isinstance(default, bool) else EXAMPLES[name]}) == usual
+                same = (
+                    outcome(tmp_path, **{name: not default if isinstance(default, bool) else EXAMPLES[name]}) == usual
+                )
         except EquitokError as error:
             assert "cannot be" not in str(error), f"{name} has a bad example"
             continue

@@ -78,7 +78,9 @@ def opened_run(
     with ExitStack() as stack:
         stack.enter_context(naming_originals())
         stack.enter_context(reading.remembering_documents())
-        open_cluster = stack.enter_context(start_for(named_uris(inputs, *preflight.named_files(settings)), open_cluster))
+        open_cluster = stack.enter_context(
+            start_for(named_uris(inputs, *preflight.named_files(settings)), open_cluster)
+        )
         preflight.check_request(list(inputs), settings, out)
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         sources = reading.resolve(inputs, settings, spool)
