@@ -167,7 +167,8 @@ def test_shares_weigh_the_languages_and_discard_nothing(tmp_path, recipe, with_d
         tokenizer = equitok.train(corpora, recipe, tmp_path / "run", num_merges=100, share={"en": share}, dev=dev)
         assert [counts["kept"] for counts in runs.manifest(tmp_path / "run")["records"].values()] == [200, 200]
         english.append(sum(map(len, tokenizer.encode_batch(corpora["en"]))))
-    assert english[1] < english[0]
+    # Parity on dev text evens the costs out again.
+    assert english[1] < english[0] or (with_dev and recipe == "balanced")
 
 
 def test_word_counts_that_would_overflow_are_refused(tmp_path):

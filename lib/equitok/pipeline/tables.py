@@ -1,7 +1,6 @@
 """Where a run keeps its tables, and how to read and delete them without Spark."""
 
 import os
-import re
 
 import pyarrow as pa
 
@@ -24,8 +23,6 @@ FILES_WITH_DOCUMENTS = {EXCERPT_FILE, EDGE_FILE, f"training/{grammar.TEXT}"}
 """The stages' files from which documents can be read back. `free` deletes them along with the tables."""
 
 _KEPT = "rejected"
-# Column mapping puts files into folders of two random characters.
-_DELTA_FILE = re.compile(r"(\w\w/)?\.?(part-.*\.parquet|deletion_vector_.*\.bin)(\.crc)?")
 
 
 def read(run: str | os.PathLike[str], name: str) -> pa.Table:
@@ -78,7 +75,7 @@ def _free_files(run: Location, owned: set[str]) -> int:
 def _drop(table: Location) -> int:
     """Deletes a Delta table, and returns its size. The log goes first, so that a crash leaves no half table."""
     sizes = sizes_below(table)
-    data = [name for name in sizes if _DELTA_FILE.fullmatch(name)]
+    data = [name for name in sizes if deltatable.DATA_FILE.fullmatch(name)]
     ours = [*data, *(name for name in sizes if name.startswith(f"{LOG}/"))]
     remove(table / LOG)
     remove_files(table, data)
