@@ -290,3 +290,10 @@ def test_bad_input_is_refused_with_its_cause(planted, tmp_path, content, setting
     (tmp_path / "en.txt").write_bytes(content)
     with pytest.raises(equitok.EquitokError, match=message):
         audit(planted[0], {"en": tmp_path / "en.txt"}, **settings)
+
+
+def test_read_limit_audits_a_part_and_says_what_it_left(planted, tmp_path):
+    for number in range(20):
+        (tmp_path / f"{number}.txt").write_text("working day\n" * 100)
+    found = audit(planted[0], {"en": tmp_path}, read_limit=6000, seed=1)
+    assert (found["documents"], found["not_read"]["en"]["bytes_not_read"]) == (500, 18_000)

@@ -65,3 +65,10 @@ def test_a_label_names_a_baseline_and_a_path_may_hold_an_equals_sign(run, texts,
     assert evaluate(run, texts["test"], baselines={"Old": run})["baselines"][0]["name"] == "Old"
     with pytest.raises(equitok.EquitokError, match="Two baselines are named 'A'"):
         evaluate(run, texts["test"], baselines=["A=plain", f"A={run}"])
+
+
+def test_a_report_is_not_written_among_the_text(run, tmp_path):
+    (tmp_path / "en.txt").write_text("Some text.\n")
+    with pytest.raises(equitok.EquitokError, match="overlaps"):
+        evaluate(run, {"en": tmp_path}, out=tmp_path)
+    assert evaluate(run, {"en": tmp_path / "en.txt"}, out=tmp_path)["texts"]["en"]["lines"] == 1

@@ -17,6 +17,7 @@ from equitok.evaluation import Subject
 from equitok.evaluation.audit import SHOWN, Audit, count_usage, find
 from equitok.pipeline.training import as_inputs
 from equitok.reading.listing import warn_of_skipped
+from equitok.reading.read_limit import unread
 from equitok.runtime import Tokenizer
 from equitok.runtime.shipping import ship
 from equitok.settings import recipes
@@ -24,7 +25,7 @@ from equitok.settings.languages import check_language_name
 from equitok.settings.reading import ReadingSettings
 from equitok.storage.folder import open_folder
 
-SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions")
+SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions", "seed")
 """The settings that `audit` accepts."""
 
 
@@ -61,6 +62,8 @@ def audit_inputs(
     """Like `audit`, for a list of inputs in each language."""
     for name in sorted(overrides.keys() - set(SETTINGS)):
         raise EquitokError(f"audit has no setting {name!r}. It takes {', '.join(SETTINGS)}.")
+    if "seed" in overrides and not overrides.get("read_limit"):
+        raise EquitokError("The setting seed would have no effect. It needs read_limit. Leave it out.")
     if not inputs:
         raise EquitokError("There is no text to audit. Give it by language, as in --text en=corpus.txt.")
     if show < 0:
@@ -73,7 +76,7 @@ def audit_inputs(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         open_spark = stack.enter_context(start_for(named_uris(tokenizer, inputs), open_spark))
         subject = Subject.of(tokenizer)
-        sources = reading.resolve(inputs, settings, scratch)
+        sources = reading.resolve(inputs, settings, scratch, training=False, counts=True)
         if open_spark is None and any(source.frame is not None for source in sources):
             raise EquitokError("Only Spark can read a DataFrame. Pass in_process=False.")
         backend: Backend = LocalBackend(scratch, settings)
@@ -81,11 +84,11 @@ def audit_inputs(
             # No table is saved, so executors need not see this folder.
             folder = stack.enter_context(open_folder(scratch / "audit"))
             backend = stack.enter_context(open_spark()).backend(folder, settings)
-            subject.tokenizer = ship(subject.tokenizer).load()  # one from a file would travel as that file's path
+            subject.tokenizer = ship(subject.tokenizer).load()  # Otherwise executors would get only its path.
         records = backend.read(sources)
         warn_of_skipped([file for source in sources for file in source.skipped])
         backend.stage = "count tokens"
         usage = count_usage(records, subject.tokenizer)
         usage.accounts.check(sources, settings.max_rejected)
         backend.stage = "check lines"
-        return find(subject, records, usage, show)
+        return find(subject, records, usage, show) | {"not_read": unread(sources)}

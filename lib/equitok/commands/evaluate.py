@@ -16,6 +16,8 @@ from equitok.pipeline import tables
 from equitok.pipeline.boundaries import read_truth
 from equitok.runtime import Tokenizer
 from equitok.storage.copies import original
+from equitok.storage.locations import as_location
+from equitok.storage.overlap import refuse_overlap
 
 _Place = str | os.PathLike[str]
 
@@ -47,6 +49,10 @@ def evaluate(
     """
     if not isinstance(texts, Mapping):
         raise EquitokError('Give the text by language, as in {"en": "test.txt"}.')
+    named = labelled(baselines)
+    if out is not None:
+        inputs = [*texts.values(), *(gold or {}).values(), *(fit or {}).values(), truth]
+        refuse_overlap(as_location(out) / "report", inputs)
     read = {lang: Text.read(path, str(text_field)) for lang, path in texts.items()}
     fitted = {lang: Text.read(path, str(text_field)) for lang, path in (fit or {}).items()}
     words = {lang: evaluation.read_gold(path) for lang, path in (gold or {}).items()}
@@ -60,8 +66,7 @@ def evaluate(
         read = {lang: replace(text, role=provenance.role(texts[lang], text.lines)) for lang, text in read.items()}
 
     others = [
-        _plain(subject, file, name) if source == PLAIN else Subject.of(source, name)
-        for name, source in labelled(baselines).items()
+        _plain(subject, file, name) if source == PLAIN else Subject.of(source, name) for name, source in named.items()
     ]
     report = evaluation.evaluate(
         subject, read, gold=words, truth=morphemes, baselines=others, fit=fitted, quote_corpus=quote_corpus

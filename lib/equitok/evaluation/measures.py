@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from equitok.core.native import Strings
 from equitok.evaluation.information import held_out_bits, renyi_efficiency
-from equitok.evaluation.lines import Lines, after_a_space
+from equitok.evaluation.lines import Lines
 from equitok.evaluation.subjects import Subject, differing
 from equitok.text.trie import Trie
 
@@ -55,8 +55,8 @@ def of_language(subject: Subject, lines: Lines, fit: Lines | None) -> tuple[Figu
 
 
 def of_common_words(subject: Subject, words: Sequence[str]) -> Figures:
-    """Returns how many words there are, and how many of them take more than one token after a space."""
-    encoded = subject.encode(after_a_space(pa.array(words, pa.large_string())))
+    """Returns how many words there are, and how many of them take more than one token."""
+    encoded = subject.encode(pa.array(words, pa.large_string()))
     return {"common_words": len(words), "common_words_split": int((np.diff(encoded.offsets.to_numpy()) > 1).sum())}
 
 

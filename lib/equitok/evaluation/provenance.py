@@ -7,17 +7,17 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from equitok.core.errors import EquitokError
 from equitok.formats.locating import run_folder
 from equitok.reading import Source
-from equitok.reading.listing import list_files, list_remote
-from equitok.reading.sources import real_name
+from equitok.reading.listing import list_files
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import as_location
+from equitok.storage.overlap import real_name
 
 Role = Literal["unseen", "steered", "trained", "unknown"]
 
@@ -30,9 +30,7 @@ def digest(lines: Iterable[str]) -> str:
 def _covered(location: str) -> set[str]:
     """Returns the files that a path, URI or glob names. If it cannot be listed, the result is its own name."""
     with suppress(EquitokError):
-        found = as_location(location)
-        files, _ = list_files(found) if isinstance(found, Path) else list_remote(str(found))
-        return {real_name(file.path) for file in files}
+        return {real_name(file.path) for file in list_files(location)[0]}
     return {real_name(re.sub(r"@v\d+(?=/|$)", "", location))}
 
 
@@ -48,23 +46,32 @@ class Provenance:
     """The absolute paths, URIs and globs of the training text."""
     steering: list[str]
     """The digests of the texts on which parity was measured."""
+    listed: list[str] | None = None
+    """The files of `inputs`, if the caller has listed them already. They are not stored."""
 
     @classmethod
     def of(cls, sources: Iterable[Source], steering: Iterable[Iterable[str]]) -> Provenance:
         """Takes a run's sources, and the lines of each text on which it measured parity."""
-        paths = [source.path for source in sources if not source.spooled and source.frame is None]
-        return cls(paths, sorted(map(digest, steering)))
+        named = [source for source in sources if not source.spooled and source.frame is None]
+        files = [file.path for source in named for file in source.listed]
+        return cls([source.path for source in named], sorted(map(digest, steering)), files)
+
+    @cached_property
+    def _trained(self) -> tuple[set[str], set[str]]:
+        """The training files, and those files with all the folders above them. They are listed only once."""
+        files = set(map(real_name, self.listed)) if self.listed else set[str]().union(*map(_covered, self.inputs))
+        return files, _with_folders(files)
 
     def role(self, path: str | os.PathLike[str], lines: Iterable[str]) -> Role:
         """Returns whether the text at `path`, whose documents are `lines`, trained the run, steered it or neither."""
-        own, trained = _covered(os.fspath(path)), set().union(*map(_covered, self.inputs))
-        if own & _with_folders(trained) or trained & _with_folders(own):
+        own, (files, folders) = _covered(os.fspath(path)), self._trained
+        if own & folders or files & _with_folders(own):
             return "trained"
         return "steered" if digest(lines) in self.steering else "unseen"
 
     def to_json(self) -> dict[str, Any]:
         """Returns the form that a manifest holds."""
-        return asdict(self)
+        return {"inputs": self.inputs, "steering": self.steering}
 
     @classmethod
     def of_run(cls, file: Path) -> Provenance | None:

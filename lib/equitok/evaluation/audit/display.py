@@ -15,6 +15,8 @@ def as_text(audit: Mapping[str, Any]) -> str:
     """Returns the worst tokens of each kind, and the setting that would remove them."""
     sizes = audit["vocab_size"], audit["documents"], audit["tokens"]
     blocks = ["{}: {:,} ids, on {:,} documents of {:,} tokens".format(audit["name"], *sizes)]
+    for lang, left in audit["not_read"].items():
+        blocks[0] += f"\nread_limit left {left['bytes_not_read']:,} bytes of {lang} unread"
     for kind, meaning in KINDS.items():
         lines = [f"{kind}: {len(audit['findings'][kind]):,} that {meaning}"]
         for entry in audit["worst"][kind]:

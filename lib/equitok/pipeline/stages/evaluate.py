@@ -1,25 +1,31 @@
-"""The evaluate stage: reloads the tokenizer that was written, checks that it loses nothing, and writes the report."""
+"""The evaluate stage: reloads the tokenizer that was written, checks that it loses nothing, and writes the report.
+
+Needs the assemble stage's tokenizer, the sample's excerpts and the lexicon. Makes report/.
+"""
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from equitok import evaluation
 from equitok.core.errors import EquitokError
-from equitok.evaluation import Subject, Text, audit
+from equitok.evaluation import Subject, Text, audit, page
 from equitok.evaluation.baselines import PLAIN, labelled
 from equitok.evaluation.measures import lost_lines
 from equitok.evaluation.provenance import Provenance, Role
+from equitok.evaluation.tables import sizes_as_text
 from equitok.evaluation.texts import text_keys
 from equitok.formats.locating import locate
-from equitok.pipeline import baseline
-from equitok.pipeline.boundaries import has_truth_set, truth_set
-from equitok.pipeline.stage import Context, Facts, Stage
-from equitok.pipeline.stages import sample
+from equitok.pipeline.boundaries import truth_set
+from equitok.pipeline.stage import Context, Facts, HeadStart, Stage
+from equitok.pipeline.stages import baseline, sample, sizes
 from equitok.settings import Settings
+from equitok.trainers import WordTable
+from equitok.trainers.common import common_words
 
 # Text that other tokenizers are known to damage. Round trips are checked on it, since the corpus may lack it.
 _PROBES = (" a  b\t\n", "a\u2581b \ue000 \uf0b7 \uf8ff \U000f0000", "ab\x00cd x\u2028y x\x85y", "\ufdfa \u200d\ufeff")
@@ -29,15 +35,19 @@ def _dev_steers(settings: Settings) -> bool:
     return settings.parity in ("auto", "chars", "parallel")
 
 
-def _excerpt(context: Context, lang: str) -> Text:
+def _excerpts(context: Context) -> dict[str, Text]:
+    """Returns an excerpt of each language's corpus."""
     role: Role = "trained"
     if context.facts["sample"]["held_out"]:
         role = "steered" if context.settings.parity == "chars" else "unseen"
-    lines = sorted(text.removesuffix("\n") for text in sample.excerpt(context.run, lang).to_pylist())
-    return Text(lines, "an excerpt of the corpus", role, aligned=False, private=True)
+    documents, excerpts = sample.excerpt_texts(context.run), {}
+    for lang in context.languages:
+        lines = sorted(text.removesuffix("\n") for text in documents[lang].to_pylist())
+        excerpts[lang] = Text(lines, "an excerpt of the corpus", role, aligned=False, private=True)
+    return excerpts
 
 
-def _given_texts(context: Context) -> tuple[dict[str, Text], Provenance]:
+def _given_texts(context: Context, excerpts: Mapping[str, Text]) -> tuple[dict[str, Text], Provenance]:
     """Returns each language's test text, or else its dev text, and the record of what the run learned from.
 
     Test text is never parallel to dev text, so only the kind that more languages have may count as parallel.
@@ -49,7 +59,7 @@ def _given_texts(context: Context) -> tuple[dict[str, Text], Provenance]:
     paths, aligned = settings.dev | settings.test, max(test.keys(), dev.keys() - test.keys(), key=len)
     texts = {}
     for lang, text in (dev | test).items():
-        is_copy = _is_mostly_in(text, _excerpt(context, lang))
+        is_copy = lang in excerpts and _is_mostly_in(text, excerpts[lang])
         role = "trained" if is_copy else provenance.role(paths[lang], text.lines)
         texts[lang] = replace(text, role=role, aligned=lang in aligned)
     return texts, provenance
@@ -72,6 +82,12 @@ def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Futur
             inputs = baseline.inputs(context)
             baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, *inputs, name=name))
     return baselines
+
+
+def _common_words(context: Context) -> dict[str, list[str]]:
+    """Returns each language's commonest words. They come from the lexicon, whose words are not rewritten."""
+    lexicon = WordTable("lexicon", partial(context.backend.load, "lexicon"), context.facts["count"]["words"])
+    return {lang: words.commonest() for lang, words in common_words(lexicon).items()}
 
 
 def _audit(context: Context, subject: Subject, texts: Iterable[Text]) -> audit.Audit:
@@ -109,8 +125,9 @@ def _check_round_trips(
 def _run(context: Context) -> Facts:
     settings = context.settings
     subject = Subject.of(context.run / "tokenizer", "after" if settings.base else "Equitok")
-    given, provenance = _given_texts(context)
-    texts = {lang: given.get(lang) or _excerpt(context, lang) for lang in sorted({*context.languages, *given})}
+    excerpts = _excerpts(context)
+    given, provenance = _given_texts(context, excerpts)
+    texts = dict(sorted((excerpts | given).items()))
     with ThreadPoolExecutor(2) as pool:
         audited = pool.submit(_audit, context, subject, given.values())
         baselines = _baselines(context, subject, pool)
@@ -118,8 +135,11 @@ def _run(context: Context) -> Facts:
             subject,
             texts,
             gold={lang: evaluation.read_gold(path) for lang, path in sorted(settings.gold.items())},
-            truth=truth_set(settings) if has_truth_set(settings) else None,
+            truth=truth_set(settings) if settings.has_truth_set else None,
             baselines=map(Future.result, baselines),
+            common_words=_common_words(context),
+            sizes=sizes.compared(context, subject),
+            curve=sizes.resizing_equals_training(settings),
             quote_corpus=settings.quote_corpus,
         )
         _check_round_trips(subject, baselines[0].result() if settings.base else None, texts, report["languages"])
@@ -127,6 +147,8 @@ def _run(context: Context) -> Facts:
     report["stage_seconds"] = {name: facts["seconds"] for name, facts in context.facts.items()}
     evaluation.write_report(report, context.out / "report")
     found = {"languages": report["languages"], "all": report["all"], "provenance": provenance.to_json()}
+    if report["sizes"]:
+        found["sizes_table"] = sizes_as_text(report)
     if settings.base:
         both = report["baselines"][0], report
         found["tokens_before_and_after"] = {
@@ -141,4 +163,10 @@ def _depends_on(settings: Settings) -> object:
     return [baselines, texts | settings.pick("gold", "truth", "compare_sizes", "quote_corpus")]
 
 
-STAGE = Stage("evaluate", _run, after=("sample", "lexicon", "assemble"), depends_on=_depends_on)
+STAGE = Stage(
+    "evaluate",
+    _run,
+    after=("sample", "lexicon", "count", "merge", "assemble"),
+    depends_on=_depends_on,
+    head_starts=(baseline.HEAD_START, HeadStart("merge", lambda *_: page.template())),
+)

@@ -1,0 +1,37 @@
+"""Trains the other vocabulary sizes that the report compares, on the counts that the run already has."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from equitok.core.progress import log
+from equitok.evaluation import Subject
+from equitok.pipeline.stage import Context
+from equitok.pipeline.stages import assemble, merge
+from equitok.runtime import Tokenizer
+from equitok.settings import Settings, recipes
+
+
+def compared(context: Context, own: Subject) -> Iterator[tuple[int, Subject]]:
+    """Yields the run's size and each of `compare_sizes`, with its tokenizer. It yields nothing without that setting."""
+    settings = context.settings
+    own_size = settings.vocab_size or own.vocab_size
+    if settings.compare_sizes:
+        yield own_size, own
+    for size in sorted(set(settings.compare_sizes) - {own_size}):
+        log.info("training %s tokens, to compare", f"{size:,}")
+        out, scratch = (context.scratch / f"size-{size}" / name for name in ("out", "scratch"))
+        scratch.mkdir(parents=True, exist_ok=True)
+        other = replace(context, settings=recipes.resized(settings, size), out=out, scratch=scratch)
+        definition = assemble.definition(other, merge.learn(other)[0])
+        yield size, Subject(f"{size:,} tokens", Tokenizer.from_definition(definition), definition)
+
+
+def resizing_equals_training(settings: Settings) -> bool:
+    """Whether dropping the last merges gives the tokenizer that training would give at a smaller size.
+
+    That holds only for plain BPE. Guidance, parity and phrases each take a part of whatever size is asked for, and
+    required tokens are merged last.
+    """
+    switches = settings.morphemes, settings.parity, settings.rewriter
+    parts = "phrases", "vocab_share", "required_tokens", "required_tokens_file", "chat_template", "base", "algorithm"
+    return set(switches) == {"off"} and not settings.changed(*parts) and settings.digits in ("single", "runs")
