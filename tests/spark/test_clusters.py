@@ -66,14 +66,11 @@ def files(tmp_path):
     return prose.write(tmp_path / "text")
 
 
-def test_training_and_tokenizing_work_over_spark_connect(spark, tmp_path, serve, files):
+def test_training_and_tokenizing_work_over_spark_connect(tmp_path, serve, files):
     port = free_port()
     settings = SMALL | {
         "spark.connect.grpc.binding.address": HOST,
         "spark.connect.grpc.binding.port": port,
-        "spark.jars": spark.conf.get("spark.jars"),
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     }
     server = ["--master", "local[2]", "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     environment = os.environ | SURROUNDINGS | {"PYSPARK_PYTHON": sys.executable}
@@ -102,7 +99,7 @@ import sys
 from equitok.spark.functions import count_tokens
 from equitok.spark.session import open_session
 
-with open_session(sys.argv[1]) as spark:
+with open_session(sys.argv[1], only_needed=True) as spark:
     frame = spark.sql("VALUES ('Teachers reload'), (NULL)")
     print([count for (count,) in frame.select(count_tokens(sys.argv[2], "col1")).collect()])
 """

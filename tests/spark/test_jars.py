@@ -110,10 +110,3 @@ def test_the_setting_names_jars_for_an_offline_cluster(home, monkeypatch):
         jars.delta_jars(PACKAGE, None, {})
     (home / "delta.jar").touch()
     assert jars.delta_jars(PACKAGE, None, {}) == [home / "delta.jar"]
-
-
-def test_the_cache_of_the_first_release_still_serves(home):
-    jar = home / ".cache/equitok/jars/c-1.jar"
-    jar.parent.mkdir(parents=True)
-    jar.touch()
-    assert jars.delta_jars(PACKAGE, None, {}) == [jar]

@@ -86,6 +86,13 @@ def test_a_spark_outside_the_range_is_refused_by_name(monkeypatch, version):
     assert list(examine(None, None))[-1].detail.startswith(message)
 
 
+@pytest.mark.parametrize("package", ["pyarrow", "pandas"])
+def test_a_package_that_pyspark_rejects_is_named_before_spark_starts(monkeypatch, package):
+    monkeypatch.setattr(f"{package}.__version__", "1.0.0")
+    with pytest.raises(EquitokError, match=rf"(?i)cannot use .*{package} >= .*1\.0\.0.*Upgrade"), open_session():
+        pass
+
+
 def test_a_master_that_is_none_is_refused():
     with pytest.raises(EquitokError, match="not a Spark master"), open_session("localhost:7077"):
         pass
@@ -115,7 +122,7 @@ def test_ctrl_c_cancels_a_running_job_and_stays_an_interrupt(spark, tmp_path):
     threading.Thread(target=press, daemon=True).start()
     try:
         with pytest.raises(KeyboardInterrupt), interruptible() as take_interrupts:
-            take_interrupts(spark)
+            take_interrupts(spark.sparkContext)
             spark.range(1, numPartitions=1).mapInArrow(endless, "id long").collect()
     finally:
         signal.signal(signal.SIGINT, earlier)

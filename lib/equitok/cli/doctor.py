@@ -7,7 +7,7 @@ import click
 @click.option("--master", metavar="URL", help="A Spark master, or sc://HOST for Spark Connect. Default: local.")
 @click.option("--out", metavar="RUN", help="A path to try writing a table to. Nothing is left there.")
 def command(master: str | None, out: str | None) -> int:
-    """Check Java, Spark, Delta, the executors and the output path."""
+    """Check Java, Spark, the executors and the output path."""
     from equitok.spark.doctor import examine
 
     healthy = True

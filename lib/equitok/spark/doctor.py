@@ -1,11 +1,10 @@
-"""Checks that a run could succeed here: Java, Spark, Delta, the output path and every executor."""
+"""Checks that a run could succeed here: Java, Spark, every executor, and writing a Delta table."""
 
 from __future__ import annotations
 
 import json
 import os
 import platform
-import secrets
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 import pyarrow as pa
 import pyspark
@@ -22,13 +21,13 @@ from pyspark.sql import SparkSession
 from equitok.core.errors import EquitokError
 from equitok.core.version import __version__
 from equitok.spark.capacity import await_slots, cores, has_jvm, is_dynamic, is_on_this_machine, setting
+from equitok.spark.cluster import check_output
 from equitok.spark.failures import explained
 from equitok.spark.launch.connect import CONNECT_MODE
-from equitok.spark.launch.delta import parses_delta_sql
 from equitok.spark.launch.java import java_version
 from equitok.spark.launch.versions import release_of
 from equitok.spark.session import open_session
-from equitok.storage.locations import as_location, spark_name
+from equitok.storage.locations import as_location
 from equitok.text.batches import Batches
 from equitok.text.splitter import SplitRule, kernels
 
@@ -58,7 +57,7 @@ def examine(master: str | None, out: str | None) -> Iterator[Finding]:
             return
     with ExitStack() as stack:
         try:
-            session = stack.enter_context(open_session(master, [out] if out else []))
+            session = stack.enter_context(open_session(master, [out] if out else [], only_needed=True))
         except EquitokError as error:
             yield Finding("Spark", False, str(error))
             return
@@ -66,9 +65,10 @@ def examine(master: str | None, out: str | None) -> Iterator[Finding]:
         executors = list(_executors(session))
         yield from executors
         if all(finding.ok for finding in executors):
-            yield _check("Delta", partial(_delta, session))
             if out is not None:
                 yield _check("output", partial(_output, session, out))
+            elif is_on_this_machine(session):
+                yield _check("Delta", partial(_output, session, gettempdir()))
 
 
 def _check(subject: str, look: Callable[[], str]) -> Finding:
@@ -119,36 +119,9 @@ def _await_executors(session: SparkSession) -> None:
         raise EquitokError("None has started. Check that workers are up, with the memory and cores asked for.")
 
 
-def _delta(session: SparkSession) -> str:
-    if not parses_delta_sql(session):
-        raise EquitokError("Spark has not loaded Delta's extension. Check spark.jars on the driver.")
-    if not is_on_this_machine(session):
-        return "its extension is loaded"
-    with TemporaryDirectory(prefix="equitok-") as folder:
-        return _write_table(session, f"file:{folder}/table")
-
-
-def _write_table(session: SparkSession, location: str) -> str:
-    rows = 2 * min(cores(session), 32)
-    session.range(rows, numPartitions=rows).write.format("delta").save(location)
-    if session.read.format("delta").load(location).distinct().count() != rows:
-        raise EquitokError(f"A table written to {location} came back changed. Every machine must share that path.")
-    return "a table was written and read back"
-
-
 def _output(session: SparkSession, out: str) -> str:
+    """Tries to write a table where a run at `out` would, and leaves nothing behind."""
     place = as_location(out)
     if isinstance(place, Path):
-        path = place.absolute()
-        existing = next(folder for folder in [path, *path.parents] if folder.exists())
-        try:
-            trial = TemporaryDirectory(prefix=".equitok-doctor-", dir=existing)
-        except OSError as error:
-            raise EquitokError(f"Cannot write to {existing}: {error.strerror}. Choose another --out.") from None
-        with trial as folder:
-            return f"{out}: {_write_table(session, f'file:{folder}/table')}"
-    trial_table = place / f"equitok-doctor-{secrets.token_hex(8)}"
-    try:
-        return f"{out}: {_write_table(session, spark_name(trial_table))}"
-    finally:
-        trial_table.remove_tree()
+        place = next(folder for folder in [place.absolute(), *place.absolute().parents] if folder.exists())
+    return f"{out}: {check_output(session, place)}"

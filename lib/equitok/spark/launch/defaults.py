@@ -1,7 +1,8 @@
 """The settings that Equitok gives a session that it opens. Whatever the user has set takes precedence."""
 
 QUERIES = {
-    "spark.databricks.delta.snapshotPartitions": "1",
+    # Input that only Hadoop reaches is given to Spark file by file, and Spark would list each file in its own task.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "32",
     # Rows are documents, so the usual 4,096 of them to a batch can fill an executor's heap.
     "spark.sql.parquet.columnarReaderBatchSize": "1024",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(8 << 20),
@@ -11,7 +12,7 @@ QUERIES = {
 APPLICATION = {
     "spark.app.name": "equitok",
     "spark.ui.showConsoleProgress": "false",
-    # The word table is collected whole when it fits the driver's own memory, which is not the JVM's heap.
+    # The word table is collected whole when it fits the driver's memory. spark/capacity.py sets the limit.
     "spark.driver.maxResultSize": "0",
 }
 
@@ -19,6 +20,6 @@ LOCAL_MODE = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    # Over loopback TCP, a JVM and a Python worker that both stream gigabytes can stall for good. Spark 4.1 has this.
+    # Over loopback TCP, a JVM and a Python worker that both stream gigabytes can stall for good. New in Spark 4.1.
     "spark.python.unix.domain.socket.enabled": "true",
 }

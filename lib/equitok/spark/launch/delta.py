@@ -18,19 +18,21 @@ _EXTENSIONS, _EXTENSION = "spark.sql.extensions", "io.delta.sql.DeltaSparkSessio
 _CATALOGS, _CATALOG = "spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog"
 
 
-def add_delta(jvm: Any, given: Mapping[str, str]) -> dict[str, str]:
-    """Puts Delta's JARs on the JVM's class path, unless it has them. Returns the settings to lay over `given`."""
+def delta_settings(given: Mapping[str, str]) -> dict[str, str]:
+    """Returns the settings that switch Delta on. They keep the extensions and the catalog that `given` names."""
     extensions = dict.fromkeys(filter(None, [*given.get(_EXTENSIONS, "").split(","), _EXTENSION]))
-    settings = {_EXTENSIONS: ",".join(extensions), _CATALOGS: given.get(_CATALOGS, _CATALOG)}
-    if not has_class(jvm, _EXTENSION):
+    return {_EXTENSIONS: ",".join(extensions), _CATALOGS: given.get(_CATALOGS, _CATALOG)}
+
+
+def add_delta(context: Any, given: Mapping[str, str]) -> None:
+    """Gives a SparkContext Delta's JARs, unless it has them. Call it before the context has a session."""
+    if not has_class(jvm := context._jvm, _EXTENSION):
         scala = ".".join(jvm.scala.util.Properties.versionNumberString().split(".")[:2])
-        jars = delta_jars(delta_package(pyspark.__version__, scala), jvm, given)
-        settings["spark.jars"] = load_jars(jvm, jars, given)
-    return settings
+        load_jars(context, delta_jars(delta_package(pyspark.__version__, scala), jvm, given))
 
 
-def parses_delta_sql(session: SparkSession) -> bool:
-    """Whether Delta's extension is at work. Asks for the history of a table that is not there."""
+def _parses_delta_sql(session: SparkSession) -> bool:
+    """Whether Delta's extension is loaded. Without it, a query for a table's history does not even parse."""
     try:
         session.sql(f"DESCRIBE HISTORY delta.`file:/equitok-{secrets.token_hex(8)}` LIMIT 1").collect()
     except SPARK_ERRORS as error:
@@ -43,7 +45,7 @@ def require_delta(session: SparkSession) -> None:
     if _EXTENSION in (setting(session, _EXTENSIONS) or ""):
         has_delta = setting(session, _CATALOGS, "builtin") != "builtin"
     else:  # a platform may have Delta built in, or hide its settings
-        has_delta = parses_delta_sql(session)
+        has_delta = _parses_delta_sql(session)
     if not has_delta:
         raise EquitokError(
             f"This Spark session lacks Delta Lake. Start it with spark.jars.packages={delta_package(session.version)}, "

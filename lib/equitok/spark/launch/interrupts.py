@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from py4j.protocol import Py4JError
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 
 @contextmanager
-def interruptible() -> Iterator[Callable[[SparkSession], None]]:
-    """Gives a function that takes a session, and makes Ctrl-C cancel its jobs and raise KeyboardInterrupt.
+def interruptible() -> Iterator[Callable[[SparkContext], None]]:
+    """Gives a function that takes a context, and makes Ctrl-C cancel its jobs and raise KeyboardInterrupt.
 
     Enter the block before Spark starts, since that sets a signal handler of its own. Leaving it restores the old ones.
     """
@@ -21,9 +21,9 @@ def interruptible() -> Iterator[Callable[[SparkSession], None]]:
         number: signal.getsignal(number) or signal.SIG_DFL for number in (signal.SIGINT, signal.SIGTERM) if in_main
     }
 
-    def take(session: SparkSession) -> None:
+    def take(context: SparkContext) -> None:
         for number, handler in before.items():
-            signal.signal(number, partial(_interrupt, session) if handler is signal.default_int_handler else handler)
+            signal.signal(number, partial(_interrupt, context) if handler is signal.default_int_handler else handler)
 
     try:
         yield take
@@ -36,10 +36,10 @@ def interruptible() -> Iterator[Callable[[SparkSession], None]]:
             signal.signal(number, handler)
 
 
-def _interrupt(session: SparkSession, *_: object) -> None:
+def _interrupt(context: SparkContext, *_: object) -> None:
     def cancel() -> None:
         with suppress(Py4JError, OSError):
-            session.sparkContext.cancelAllJobs()
+            context.cancelAllJobs()
 
     # PySpark waits for a job even as it unwinds. This thread's connection to the JVM may be in the middle of a call.
     threading.Thread(target=cancel, daemon=True).start()

@@ -1,4 +1,4 @@
-"""JARs that Spark lacks: from a setting, else from the user's cache, which Spark's own resolver fills once."""
+"""Finds JARs that Spark lacks: in EQUITOK_DELTA_JARS, or in a cache that Spark's own resolver fills on first use."""
 
 import os
 import re
@@ -34,11 +34,11 @@ def has_class(jvm: Any, name: str) -> bool:
     return _loader(jvm).getResource(f"{name.replace('.', '/')}.class") is not None
 
 
-def load_jars(jvm: Any, jars: list[Path], spark_settings: Mapping[str, str]) -> str:
-    """Adds the JARs to the driver's class path. Returns the value of spark.jars that also sends them to executors."""
+def load_jars(context: Any, jars: list[Path]) -> None:
+    """Adds the JARs to the class paths of a running SparkContext's driver and executors."""
     for jar in jars:
-        _loader(jvm).addURL(jvm.java.net.URI(jar.as_uri()).toURL())
-    return ",".join(filter(None, [spark_settings.get("spark.jars"), *map(Path.as_uri, jars)]))
+        _loader(context._jvm).addURL(context._jvm.java.net.URI(jar.as_uri()).toURL())
+        context._jsc.addJar(jar.as_uri())
 
 
 def _loader(jvm: Any) -> Any:
@@ -57,8 +57,6 @@ def delta_jars(package: str, jvm: Any, spark_settings: Mapping[str, str]) -> lis
     """Returns the JARs that EQUITOK_DELTA_JARS names, or else the `cached_jars` of that release of Delta."""
     if named := os.environ.get(SETTING):
         return _named_jars(named, _name(package))
-    if (_cache() / f"{_name(package)}.jar").is_file():  # Equitok 1.0 kept its one version of Delta there
-        return sorted(_cache().glob("*.jar"))
     return cached_jars(package, jvm, spark_settings)
 
 
@@ -94,7 +92,7 @@ def _named_jars(named: str, cached_as: str) -> list[Path]:
 
 
 def _fill(target: Path, package: str, jvm: Any, spark_settings: Mapping[str, str]) -> None:
-    """`target` appears whole or not at all. Ivy gets a home of its own, since processes cannot safely share one."""
+    """Fetches a package's JARs into the new folder `target`, atomically. Each process uses its own Ivy folder."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".fetching-", dir=target.parent) as folder:
         work = Path(folder)

@@ -5,10 +5,10 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import psutil
 import pyspark
@@ -23,7 +23,7 @@ from equitok.core.errors import EquitokError
 from equitok.runtime.batches import usable_cores
 from equitok.spark.failures import explained
 from equitok.spark.launch import defaults
-from equitok.spark.launch.delta import add_delta
+from equitok.spark.launch.delta import add_delta, delta_settings
 from equitok.spark.launch.interrupts import interruptible
 from equitok.spark.launch.java import java_version
 from equitok.spark.launch.s3 import add_s3
@@ -35,15 +35,26 @@ def spark_home() -> Path:
 
 
 @contextmanager
-def jvm_session(master: str | None, *, needs_s3: bool) -> Iterator[SparkSession]:
-    """Gives a new session with Delta Lake, and stops it. Raises EquitokError if Java or Spark does not start."""
+def jvm_session(master: str | None, buckets: Collection[str], *, only_needed: bool) -> Iterator[SparkSession]:
+    """Gives a new session, as `open_session` describes, and stops it. Raises EquitokError if it does not start."""
     with _jvm(master), interruptible() as take_interrupts, _socket_folder() as sockets:
-        session = _start(master, sockets, needs_s3=needs_s3)
+        given = dict(SparkConf().getAll())
+        settings = _settings(master, given, sockets) | ({} if only_needed else delta_settings(given))
+        with explained():
+            context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
         try:
-            take_interrupts(session)
+            # Equitok has no accumulators, and their server prints a trace when the JVM hangs up on a cancelled job.
+            cast(Any, context._accumulatorServer).handle_error = lambda *_: None
+            take_interrupts(context)
+            # JARs are fetched only now, because YARN fails a driver that has no context after 100 seconds.
+            add_s3(context, given, buckets, only_needed=only_needed)
+            if not only_needed:
+                add_delta(context, given)
+            with explained():
+                session = SparkSession.builder.getOrCreate()
             yield session
         finally:
-            _stop(session)
+            _stop(context)
 
 
 @contextmanager
@@ -72,7 +83,7 @@ def _jvm(master: str | None) -> Iterator[None]:
 
 
 def _launch_settings(master: str | None) -> list[tuple[str, str]]:
-    """What must be known before the JVM starts."""
+    """Returns the settings that only work if they are given before the JVM starts."""
     gigabytes = max(1, min(psutil.virtual_memory().total >> 32, 16))
     settings = {"spark.driver.memory": f"{gigabytes}g", "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC"}
     file = Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf") / "spark-defaults.conf"
@@ -85,10 +96,11 @@ def _launch_settings(master: str | None) -> list[tuple[str, str]]:
     return [*settings.items(), *([("spark.master", master)] if master else [])]
 
 
-def _stop(session: SparkSession) -> None:
+def _stop(context: SparkContext) -> None:
     with suppress(Py4JError, OSError):  # a JVM that has died must not hide the error that says why
-        session.sparkContext.cancelAllJobs()
-        session.stop()
+        if context._jsc is not None:  # the caller may have stopped it
+            context.cancelAllJobs()
+            (SparkSession._instantiatedSession or context).stop()
 
 
 def _end(gateway: Any) -> None:
@@ -102,12 +114,12 @@ def _end(gateway: Any) -> None:
 
 
 def _socket_folder() -> tempfile.TemporaryDirectory[str]:
-    """Only this user may enter it. A socket's path holds about 100 bytes, and Spark's file names take 43 of them."""
+    """Makes a private folder with a short path: a socket's path holds about 100 bytes, and Spark's names take 43."""
     return tempfile.TemporaryDirectory(prefix="equitok-", dir="/tmp" if len(tempfile.gettempdir()) > 40 else None)
 
 
-def _start(master: str | None, sockets: str, *, needs_s3: bool) -> SparkSession:
-    given = dict(SparkConf().getAll())
+def _settings(master: str | None, given: dict[str, str], sockets: str) -> dict[str, str]:
+    """Returns Equitok's default settings for Spark, overridden by those that the user has `given`."""
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         master = given.get("spark.master", master)
     master = master or given.get("spark.master", "local[*]")
@@ -123,13 +135,5 @@ def _start(master: str | None, sockets: str, *, needs_s3: bool) -> SparkSession:
         # Workers must find this very package, also when it was found through sys.path alone.
         paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[3])]
         settings["spark.executorEnv.PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    if given.get("spark.app.name") == "pyspark-shell":
-        del given["spark.app.name"]
-    settings |= given | {"spark.master": master} | add_delta(SparkContext._jvm, given)
-    settings |= add_s3(SparkContext._jvm, settings, fetch=needs_s3)
-    with explained():
-        session = SparkSession.builder.config(map=dict(settings)).getOrCreate()
-    # Equitok has no accumulators, and their server prints a trace when the JVM hangs up on a cancelled job.
-    server: Any = session.sparkContext._accumulatorServer
-    server.handle_error = lambda *_: None
-    return session
+    chosen = {key: value for key, value in given.items() if (key, value) != ("spark.app.name", "pyspark-shell")}
+    return settings | chosen | {"spark.master": master}

@@ -1,38 +1,39 @@
 """Gives a session that Equitok starts Hadoop's S3 connector, and the AWS settings that pyarrow goes by."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from equitok.spark.launch.jars import cached_jars, has_class, load_jars
-from equitok.storage.s3 import aws_endpoint, aws_region
+from equitok.storage.s3 import aws_endpoint, aws_region, needs_hadoop
 
 _CONNECTOR = "org.apache.hadoop.fs.s3a.S3AFileSystem"
 _KEYS_IN_SETTINGS = [f"org.apache.hadoop.fs.s3a.{kind}AWSCredentialsProvider" for kind in ("Temporary", "Simple")]
 
 
-def add_s3(jvm: Any, given: Mapping[str, str], *, fetch: bool) -> dict[str, str]:
-    """Returns the settings to lay over `given`. What those or Hadoop's own files set is kept.
+def add_s3(context: Any, given: Mapping[str, str], buckets: Collection[str], *, only_needed: bool) -> None:
+    """Configures a SparkContext's connector for S3, and keeps whatever the user has set.
 
-    With `fetch`, a JVM that lacks the connector gets the one for its Hadoop. Raises EquitokError if that fails.
+    If there are `buckets` to open and Spark lacks the connector, it is fetched. With `only_needed`, that happens only
+    if a bucket has settings that pyarrow cannot apply. Raises EquitokError if fetching fails.
     """
-    settings, wanted = {}, {}
-    if fetch and not has_class(jvm, _CONNECTOR):
-        hadoop = jvm.org.apache.hadoop.util.VersionInfo.getVersion()
-        jars = cached_jars(f"org.apache.hadoop:hadoop-aws:{hadoop}", jvm, given)
-        settings["spark.jars"] = load_jars(jvm, jars, given)
+    jvm, hadoop, wanted = context._jvm, context._jsc.hadoopConfiguration(), {"fs.s3.impl": _CONNECTOR}
+
+    def is_unset(key: str) -> bool:
+        return set(hadoop.getPropertySources(key) or ()) <= {"core-default.xml"}
+
+    if not has_class(jvm, _CONNECTOR):
+        if only_needed and buckets:
+            chosen = {key: value for key, value in hadoop.getValByRegex(r"^fs\.s3a\.").items() if not is_unset(key)}
+            buckets = [bucket for bucket in buckets if needs_hadoop(chosen, bucket)]
+        if not buckets:
+            return
+        version = jvm.org.apache.hadoop.util.VersionInfo.getVersion()
+        load_jars(context, cached_jars(f"org.apache.hadoop:hadoop-aws:{version}", jvm, given))
         # Hadoop's own list leaves out profiles and web identities, which pyarrow reads.
         usual = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
         if not has_class(jvm, usual):
             usual = "com.amazonaws.auth.DefaultAWSCredentialsProviderChain"
         wanted["fs.s3a.aws.credentials.provider"] = ",".join([*_KEYS_IN_SETTINGS, usual])
-    if not has_class(jvm, _CONNECTOR):
-        return settings
-    files = jvm.org.apache.hadoop.conf.Configuration()
-
-    def is_unset(key: str) -> bool:
-        return f"spark.hadoop.{key}" not in given and set(files.getPropertySources(key) or ()) <= {"core-default.xml"}
-
-    wanted["fs.s3.impl"] = _CONNECTOR
     if is_unset("fs.s3a.endpoint"):
         if endpoint := aws_endpoint():
             wanted |= {"fs.s3a.endpoint": endpoint, "fs.s3a.path.style.access": "true"}
@@ -41,4 +42,5 @@ def add_s3(jvm: Any, given: Mapping[str, str], *, fetch: bool) -> dict[str, str]
     if "fs.s3a.endpoint" in wanted or not is_unset("fs.s3a.endpoint"):
         # Some servers other than AWS refuse Hadoop's conditional copy, and with it every rename.
         wanted["fs.s3a.change.detection.mode"] = "client"
-    return settings | {f"spark.hadoop.{key}": value for key, value in wanted.items() if is_unset(key)}
+    for key in filter(is_unset, wanted):
+        hadoop.set(key, wanted[key])

@@ -46,6 +46,20 @@ def release_of(spark_version: str) -> Release:
     return _RELEASES[major, minor]
 
 
+def check_packages() -> None:
+    """Raises EquitokError if the installed pyspark rejects the installed pyarrow or pandas, which pip allows."""
+    from pyspark.sql.pandas import utils
+
+    try:
+        utils.require_minimum_pyarrow_version()
+        utils.require_minimum_pandas_version()
+    except ImportError as error:
+        raise EquitokError(
+            f"This version of pyspark cannot use an installed package: {str(error).rpartition('] ')[2].rstrip('.')}. "
+            "Upgrade that package with pip, install an older pyspark, or use --in-process."
+        ) from error
+
+
 def delta_package(spark_version: str, scala_version: str | None = None) -> str:
     """Returns the Maven coordinate of Delta Lake for that Spark, such as io.delta:delta-spark_2.12:3.3.2.
 
