@@ -59,7 +59,7 @@ class CountObject(Layout):
         return concat_batches(list(batch_records([count_batch(counts.items())], request, origin.file)))
 
 
-def without_total(batches: Iterator[pa.RecordBatch], file: str, named: str | None = "counts") -> list[pa.RecordBatch]:
+def without_total(batches: Iterator[pa.RecordBatch], file: str, named: str | None) -> list[pa.RecordBatch]:
     """Returns a file's counted words. A first or last row that is the total of the others becomes an empty record.
 
     Raises EquitokError at a row that may be either a total or a word, unless the file's format is `named` counts.

@@ -12,8 +12,7 @@ from equitok.reading.counts import CountObject
 from equitok.reading.fields import Fields, find_fields
 from equitok.reading.jsonl import Json, parse_record
 from equitok.reading.layouts import Layout
-from equitok.reading.names import COMPRESSED as COMPRESSED
-from equitok.reading.names import named_format as named_format
+from equitok.reading.names import named_format
 from equitok.reading.records import Request
 from equitok.reading.rows import Rows, is_quoted
 from equitok.reading.source_code import is_source_code
@@ -125,13 +124,15 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
         for delimiter in sorted("\t,;|" if named == "tsv" else ",\t;|", key=lambda mark: mark not in line):
             header = tuple(next(csv.reader([line], delimiter=delimiter)))
             try:
-                # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
-                may_be_data = bool(failure) or not named or header[0].isdecimal()
-                is_data = may_be_data and any(cell.strip().isdecimal() for cell in header)
-                fields = find_fields(() if is_data else header, request, file)
+                fields = find_fields(header, request, file)
             except EquitokError as error:
                 failure = failure or str(error)
             else:
+                # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
+                may_be_data = bool(failure) or not named or header[0].isdecimal()
+                if may_be_data and any(cell.strip().isdecimal() for cell in header):
+                    failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
+                    continue
                 quoted = is_quoted("".join(lines[number:]), delimiter, request)
                 rows = Rows(delimiter=delimiter, quoted=quoted, header=header, header_lines=number, fields=fields)
                 return rows, ""

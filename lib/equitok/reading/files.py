@@ -40,13 +40,13 @@ def read_file(stream: IO[bytes], file: str, request: Request, part: range | None
     share of the row groups. If the file cannot be divided, the part that starts at byte 0 has all of it.
     """
     if part is not None and part.start and file.lower().endswith(".parquet") and _ends_as_parquet(stream):
-        yield from noting_blanks(tables.read_parquet(stream, request, file, part=part), file, request)
+        yield from noting_blanks(tables.read_parquet(stream, request, file, part), file, request)
         return
     text = Text(stream, request.settings.encoding_of(request.lang))
     is_first = part is None or (part.start == 0 and len(part) > 0)
     if table := table_format(text.raw_head, file, request):
         if table == "parquet" and not text.is_compressed:
-            yield from noting_blanks(tables.read_parquet(stream, request, file, part=part), file, request)
+            yield from noting_blanks(tables.read_parquet(stream, request, file, part), file, request)
         elif is_first:
             stream = io.BytesIO(text.bytes.read()) if text.is_compressed else stream
             stream.seek(0)
@@ -91,7 +91,7 @@ def least_split(stream: IO[bytes], file: str, request: Request) -> int:
     text = Text(stream, request.settings.encoding_of(request.lang))
     table = table_format(text.raw_head, file, request)
     if table == "parquet" and not text.is_compressed:
-        return size // max(1, len(tables.row_groups(stream, file)))
+        return size // max(1, tables.row_groups(stream, file))
     return 0 if not table and text.is_plain_utf8 and detect(text, file, request).is_splittable else size
 
 

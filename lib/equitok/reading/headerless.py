@@ -98,7 +98,7 @@ def _are_counts(words: list[str], counts: list[str]) -> bool:
     """Whether these can only be words and their counts, and not sentences, labels, ids or years."""
     words, numbers = list(filterfalse(CountLines.is_total, words)), [int(count[:18]) for count in counts]
     return (
-        20 * sum(bool(_SENTENCE.search(word)) for word in words) <= len(words)
+        sum(bool(_SENTENCE.search(word)) for word in words) <= max(len(words) // 20, len(words) > 4)
         and 20 * len(set(words)) >= 19 * len(words)
         and 2 * sum(map(_is_number, words)) <= len(words)
         and min(numbers) > 0

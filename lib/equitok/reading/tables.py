@@ -92,11 +92,10 @@ def _naming_damage(file: str) -> Iterator[None]:
         raise damaged(file, error) from error
 
 
-def row_groups(stream: IO[bytes], file: str) -> list[int]:
-    """Returns the uncompressed size of each row group of a Parquet file."""
+def row_groups(stream: IO[bytes], file: str) -> int:
+    """Returns the number of row groups in a Parquet file."""
     with _naming_damage(file):
-        metadata = _open_parquet(stream).metadata
-    return [metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)]
+        return int(_open_parquet(stream).num_row_groups)
 
 
 def _open_parquet(stream: IO[bytes]) -> Any:
@@ -105,24 +104,14 @@ def _open_parquet(stream: IO[bytes]) -> Any:
     return pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
 
 
-def _group_batches(parquet: Any, number: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+def _group_batches(parquet: Any, number: int, columns: list[str]) -> Iterator[pa.RecordBatch]:
     """Returns one row group in batches of about BLOCK_BYTES."""
     group = parquet.metadata.row_group(number)
     rows = int(np.clip(group.num_rows * BLOCK_BYTES // max(group.total_byte_size, 1), 1, 1 << 14))
     yield from parquet.iter_batches(rows, [number], columns, use_threads=False)
 
 
-def parquet_batches(path: Path) -> Iterator[pa.RecordBatch]:
-    """Returns a file's rows as they are stored."""
-    with _naming_damage(str(path)), path.open("rb") as stream:
-        parquet = _open_parquet(stream)
-        for number in range(parquet.num_row_groups):
-            yield from _group_batches(parquet, number)
-
-
-def read_parquet(
-    stream: IO[bytes], request: Request, file: str, only: range | None = None, part: range | None = None
-) -> Iterator[pa.RecordBatch]:
+def read_parquet(stream: IO[bytes], request: Request, file: str, part: range | None = None) -> Iterator[pa.RecordBatch]:
     """Returns the RECORDS of a Parquet file, and reads no column that they do not need.
 
     The row groups are spread evenly over the bytes of the file, and a `part` of those bytes gets the groups in it.
@@ -132,7 +121,7 @@ def read_parquet(
         names, groups = column_names(parquet.schema_arrow), parquet.num_row_groups
         fields = find_fields(names, request, file)
         for number in range(groups):
-            if (only is None or number in only) and (part is None or size * (2 * number + 1) // (2 * groups) in part):
+            if part is None or size * (2 * number + 1) // (2 * groups) in part:
                 batches = _group_batches(parquet, number, [*fields.names, *filter(None, [fields.tools])])
                 yield from batch_records(batches, request, file, row, names)
             row += parquet.metadata.row_group(number).num_rows
