@@ -5,25 +5,35 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from clusters import connect, local, standalone, yarn
+from clusters import connect, hosts, local, standalone, yarn
 from clusters.checks import Cluster, check
 from clusters.installs import PACKAGES, Install
 from clusters.processes import CheckError
 
-CLUSTERS: dict[str, Callable[[Install, Path], AbstractContextManager[Cluster]]] = {
-    "local": local.one_jvm,
-    "connect": connect.connect_server,
-    "s3": local.on_s3,
-    "standalone": standalone.isolated_workers,
-    "yarn-client": yarn.client_mode,
-    "yarn-cluster": yarn.cluster_mode,
+
+def _usual_checks(
+    start: Callable[[Install, Path], AbstractContextManager[Cluster]], install: Install, work: Path
+) -> Iterator[str]:
+    with start(install, work) as cluster:
+        yield from check(cluster, work)
+
+
+CLUSTERS: dict[str, Callable[[Install, Path], Iterator[str]]] = {
+    "local": partial(_usual_checks, local.one_jvm),
+    "connect": partial(_usual_checks, connect.connect_server),
+    "s3": partial(_usual_checks, local.on_s3),
+    "standalone": partial(_usual_checks, standalone.isolated_workers),
+    "yarn-client": partial(_usual_checks, yarn.client_mode),
+    "yarn-cluster": partial(_usual_checks, yarn.cluster_mode),
+    "hosts": hosts.check,
 }
-CASES = {f"{name}-{spark}": (start, spark) for name, start in CLUSTERS.items() for spark in PACKAGES}
+CASES = {f"{name}-{spark}": (checks, spark) for name, checks in CLUSTERS.items() for spark in PACKAGES}
 SELECTIONS = {
     "ci": ["standalone-3.5"],
     "all": [
@@ -47,14 +57,12 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are ended
     failed = []
     for name in names:
-        start, spark = CASES[name]
+        checks, spark = CASES[name]
         work, began = Path(mkdtemp(prefix="equitok-clusters-")), time.monotonic()
         print(name, flush=True)
         try:
-            install = Install.of(spark)
-            with start(install, work) as cluster:
-                for passed in check(cluster, work):
-                    print(f"  ok  {passed} ({time.monotonic() - began:.0f} s)", flush=True)
+            for passed in checks(Install.of(spark), work):
+                print(f"  ok  {passed} ({time.monotonic() - began:.0f} s)", flush=True)
         except CheckError as error:
             print(f"  FAILED  {error}\n  Its logs are in {work}.", flush=True)
             failed.append(name)

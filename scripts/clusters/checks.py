@@ -58,6 +58,12 @@ class _ExecutorLoss:
                         return
 
 
+def in_process(folder: Path, name: str, *arguments: object) -> None:
+    """Runs an Equitok command in `folder` without Spark, which gives the results to compare with."""
+    command = [sys.executable, "-m", "equitok", name, *arguments, "--in-process"]
+    run(command, folder / f"{name}.log", variables(PYTHONPATH=ROOT / "lib"))
+
+
 def check(cluster: Cluster, work: Path) -> Iterator[str]:
     """Yields a line for each check that passes. Raises CheckError at the first that does not."""
     store, driver, here = cluster.store, work / "driver", work / "in-process"
@@ -70,18 +76,14 @@ def check(cluster: Cluster, work: Path) -> Iterator[str]:
     def logs() -> str:
         return "".join(log.read_text(errors="replace") for log in [*driver.glob("*.log"), *cluster.driver_logs()])
 
-    def in_process(name: str, *arguments: object) -> None:
-        command = [sys.executable, "-m", "equitok", name, *arguments, "--in-process"]
-        run(command, here / f"{name}.log", variables(PYTHONPATH=ROOT / "lib"))
-
     loss = _ExecutorLoss(logs)
     train = [*stored, *_RECIPE, *master, f"--engine={cluster.engine}", f"--out={store.location('run')}"]
     run([*cluster.launcher, ROOT / "jobs" / "train.py", *train], driver / "train.log", cluster.environment, loss)
     if cluster.has_executors and not loss.has_happened:
         raise CheckError("Training ended before an executor could be killed.")
-    in_process("train", *local, *_RECIPE, "--out=run")
+    in_process(here, "train", *local, *_RECIPE, "--out=run")
     store.get("run/tokenizer", work / "tokenizer")
-    _compare(work / "tokenizer", here / "run" / "tokenizer", "*")
+    compare(work / "tokenizer", here / "run" / "tokenizer", "*")
     yield f"train gives the same tokenizer{', though an executor was killed' if loss.has_happened else ''}"
 
     shards = ["--format=megatron", "--no-eos"]
@@ -106,9 +108,9 @@ def check(cluster: Cluster, work: Path) -> Iterator[str]:
         raise CheckError("The doctor did not check the executors and the output.")
     yield "doctor finds nothing wrong"
 
-    in_process("tokenize", "run", *local, *shards, "--out=shards")
+    in_process(here, "tokenize", "run", *local, *shards, "--out=shards")
     store.get("shards", work / "shards")
-    _compare(work / "shards", here / "shards", *(f"{lang}-*.{kind}" for lang in files for kind in ("bin", "idx")))
+    compare(work / "shards", here / "shards", *(f"{lang}-*.{kind}" for lang in files for kind in ("bin", "idx")))
     tokenizer = equitok.Tokenizer.load(here / "run")
     store.get("ids", work / "ids")
     expected = {lang: tokenizer.encode_batch(path.read_text().splitlines()) for lang, path in files.items()}
@@ -124,8 +126,8 @@ def check(cluster: Cluster, work: Path) -> Iterator[str]:
     yield "encode, count_tokens and decode give the same values"
 
 
-def _compare(found: Path, expected: Path, *patterns: str) -> None:
-    """Compares contents in the order of the names. The numbers in a shard's name depend on who read its input."""
+def compare(found: Path, expected: Path, *patterns: str) -> None:
+    """Raises CheckError unless the files that match each pattern have the same contents, in order of their names."""
     for pattern in patterns:
         ours, theirs = ([path.read_bytes() for path in sorted(folder.glob(pattern))] for folder in (found, expected))
         if not theirs or ours != theirs:

@@ -35,10 +35,15 @@ class Install:
     folder: Path
 
     @staticmethod
+    def existing(spark: str) -> "Install":
+        """Returns the environment as it is, without making or updating it."""
+        return Install(spark, ROOT / ".venv" / "clusters" / f"spark-{spark}")
+
+    @staticmethod
     @cache
     def of(spark: str) -> "Install":
         """Makes or updates the environment. Raises CheckError if installing Equitok changes a package that it has."""
-        install = Install(spark, ROOT / ".venv" / "clusters" / f"spark-{spark}")
+        install = Install.existing(spark)
         if not install.python.exists():
             install._run("venv", sys.executable, "-m", "venv", install.folder)
         install._uv("install", *PACKAGES[spark], *_CONNECT)

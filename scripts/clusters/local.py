@@ -18,9 +18,9 @@ def one_jvm(install: Install, work: Path) -> Iterator[Cluster]:
 
 @contextmanager
 def on_s3(install: Install, work: Path) -> Iterator[Cluster]:
-    """Two executors and s3:// URIs. Equitok adds the connector, and the AWS variables alone name the server."""
+    """Two executors, and s3:// URIs with a setting that only Hadoop can apply, so Equitok must add its connector."""
     (work / "conf").mkdir()
-    settings = ONLY_GIVEN_KEYS | {"spark.driver.host": HOST}
+    settings = ONLY_GIVEN_KEYS | {"spark.driver.host": HOST, "spark.hadoop.fs.s3a.acl.default": "Private"}
     (work / "conf" / "spark-defaults.conf").write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
     with s3_store(work, "s3") as store:
         environment = install.variables(SPARK_CONF_DIR=work / "conf", **store.prefix.server.environment)

@@ -37,8 +37,8 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def answers(port: int) -> bool:
-    with suppress(OSError), socket.create_connection((HOST, port)):
+def answers(port: int, host: str = HOST) -> bool:
+    with suppress(OSError), socket.create_connection((host, port)):
         return True
     return False
 
