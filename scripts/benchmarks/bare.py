@@ -20,5 +20,5 @@ def measure(bench: Bench, paths: Iterable[Path]) -> Measured:
 if __name__ == "__main__":
     from equitok.spark.session import open_session
 
-    with open_session(None) as spark:
+    with open_session(None, only_needed=True) as spark:
         spark.read.text(sys.argv[2:]).mapInArrow(lambda batches: batches, "value string").write.parquet(sys.argv[1])

@@ -20,8 +20,8 @@ if __name__ == "__main__":
     from equitok.spark.session import open_session
 
     @contextmanager
-    def counting(*arguments: Any) -> Iterator[Any]:
-        with open_session(*arguments) as spark:
+    def counting(*arguments: Any, **options: Any) -> Iterator[Any]:
+        with open_session(*arguments, **options) as spark:
             yield spark
             print("Spark jobs:", max(spark.sparkContext.statusTracker().getJobIdsForGroup()) + 1)
 

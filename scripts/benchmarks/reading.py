@@ -15,8 +15,10 @@ import simdjson
 from pyarrow import json as arrow_json
 
 from benchmarks.harness import Bench
-from equitok import reading
+from equitok.reading.files import read_file
+from equitok.reading.records import Request
 from equitok.settings import Settings
+from equitok.storage.streams import open_binary
 
 
 class _Record(msgspec.Struct):
@@ -33,9 +35,8 @@ def _speed(work: Callable[[], object], size: int) -> float:
 
 
 def _read(path: Path) -> int:
-    settings = Settings.model_validate({})
-    splits = reading.splits(reading.resolve({"xx": [path]}, settings, path.parent), settings)
-    return sum(len(batch) for split in splits for batch in split.read())
+    with open_binary(path) as stream:
+        return sum(map(len, read_file(stream, str(path), Request(Settings.model_validate({}), "xx"))))
 
 
 def _json_parsers(data: bytes) -> dict[str, Callable[[], object]]:
@@ -62,6 +63,9 @@ def run(bench: Bench) -> None:
         bench.report(f"ar: read {name}", _speed(partial(_read, path), plain.stat().st_size), "MB/s")
 
     code.write_bytes(data := gzip.decompress((bench.corpora / "train" / "code.jsonl.gz").read_bytes()))
-    bench.report("code.jsonl: read", _speed(partial(_read, code), len(data)), "MB/s")
-    for name, parse in _json_parsers(data).items():
-        bench.report(f"code.jsonl: parse with {name}", _speed(parse, len(data)), "MB/s")
+    bench.report("code.jsonl: read", ours := _speed(partial(_read, code), len(data)), "MB/s")
+    peers = {name: _speed(parse, len(data)) for name, parse in _json_parsers(data).items()}
+    for name, speed in peers.items():
+        bench.report(f"code.jsonl: parse with {name}", speed, "MB/s")
+    # The other libraries hold Python's lock while they parse, so they cannot serve several threads.
+    bench.report("code.jsonl: read, over parsing with pyarrow.json", ours / peers["pyarrow.json"], "times", at_least=2)

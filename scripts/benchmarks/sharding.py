@@ -19,7 +19,7 @@ def run(bench: Bench) -> None:
     inputs: Inputs = {lang: [bench.text(lang)] for lang in ("ar", "en")}
     counted, copy = bench.work / "sharding-counted", bench.work / "sharding"
     # Four slots, so that memory can be seen at four shards. Times are taken at two.
-    with open_session("local[4]") as session:
+    with open_session("local[4]", only_needed=True) as session:
 
         def train(out: Path, until: str, overrides: dict[str, Any]) -> Any:
             settings = recipes.load("plain", {"vocab_size": 72_195} | overrides)
