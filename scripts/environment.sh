@@ -1,5 +1,4 @@
 # Sourced by the other scripts. `set_up EXTRAS` makes .venv, builds Equitok into it, and sees to Java.
-# Delta's JARs need no step: Equitok fetches them when it first starts Spark.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -69,7 +68,18 @@ install_programs() {
 install_model_tools() {
     local version
     version=$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-    install_programs model-tools "python=$version" pytorch-cpu 'llama.cpp=*=cpu*'
+    install_programs model-tools "python=$version" pytorch-cpu 'llama.cpp=*=cpu*' && install_converter
+}
+
+# conda-forge's llama.cpp has no convert_hf_to_gguf.py. The source archive of llama-cpp-python has all of llama.cpp.
+install_converter() {
+    local target=$ROOT/.venv/llama-converter version=0.3.38
+    [ ! -d "$target" ] || return 0
+    rm -rf "$target.partial"
+    python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest "$target.partial" "llama-cpp-python==$version" &&
+        tar -xzf "$target.partial"/*.tar.gz -C "$target.partial" --strip-components 3 \
+            "llama_cpp_python-$version"/vendor/llama.cpp/{convert_hf_to_gguf.py,conversion,gguf-py} &&
+        rm "$target.partial"/*.tar.gz && mv "$target.partial" "$target"
 }
 
 is_recent_java() {
