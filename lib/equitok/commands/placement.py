@@ -21,7 +21,7 @@ def choose_cluster(
 ) -> OpenSpark | None:
     """Returns a function that opens Spark, or None to run in process.
 
-    `locations` are what Spark itself will open, for which it may need a driver.
+    `locations` are the job's inputs and its output. Spark gets Hadoop's S3 connector if one of them needs it.
     """
     if in_process and master:
         raise EquitokError("Give --master or --in-process, not both.")
@@ -35,5 +35,5 @@ def _open_spark(master: str | None, locations: Sequence[str]) -> Iterator[SparkC
     from equitok.spark.cluster import on_session  # loads pyspark
     from equitok.spark.session import open_session
 
-    with open_session(master, locations) as session, on_session(session) as cluster:
+    with open_session(master, locations, only_needed=True) as session, on_session(session) as cluster:
         yield cluster

@@ -198,6 +198,3 @@ def _dataset_caches(folder: Location, children: dict[str, Entry | None]) -> set[
                 file["filename"] for file in json.loads((folder / "state.json").read_bytes())["_data_files"]
             }
     return {name for name in arrow if name.startswith("cache-") and "dataset_info.json" in children}
-
-
-list_remote = list_files

@@ -23,7 +23,6 @@ from equitok.reading.source_code import may_be_source_code
 from equitok.settings import Settings
 from equitok.storage.files import naming_path
 from equitok.storage.locations import Location, as_location
-from equitok.storage.overlap import real_name as real_name
 from equitok.storage.streams import naming_failures, open_binary
 
 _WHOLLY_HASHED_BYTES = 1 << 20

@@ -191,8 +191,3 @@ def spark_name(location: str | os.PathLike[str]) -> str:
         return f"file:{found.absolute()}"
     hadoop = running_hadoop(found.scheme, found.authority)
     return f"{hadoop.driver.root}{found.path}" if hadoop and hadoop.driver else str(found)
-
-
-def delta_arguments(location: str | os.PathLike[str]) -> dict[str, str]:
-    """Returns the arguments with which deltalake opens a local table."""
-    return {"table_uri": str(as_location(location))}

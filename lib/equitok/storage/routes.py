@@ -29,7 +29,7 @@ def falling_back_on(make: MakeDriver) -> Iterator[None]:
 
 
 def choose_driver(scheme: str, authority: str, path: str) -> Driver:
-    """Returns the driver for a URI in this process. Raises EquitokError if its settings need a missing connector."""
+    """Returns the driver for a URI in this process."""
     if scheme == "hf":
         return HubDriver.of(authority)
     from equitok.storage.arrowfs import ArrowDriver  # loads pyarrow
@@ -42,11 +42,6 @@ def choose_driver(scheme: str, authority: str, path: str) -> Driver:
         return hadoop.driver
     elif scheme not in s3.S3_SCHEMES:
         own, fallback = ArrowDriver(scheme, hadoop.authority), hadoop.driver
-    elif s3.needs_hadoop(hadoop.settings, authority):
-        raise EquitokError(
-            f"The fs.s3a settings for {scheme}://{authority} need Hadoop's S3 connector, which this Spark session "
-            "lacks. Add org.apache.hadoop:hadoop-aws to spark.jars.packages."
-        )
     else:
         options = tuple(s3.arrow_options(hadoop.settings, authority).items())
         own, fallback = ArrowDriver(scheme, authority, options), hadoop.driver
