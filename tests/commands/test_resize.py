@@ -88,3 +88,19 @@ def test_no_run_and_no_file_of_the_users_is_overwritten(files, plain, tmp_path):
         with pytest.raises(equitok.EquitokError, match="another --out"):
             resize(plain, 280, out)
         assert runs.published(out) == before
+
+
+def test_role_names_and_digit_groups_are_dropped_last(tmp_path):
+    equitok.train({"en": prose.lines("en", 300)}, "balanced", tmp_path / "run", vocab_size=1700, digits="right3")
+    smaller = equitok.resize(tmp_path / "run", 1500, tmp_path / "smaller")
+    assert all(len(smaller.encode(text)) == 1 for text in ("assistant", *(f"{number:03}" for number in range(1000))))
+
+
+@pytest.mark.parametrize("out", ["run", "run/tokenizer", "run/tokenizer/inside", ".", "link"])
+def test_an_output_that_overlaps_the_source_is_refused(tmp_path, out):
+    equitok.Tokenizer.from_default().save(tmp_path / "run/tokenizer")
+    (tmp_path / "link").symlink_to(tmp_path / "run")
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(equitok.EquitokError, match="overlaps"):
+        equitok.resize(tmp_path / "run", 1000, tmp_path / out)
+    assert sorted(tmp_path.rglob("*")) == before

@@ -23,7 +23,7 @@ RULES = [
     SplitRule(extra_letters=(*MARKS, PRIVATE_USE), digit_groups="runs", phrases=True),
     SplitRule("gpt2", extra_letters=(PRIVATE_USE,), phrases=True),
     SplitRule("llama3", phrases=True),
-    SplitRule("qwen2", extra_letters=MARKS, digit_groups="runs"),
+    SplitRule("llama3", extra_letters=MARKS, digit_groups="runs"),
     *(SplitRule(family) for family in ("none", "spaces", "each_space", "gpt2_digits", "o200k", "tekken", "deepseek")),
     SplitRule(digit_groups="left3"),
     SplitRule("aya"),

@@ -1,4 +1,4 @@
-"""`equitok decode`."""
+"""`equitok decode`: streams ids, and prints their text."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`equitok encode`."""
+"""`equitok encode`: streams a text, and prints its ids."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`equitok inspect`."""
+"""`equitok inspect`: shows how a text is cut into tokens."""
 
 import unicodedata
 from itertools import cycle
@@ -9,12 +9,12 @@ _BACKGROUNDS = (153, 223, 157, 218, 229, 183)  # pale colours of the 256-colour 
 
 
 def _visible(text: str) -> str:
-    """Control characters are spelled out, so that they cannot steer the terminal."""
+    """Escapes control characters, so that the terminal does not act on them."""
     return "".join(ascii(letter)[1:-1] if unicodedata.category(letter) == "Cc" else letter for letter in text)
 
 
 def _groups(ids: list[int], spans: list[tuple[int, int]]) -> list[tuple[int, int, list[int]]]:
-    """Tokens that share a character are shown together, so that each group can be read."""
+    """Groups the tokens that share a character, and returns each group's start, end and ids."""
     groups: list[tuple[int, int, list[int]]] = []
     for index, (start, end) in zip(ids, spans, strict=True):
         members = [index]

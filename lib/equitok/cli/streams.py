@@ -1,4 +1,4 @@
-"""The input and output of a command that streams."""
+"""Reads and writes chunks for `encode` and `decode`, which stream their input."""
 
 import sys
 from collections.abc import Iterator

@@ -20,6 +20,7 @@ from equitok.evaluation.token_shares import token_shares
 from equitok.formats import companions
 from equitok.formats.filenames import SOURCES
 from equitok.formats.locating import locate
+from equitok.formats.writing import to_documents
 from equitok.model.definition import Definition
 from equitok.model.resizing import check_size, resized
 from equitok.pipeline.training import as_inputs
@@ -78,7 +79,7 @@ def resize(
 def write_resized(
     source: str | os.PathLike[str], request: Request, out: str | os.PathLike[str], open_cluster: OpenCluster | None
 ) -> Tokenizer:
-    """`resize`, once it is known where the text is read."""
+    """Does the work of `resize`. `open_cluster` starts Spark, or is None to read the text in this process."""
     settings = _checked_settings(request, open_cluster)
     with naming_originals(), start_for(named_uris(source, request.keep_for), open_cluster) as started:
         return _write(source, request, settings, out, started)
@@ -94,6 +95,8 @@ def _write(
     path = locate(source)
     refuse_overlap(out, [path.parent if path.name in SOURCES else path])
     before = formats.read_definition(path)
+    if before.inherited.sentencepiece is not None:
+        to_documents(before)  # refuses a model that tokenizer.json cannot match, before any text is read
     size = check_size(before, request.vocab_size, request.reserved, request.pad_to_multiple)
     if before.scheme.split.phrases and not request.keep_for and size - request.reserved < len(before.vocabulary.tokens):
         log.warning("Phrases are learned last, so they are dropped first. Training at this size would keep them.")

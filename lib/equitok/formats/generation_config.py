@@ -1,4 +1,4 @@
-"""generation_config.json: the tokens at which a model that uses the tokenizer should stop."""
+"""Makes generation_config.json, which tells a model at which tokens to stop generating."""
 
 from typing import Any
 

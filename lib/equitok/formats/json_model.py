@@ -1,4 +1,4 @@
-"""A `Vocabulary` as the `model` of a tokenizer.json, and back."""
+"""Converts between a `Vocabulary` and the `model` of tokenizer.json."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def ids_of(model: Json) -> dict[str, int]:
 
 
 def read_matching(model: Json, byte_level: bool) -> Matching:
-    """Returns the model's kind. Raises EquitokError, naming it, for one that only `tokenizers` runs."""
+    """Returns the model's kind. Raises EquitokError, naming the kind, if only `tokenizers` can run it."""
     kind = model.get("type") or ("BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece")
     for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
         if model.get(option):
@@ -40,7 +40,7 @@ def read_matching(model: Json, byte_level: bool) -> Matching:
 
 
 def read_vocabulary(model: Json, matching: Matching, scheme: Scheme, added: Mapping[str, int]) -> Vocabulary:
-    """Takes the added tokens with their ids. Raises EquitokError if only `tokenizers` would give the right ids."""
+    """Reads the model. `added` has the added tokens' ids. Raises EquitokError if only `tokenizers` can run it."""
     vocab = ids_of(model)
     size = max(len(model["vocab"]), max([*vocab.values(), *added.values()]) + 1)
     vocabulary = Vocabulary([b""] * size, [])
@@ -75,7 +75,7 @@ def read_vocabulary(model: Json, matching: Matching, scheme: Scheme, added: Mapp
 
 
 def _matchable(model: Json, matching: Matching, scheme: Scheme, names: set[str], pairs: list[list[str]]) -> set[str]:
-    """An added token is an ordinary one too if text can match it: alone, through merges, or as a whole word."""
+    """Returns the `names` that the model can also give for ordinary text: as a character, a merge or a whole word."""
     if matching == "longest":
         return names
     found = {name for name in names if len(name) == 1 and (matching != "merges" or "!" <= name <= "~")}
@@ -87,7 +87,10 @@ def _matchable(model: Json, matching: Matching, scheme: Scheme, names: set[str],
 
 
 def _check_unknown(vocabulary: Vocabulary, matching: Matching, scheme: Scheme, has_twins: bool) -> None:
-    """Settles what becomes of text that has no token, and refuses the rare ways that the runtime does not follow."""
+    """Raises EquitokError for the rare models whose handling of unknown text the C core does not follow.
+
+    It also clears an unknown token that is really a fallback byte, as `write_model` writes for Unigram.
+    """
     ids, fallback = vocabulary.ids, vocabulary.fallback
     used = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]
     lacking = [byte for byte in used if bytes([byte]) not in ids]
@@ -130,13 +133,13 @@ def write_model(definition: Definition) -> Json:
         "byte_fallback": bool(vocabulary.fallback),
         "ignore_merges": definition.inherited.ignore_merges,
         "vocab": {spelling: index for index, spelling in enumerate(spelled) if spelling or index in vocabulary.names},
-        # As pairs: in the older form, "left right", one that starts with "#version" is taken for a comment.
+        # Merges are written as pairs. As a string "left right", one that starts with "#version" would be skipped.
         "merges": [(spelled[left], spelled[right]) for left, right in listed_merges(vocabulary)],
     }
 
 
 def _word_piece(definition: Definition) -> Json:
-    """WordPiece would match a special token of its vocabulary in ordinary text, so they stay outside, after it."""
+    """Writes longest match as WordPiece. Special tokens stay out of its vocabulary, or any text could match them."""
     vocab = {spelling: index for index, spelling in enumerate(definition.vocabulary.spellings()) if spelling}
     vocab = dict(
         sorted(

@@ -1,4 +1,4 @@
-"""A `Scheme` as tokenizer.json's normaliser, pre-tokenizer and decoder, and back."""
+"""Converts between a `Scheme` and the `normalizer`, `pre_tokenizer` and `decoder` of tokenizer.json."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _PREFIXES: dict[str, Prefix] = {"always": "missing", "first": "first", "never": 
 
 
 def _spelled_chunks() -> Split:
-    """Re-Pair's rule for text that a ByteLevel normaliser has spelled: a character is a lead and its continuations."""
+    """Returns the `chunks` rule for byte-level spellings, where a character is a lead byte and its continuations."""
     breaks, rest = spell(b"\r\n"), spell(bytes(range(0x80, 0xC0)))
     run = f"(?:[^{breaks}{rest}][{rest}]*){{1,{lib.EQ_SPLIT_CHUNK_CHARS}}}"
     return Split(f"{run}(?![^{spell(b' ')}{breaks}])|{run}|[{breaks}]")
@@ -67,7 +67,7 @@ def is_byte_level(tokenizer: Json) -> bool:
 
 
 def read_scheme(tokenizer: Json) -> Scheme:
-    """Returns the steps before the model. Raises EquitokError, naming it, for one that only `tokenizers` runs."""
+    """Returns the steps before the model. Raises EquitokError, naming the step, if only `tokenizers` can run it."""
     normalizers, steps = steps_of(tokenizer, "normalizer"), steps_of(tokenizer, "pre_tokenizer")
     if normalizers[-1:] == [{"type": "ByteLevel"}] and steps == [split_step(_spelled_chunks())]:
         normalizers, splits, spacing = normalizers[:-1], list(SplitRule("chunks").steps), Spacing()
@@ -117,13 +117,16 @@ def _read_metaspace(steps: list[Json]) -> tuple[list[Split], Spacing]:
 
 
 def _read_marked_splits(steps: list[Json]) -> list[Split]:
-    """Steps that see U+2581 where our text has a space. Most patterns would have to be rewritten, so few are taken."""
+    """Reads the splits that run after spaces have become U+2581.
+
+    Equitok keeps real spaces, so a general pattern would need translating. Only splits at U+2581 or digits are taken.
+    """
     splits = []
     for step in steps:
         text = step.get("pattern", {}).get("String")
         if text == MARKER or step["type"] == "Digits":
             splits += _read_split(step | {"pattern": {"String": " "}})
-        elif text != " " or step["invert"]:  # Gemma splits at spaces when there are none left
+        elif text != " " or step["invert"]:  # Gemma's split at spaces does nothing, as none are left
             raise EquitokError(f"It has the pre-tokenizer {step['type']} after its spaces are marked.")
     return splits
 
@@ -168,7 +171,7 @@ _UNMARK_SPACES, _STRIP_PREFIX = (
 
 
 def write_stages(definition: Definition) -> Json:
-    """Returns the `normalizer`, `pre_tokenizer` and `decoder`. A rewriter's normaliser is not among them."""
+    """Returns the `normalizer`, `pre_tokenizer` and `decoder`. Under a rewriter, they expect rewritten text."""
     scheme, spacing = definition.scheme, definition.scheme.spacing
     # `tokenizers` sees text that is already rewritten, which is too late to normalise it.
     own = scheme.normalizer.to_json() if scheme.normalizer and not scheme.rewrite else None

@@ -12,7 +12,6 @@ from equitok.formats.json_files import read_optional
 from equitok.formats.tokenizer_classes import GENERIC, class_name
 from equitok.storage.copies import local_tokenizer, original
 from equitok.storage.hub import download
-from equitok.storage.locations import as_location
 
 _SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model")
 """The files to download from a hub model. Its weights are never among them."""
@@ -60,11 +59,3 @@ def _checked_model(file: Path) -> Path:
 def run_folder(file: Path) -> Path:
     """Returns the folder that would be the run's, if `file` is in a run's tokenizer folder."""
     return file.absolute().parent.parent
-
-
-def lies_in(file: Path, run: str | PathLike[str]) -> bool:
-    """Whether writing a tokenizer to `run`, a path or a URI, would replace this file, which `locate` gave."""
-    source, folder = original(file), as_location(run) / "tokenizer"
-    if isinstance(source, Path) and isinstance(folder, Path):
-        return source.resolve().is_relative_to(folder.resolve())
-    return str(source).replace("s3a:", "s3:").startswith(f"{folder}/".replace("s3a:", "s3:"))

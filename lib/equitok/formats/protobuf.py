@@ -1,9 +1,9 @@
-"""The wire format of Protocol Buffers, which is all that a SentencePiece model needs of them."""
+"""Reads and writes the wire format of Protocol Buffers, for SentencePiece's `.model` files."""
 
 from collections.abc import Iterable, Iterator
 
 Field = tuple[int, int, int | bytes]
-"""A number, a wire type and a value."""
+"""A field's number, its wire type and its value."""
 
 VARINT, BYTES, FIXED32 = 0, 2, 5
 _SIZES = {1: 8, FIXED32: 4}

@@ -1,4 +1,4 @@
-"""SentencePiece's `.model` file. The numbers of fields are those of its sentencepiece_model.proto."""
+"""Reads and writes SentencePiece's `.model` file. The field numbers are those of its sentencepiece_model.proto."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ def is_model(data: bytes) -> bool:
 
 
 def _user_defined_score(token: bytes) -> float:
+    """Returns the score that Unigram gives a user-defined piece. A space counts as the three bytes of U+2581."""
     return float(np.float32(0.1 * (len(token) + 2 * token.count(b" ") - 1)))
 
 
@@ -221,7 +222,7 @@ def to_model(definition: Definition) -> bytes:
 
 
 def _updated(fields: list[Field], number: int, values: dict[int, int | bytes]) -> Field:
-    """The message that is field `number`, with these values in place of its own."""
+    """Returns the field `number`, which is a message, with these values in place of the ones that it had."""
     old = b"".join(value for found, _, value in fields if found == number and isinstance(value, bytes))
     kept = [field for field in read_fields(old) if field[0] not in values]
     new = [(key, BYTES if isinstance(value, bytes) else VARINT, value) for key, value in values.items()]

@@ -1,4 +1,4 @@
-"""Vocabularies that are lists of tokens by rank, as tiktoken runs them: its own files, and Mistral's Tekken."""
+"""Reads the vocabularies that tiktoken runs, which list tokens by rank: its own files, and Mistral's Tekken JSON."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TEKKEN_SPECIALS = (
     "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS] [/AVAILABLE_TOOLS] [TOOL_RESULTS] [/TOOL_RESULTS] [TOOL_CALLS] "
     "[IMG] <pad> [IMG_BREAK] [IMG_END] [PREFIX] [MIDDLE] [SUFFIX] [SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]"
 )
-"""Those of a Tekken file that lists none."""
+"""The special tokens of a Tekken file that does not list its own."""
 
 _LLAMAS: dict[int, tuple[Family, str]] = {
     128000: (
@@ -41,8 +41,8 @@ _LLAMAS: dict[int, tuple[Family, str]] = {
         "reasoning_:0-7 reasoning_thinking_start reasoning_thinking_end :0-903",
     ),
 }
-"""A rank file has only tokens. By their number, Llama 3's and 4's split rule and special tokens, where `x:0-1` stands
-for two numbered reserved ones."""
+"""The split rule and the special tokens of Llama 3 and Llama 4, which their files lack, by the number of tokens.
+`x:0-1` is short for `<|xreserved_special_token_0|>` and `<|xreserved_special_token_1|>`."""
 
 
 def is_rank_file(data: bytes) -> bool:
@@ -51,9 +51,9 @@ def is_rank_file(data: bytes) -> bool:
 
 
 def from_rank_file(data: bytes, arguments: Json | None) -> Definition:
-    """Takes the file, and `pat_str` and `special_tokens` if they are known.
+    """Reads a rank file. `arguments` has tiktoken's `pat_str` and `special_tokens`.
 
-    Raises EquitokError if they are not, and the file is not one of Llama's.
+    Raises EquitokError if `arguments` is None, unless the file is Llama 3's or Llama 4's.
     """
     ranks = {int(rank): base64.b64decode(token) for token, rank in map(bytes.split, filter(None, data.splitlines()))}
     if arguments is not None:
@@ -86,7 +86,7 @@ def is_tekken(document: Json) -> bool:
 
 
 def from_tekken(document: Json) -> Definition:
-    """Its special tokens take the first ids, and the tokens past its default size are not used."""
+    """Reads Tekken's JSON. Its special tokens take the first ids, and the tokens past its default size are dropped."""
     config = document["config"]
     first, size = config["default_num_special_tokens"], config["default_vocab_size"]
     names: Sequence[str] = [

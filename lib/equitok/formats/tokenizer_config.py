@@ -1,4 +1,4 @@
-"""What transformers reads beside the model: tokenizer_config.json, and the added tokens that only it may list."""
+"""Reads and writes tokenizer_config.json: the roles of special tokens, further added tokens, and other settings."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _named(config: Json) -> Iterator[Any]:
 
 
 def added_tokens(listed: list[Json], config: Json, vocab: Mapping[str, int]) -> list[Json]:
-    """Returns a tokenizer.json's added tokens with those of its config, and the ids that loading them gives.
+    """Returns the added tokens of a tokenizer.json and of its config, each with the id that it gets on loading.
 
     `tokenizers` ignores the ids in the file: a token of the model keeps its id, and any other takes the next.
     """
@@ -96,7 +96,10 @@ def with_config(definition: Definition, config: Json) -> Definition:
 
 
 def special_tokens_map(definition: Definition, *, explicit: bool = False) -> Json:
-    """Returns the roles and the other special tokens. `explicit` also names the roles that a base left to its class."""
+    """Returns the config's entries for the roles and the other special tokens.
+
+    A role that a base's config left to its class is left out again, unless `explicit` is set.
+    """
     config, unlisted = definition.inherited.config, definition.inherited.unlisted
     before = {} if unlisted is None or explicit else _roles(definition, config, unlisted)
     named = {key: config[key] for role in ROLES if config.get(key := f"{role}_token") and unlisted is not None}
@@ -112,7 +115,7 @@ def special_tokens_map(definition: Definition, *, explicit: bool = False) -> Jso
 
 
 def write_added_tokens(definition: Definition) -> dict[int, Json]:
-    """Returns the added tokens as both files describe them, by id."""
+    """Returns the added tokens by id, in the form that tokenizer.json and tokenizer_config.json share."""
     inherited, pieces = definition.inherited, definition.user_defined_pieces
     return {
         index: {

@@ -1,4 +1,4 @@
-"""From the tokenizer.json that tokenizers 1 saves, version "2.0", to the form that every version reads."""
+"""Converts the tokenizer.json that tokenizers 1 saves, which has the version "2.0", to the older form, "1.0"."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from equitok.text.splitter import SplitRule
 
 
 def to_version_1(tokenizer: Json) -> Json:
-    """Returns a document of either version in the first."""
+    """Returns the document in the older form. One that is already in that form is returned as it is."""
     if tokenizer.get("version") != "2.0":
         return tokenizer
     model = {key: value for key, value in tokenizer["model"].items() if key != "byte_level"}
@@ -71,7 +71,7 @@ def _with_metaspace(steps: list[Json], spacing: Json) -> list[Json]:
 
 
 def _named_template(processor: Json | None, names: dict[int, str]) -> Json | None:
-    """Version 2 has only templates, and they give ids where version 1 gives names."""
+    """Converts a post-processor. The newer form has only templates, and they hold ids in place of tokens' names."""
     if processor is None or processor["type"] != "TemplateProcessing" or "special_tokens" in processor:
         return processor
 

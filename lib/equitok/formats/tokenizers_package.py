@@ -1,4 +1,4 @@
-"""A tokenizer.json run by the tokenizers package, whose interface changed in version 1."""
+"""Runs a tokenizer.json with the tokenizers package. It hides the changes to that package's interface in version 1."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The note in a trie file: a `Definition` without its large parts, as JSON."""
+"""The JSON note in a trie file. It holds the outline: a `Definition` without its tokens, merges, scores and rules."""
 
 from __future__ import annotations
 

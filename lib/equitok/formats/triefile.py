@@ -29,7 +29,7 @@ _MATCHINGS = {
     "longest": lib.EQ_MATCH_LONGEST,
     "character_merges": lib.EQ_MATCH_CHARACTERS,
     "unigram": lib.EQ_MATCH_UNIGRAM,
-    "other": lib.EQ_MATCH_LONGEST,  # C only stores it
+    "other": lib.EQ_MATCH_LONGEST,  # a placeholder, since C stores such a model and never runs it
 }
 
 
@@ -39,7 +39,7 @@ def checksum(data: Any) -> int:
 
 
 class TrieFile:
-    """A trie file's bytes, checked. Raises EquitokError if they are damaged or of a later version."""
+    """The bytes of a trie file. Raises EquitokError if they are damaged or of a later version."""
 
     def __init__(self, image: Any, path: Path | None = None) -> None:
         self.image, self.path = np.frombuffer(image, np.uint8), path
@@ -73,7 +73,7 @@ class TrieFile:
 
     @classmethod
     def build(cls, definition: Definition, sources: dict[str, int] | None = None) -> TrieFile:
-        """Lays a tokenizer out in memory. `sources` are the checksums of the files that it is written with."""
+        """Builds the file in memory. `sources` are the checksums of the files that it is written with."""
         scheme, vocabulary = definition.scheme, definition.vocabulary
         texts = list(vocabulary.tokens)
         for index, name in unmatched_names(definition).items():
@@ -110,7 +110,7 @@ class TrieFile:
 
     @cached_property
     def texts(self) -> list[bytes]:
-        """By id, each token's bytes before they are restored."""
+        """Each id's bytes. Under a rewriter they are still rewritten."""
         strings = self._strings(self.c.texts)
         data = strings.data.tobytes()
         return [data[start:end] for start, end in pairwise(strings.offsets.tolist())]
@@ -137,7 +137,7 @@ class TrieFile:
         return RewriteTable(rules, orphans, self._note(0).get("rewrites_in_file", False))
 
     def definition(self, *, merges: bool = True) -> Definition:
-        """Returns the whole tokenizer as data, or all but the merges, which take the longest."""
+        """Returns the whole tokenizer as data. `merges=False` leaves out the merges, which are the slowest to read."""
         outline, tokens = self.outline, list(self.texts)
         marker = outline.scheme.spacing.marker
         for index, name in unmatched_names(outline).items():
@@ -159,7 +159,7 @@ class TrieFile:
 
 
 def _model_parts(definition: Definition) -> dict[str, Any]:
-    """The fields of `eq_model_parts` but its strings."""
+    """Returns the fields of `eq_model_parts`, except for those that hold strings."""
     vocabulary, inherited, matching = definition.vocabulary, definition.inherited, definition.matching
     parts = {"rule": definition.scheme.split.c, "matching": _MATCHINGS[matching]}
     if matching == "merges" and inherited.ignore_merges:

@@ -1,4 +1,4 @@
-"""What recipes know about single languages. A module here that defines `LANGUAGE` is registered by that alone."""
+"""Normalisers, rewriters and segmenters for single languages. Any module here that defines `LANGUAGE` is registered."""
 
 from importlib import import_module
 from pkgutil import iter_modules

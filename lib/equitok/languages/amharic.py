@@ -1,4 +1,4 @@
-"""Amharic and the other languages of the Ethiopic script: each fidel as a consonant and a vowel, reversibly."""
+"""Amharic and other languages in the Ethiopic script. Each letter (fidel) is rewritten as a consonant and a vowel."""
 
 import re
 import unicodedata
@@ -43,7 +43,7 @@ _VOWELS = {
 
 @cache
 def table() -> RewriteTable:
-    """Vowels become private-use symbols, since a real letter in their place could not be told from itself."""
+    """Returns the rules. A vowel is a private-use symbol, because a real letter could also occur in the text."""
     symbols = {vowel: chr(0xE000 + place) for place, vowel in enumerate(_VOWELS)}
     parts = {}
     for letter in map(chr, chain(*_BLOCKS)):
@@ -57,7 +57,7 @@ def table() -> RewriteTable:
 
 
 def alphabet() -> list[str]:
-    """The consonants and the vowel symbols."""
+    """Returns the consonants and the vowel symbols."""
     return sorted(set("".join(table().rules.values())))
 
 

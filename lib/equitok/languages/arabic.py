@@ -49,7 +49,7 @@ def normalize(text: str, **switches: bool) -> str:
 
 
 def protected_names(file: str | PathLike[str] | None = None) -> tuple[str, ...]:
-    """The built-in names, and those of a file with one per line."""
+    """Returns the built-in names, and those of `file`, which has one per line."""
     if file is None:
         return NAMES
     return (*NAMES, *(" ".join(line.split()) for line in read_lines(file) if line.strip()))
@@ -62,7 +62,7 @@ class Segmenter:
     names: tuple[str, ...] = NAMES
     min_stem_length: int = 2
     spelling: Normalizer | None = None
-    """Names are known as written, as the default normaliser leaves them, and as this one does."""
+    """The run's normaliser. A name is recognised as written, after the default normaliser, and after this one."""
 
     def __post_init__(self) -> None:
         if self.min_stem_length < 1:
@@ -72,7 +72,7 @@ class Segmenter:
         return Segmenter, (self.names, self.min_stem_length, self.spelling)
 
     def __call__(self, words: pa.Array) -> NDArray[np.uint8]:
-        """For each byte of the strings, laid end to end, 1 if a boundary lies before it."""
+        """Returns a 1 for each byte of the words that has a boundary before it, and a 0 for every other byte."""
         return self._cuts(Strings.of(words))
 
     def split(self, text: str) -> list[str]:

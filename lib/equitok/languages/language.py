@@ -1,4 +1,4 @@
-"""What a language's module can offer to recipes."""
+"""The types with which a language's module offers normalisers, rewriters and segmenters to recipes."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ class Rewriting:
 
     table: Callable[[], RewriteTable]
     alphabet: Callable[[], list[str]] = list
-    """Gives the characters of rewritten text that always get a token."""
+    """Returns the characters of rewritten text that always get a token."""
     atoms: Callable[[Options, Mapping[str, int]], list[str]] | None = None
-    """Takes the counts of the rewritten corpus's characters, and gives more that get a token."""
+    """Takes the settings and the rewritten corpus's character counts, and returns more characters to get a token."""
     morphemes: frozenset[str] = frozenset()
-    """The truth set of a run that is given none."""
+    """The known morphemes to use when the user gives no truth set."""
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,16 @@ class Segmenting:
     """A choice for the settings `boundary_source` and `boundaries`."""
 
     make: Callable[[Options], Callable[[pa.Array], NDArray[np.uint8]]]
-    """Gives a function, which can be pickled, from words to a 1 for each byte that follows a morpheme boundary."""
+    """Returns a picklable function. It takes words, and marks with 1 each byte that follows a morpheme boundary."""
     settings: tuple[str, ...] = ()
     """The settings that `make` reads."""
     whole: Callable[[Options], tuple[str, ...]] = lambda _: ()
-    """Gives the names that are never cut. Under phrases, each gets a token."""
+    """Returns the names that are never cut. Under phrases, each gets a token."""
 
 
 @dataclass(frozen=True)
 class Language:
-    """What a module of `equitok.languages` names `LANGUAGE`. The keys are the values that the settings take."""
+    """The type of a language module's `LANGUAGE`. Each key becomes a value that the matching setting accepts."""
 
     normalizers: Mapping[str, Normalizing] = field(default_factory=dict)
     rewriters: Mapping[str, Rewriting] = field(default_factory=dict)

@@ -29,9 +29,10 @@ TRUTH_SET = frozenset(f"{_NOUN_CLASS_PREFIXES} {_VERB_AFFIXES} {_PARTICLES}".spl
 
 @cache
 def table() -> RewriteTable:
-    """A code for each syllable in small letters, with a capital, and in capitals. One vowel alone needs none.
+    """Returns the rules: a code for each syllable in small letters, with a capital, and in capitals.
 
-    Any other mix of cases, as in `kA`, is the code of the small letters and then a symbol for the mix.
+    A single vowel needs no code. Any other mix of cases, as in `kA`, is the code of the small letters and then a
+    symbol for the mix.
     """
     codes = map(chr, count(0xE000))
     syllables = [onset + nucleus for onset, nucleus in product(ONSETS, NUCLEI) if len(onset + nucleus) > 1]
@@ -44,7 +45,7 @@ def table() -> RewriteTable:
 
 
 def syllable_codes(seen: Container[str], spare: int) -> list[str]:
-    """The symbols in `seen`, and the codes of the `spare` other syllables that new text is likeliest to hold."""
+    """Returns the symbols in `seen`, and the codes of the `spare` other syllables that are likeliest in new text."""
     codes = {syllable: code for syllable, code in table().rules.items() if len(code) == 1}
     onsets = {syllable: syllable.lower().rstrip("aeiou") for syllable in codes}
     nuclei = {syllable: syllable.lower().removeprefix(onsets[syllable]) for syllable in codes}
@@ -52,7 +53,7 @@ def syllable_codes(seen: Container[str], spare: int) -> list[str]:
     onset_uses, nucleus_uses = Counter(map(onsets.get, known)), Counter(map(nuclei.get, known))
 
     def rank(syllable: str) -> tuple[bool, int]:
-        # Names and acronyms bring every short syllable sooner or later. Longer ones recombine what is common.
+        # Short syllables come first, since names and acronyms use them all. Then come common onsets and nuclei.
         case = 60 if syllable.islower() else 1 if syllable.isupper() else 10
         return len(syllable) > 2, -case * (onset_uses[onsets[syllable]] + 1) * (nucleus_uses[nuclei[syllable]] + 1)
 

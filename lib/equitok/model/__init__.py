@@ -1,1 +1,1 @@
-"""A tokenizer as data, apart from its file formats and its runtime."""
+"""A tokenizer as plain data, `Definition`, and the operations on it. Nothing here reads files or encodes text."""

@@ -23,21 +23,23 @@ Matching = Literal["merges", "longest", "character_merges", "unigram", "other"]
 - `unigram`: the tokens with the highest sum of scores. They are whole characters.
 - `other`: whatever `Inherited.document` says, run by the tokenizers package.
 
-In the third and fourth, a character that is no token becomes `Vocabulary.fallback` bytes or `Vocabulary.unknown`.
+Under `character_merges` and `unigram`, a character with no token becomes `Vocabulary.fallback` bytes or
+`Vocabulary.unknown`.
 """
 
 
 @dataclass(frozen=True)
 class Inherited:
-    """What someone else's tokenizer may have that ours do not. Extending or resizing it keeps all of this."""
+    """The features that usually come from someone else's tokenizer. Extending or resizing it keeps all of this."""
 
     added: dict[str, int] = field(default_factory=dict)
-    """Added tokens that are not special, so that ordinary text yields them."""
+    """The added tokens that are not special, with their ids. Ordinary text can yield them."""
     normalized: tuple[str, ...] = ()
     """The added tokens, special or not, that are looked for after the others, in normalised text."""
     ignore_merges: bool = False
     """A word that is in the vocabulary is that token, whatever the merges would make of it."""
     post_processor: dict[str, Any] | None = None
+    """The `post_processor` of its tokenizer.json."""
     config: dict[str, Any] = field(default_factory=dict)
     """Settings for transformers, such as `model_max_length`."""
     unlisted: tuple[str, ...] | None = None
@@ -49,11 +51,11 @@ class Inherited:
     fuse_unknown: bool = True
     """A run of unknown characters is one unknown token."""
     sentencepiece: str | None = None
-    """For a SentencePiece model, all of it but the pieces, in base 64. It is then encoded as that library does."""
+    """A SentencePiece model without its pieces, in base 64. If it is set, text is encoded as that library does."""
     document: dict[str, Any] | None = None
     """The whole tokenizer.json of a model whose matching is `other`."""
     reason: str = ""
-    """What the C core does not run in it."""
+    """Why the C core cannot run `document`."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Definition:
     vocabulary: Vocabulary
     matching: Matching = "merges"
     specials: dict[str, int] = field(default_factory=dict)
-    """Special tokens and their ids. Each id is an empty place in `vocabulary.tokens`."""
+    """Special tokens and their ids. At those ids, `vocabulary.tokens` is usually empty."""
     roles: dict[str, str] = field(default_factory=dict)
     """Which special token is `bos`, `eos`, `pad` and `unk`."""
     chat_template: str | list[dict[str, str]] | None = None
@@ -122,7 +124,7 @@ class Definition:
         return "bos" in self.roles and self.framing[0][:1] == self.with_role("bos")
 
     def with_specials(self, tokens: Iterable[str]) -> Definition:
-        """Gives the next ids to those of `tokens` that are not special yet."""
+        """Returns the tokenizer with these special tokens. New ones take the next ids."""
         vocabulary, specials = self.vocabulary.copy(), dict(self.specials)
         for token in tokens:
             if token in self.inherited.added:
@@ -133,7 +135,7 @@ class Definition:
         return replace(self, vocabulary=vocabulary, specials=specials)
 
     def _spelled(self, token: str) -> bytes:
-        """The bytes of the ordinary token that tokenizer.json would spell this way, or none."""
+        """Returns the bytes of the ordinary token that tokenizer.json would spell this way, or b"" if none could be."""
         if self.byte_level:
             return unspell(token) if ALPHABET.issuperset(token) else b""
         if self.scheme.spacing.marker:
@@ -141,7 +143,7 @@ class Definition:
         return token.encode()
 
     def check(self) -> None:
-        """Refuses special tokens that would not behave the same in every runtime."""
+        """Raises EquitokError for special tokens or roles that would not behave the same in every runtime."""
         if self.vocabulary.scores and len(self.vocabulary.scores) != len(self.vocabulary.tokens):
             raise EquitokError("A vocabulary has one score for each id, or none.")
         for token, index in self.added.items():

@@ -1,7 +1,7 @@
-"""The order in which a vocabulary gives up its tokens.
+"""The order in which `resize` drops tokens.
 
-BPE needs a token's parts to reach it, so only a token that is no part of another can go. That is the leaf-based
-pruning of Purason et al., arXiv 2512.03989.
+BPE needs a token's parts to reach it, so a token can go only when no other is merged from it. That is the
+leaf-based pruning of Purason et al., arXiv 2512.03989.
 """
 
 import heapq
@@ -14,12 +14,15 @@ from equitok.model.vocabulary import Vocabulary
 
 Pair = tuple[int, int]
 
+CHAT_ROLES = ("system", "user", "assistant", "tool")
+"""The role names that the built-in chat template writes."""
+
 
 def droppable(definition: Definition) -> list[int]:
     """Returns the ids that may go. Bytes, ASCII characters, added tokens and a rewriter's codes must stay."""
     rewrite, vocabulary = definition.scheme.rewrite, definition.vocabulary
     codes = {symbol.encode()[:end] for symbol in (rewrite.symbols if rewrite else ()) for end in (2, 3, 4)}
-    if not definition.byte_level:  # or text that spells a special token could get its id
+    if not definition.byte_level:  # without its characters, a special token's text could be matched as that token
         codes.update(character.encode() for token in definition.specials for character in token)
     fixed = {*definition.added.values(), *vocabulary.fallback.values(), vocabulary.unknown}
     tokens = enumerate(vocabulary.tokens)
@@ -27,15 +30,18 @@ def droppable(definition: Definition) -> list[int]:
 
 
 def dropping_order(definition: Definition, uses: Sequence[float] | None = None) -> Iterator[int]:
-    """Yields the ids of `droppable`, so that the vocabulary is sound after any number of them have gone.
+    """Yields the ids of `droppable`. After any number of them are dropped, every other token is still reachable.
 
-    The least used go first, by `uses` for each id. Of equals, or without `uses`, the one that was learned last does.
+    The token with the fewest `uses` goes first. Among equals, or without `uses`, the token that was learned last does.
     """
     vocabulary, tokens = definition.vocabulary, definition.vocabulary.tokens
     ranks = {pair: rank for rank, pair in enumerate(vocabulary.merges)}
     parts = _last_merges(vocabulary, ranks)
+    promised = _promised(definition)
     costs = [0.0] * len(tokens) if uses is None else list(uses)
-    characters = set() if definition.byte_level else {index for index, token in enumerate(tokens) if _is_one(token)}
+    characters = (
+        set() if definition.byte_level else {index for index, token in enumerate(tokens) if _is_one_character(token)}
+    )
     if definition.matching == "unigram":
         # Without a token, its text falls back on shorter ones, and in the end on its characters.
         for index in [index for index, cost in enumerate(costs) if cost and index not in characters]:
@@ -43,11 +49,12 @@ def dropping_order(definition: Definition, uses: Sequence[float] | None = None) 
                 if (known := vocabulary.ids.get(character.encode())) is not None:
                     costs[known] += costs[index]
 
-    def entry(index: int) -> tuple[float, bool, int, int]:
+    def entry(index: int) -> tuple[bool, float, bool, int, int]:
         cost = costs[index]
         if cost and index in characters:  # it would become its bytes, or be lost
             cost = cost * (len(tokens[index]) - 1) if vocabulary.fallback else math.inf
-        return cost, index in characters, -(ranks[parts[index]] if index in parts else len(ranks) + index), index
+        learned = ranks[parts[index]] if index in parts else len(ranks) + index
+        return index in promised, cost, index in characters, -learned, index
 
     candidates = set(droppable(definition))
     holders = Counter(part for pair in parts.values() for part in pair)
@@ -63,19 +70,35 @@ def dropping_order(definition: Definition, uses: Sequence[float] | None = None) 
                 heapq.heappush(leaves, entry(part))
 
 
-def _is_one(token: bytes) -> bool:
+def _promised(definition: Definition) -> set[int]:
+    """Returns the tokens that training adds however rare they are: digits, digit groups and the names of chat roles.
+
+    They are the last ones learned, and should be the last ones dropped. `plain` and foreign tokenizers have none.
+    """
+    rule = definition.scheme.split
+    has_groups = rule.family in ("aya", "deepseek") or rule.digit_groups in ("left3", "right3")
+    if definition.inherited.unlisted is not None or not (has_groups or definition.chat_template):
+        return set()
+    texts = (token.decode(errors="replace") for token in definition.vocabulary.tokens)
+    longest = 3 if has_groups else 1
+    return {
+        index for index, text in enumerate(texts) if text in CHAT_ROLES or (text.isdecimal() and len(text) <= longest)
+    }
+
+
+def _is_one_character(token: bytes) -> bool:
     return len(token) <= 4 and len(token.decode(errors="ignore")) == 1
 
 
 def _last_merges(vocabulary: Vocabulary, ranks: dict[Pair, int]) -> dict[int, Pair]:
-    """For each token that merges make, the two that the encoder joins to make it. A file may list several ways."""
+    """Returns, for each merged token, the pair that the encoder really joins to make it. A file may list several."""
     tokens, ways = vocabulary.tokens, defaultdict[int, list[Pair]](list)
     for left, right in ranks:
         ways[vocabulary.ids[tokens[left] + tokens[right]]].append((left, right))
     parts: dict[int, Pair] = {}
 
     def stay_apart(left: int, right: int) -> bool:
-        """Undoes the merges of both sides, latest first, and looks for one across the gap that would come sooner."""
+        """Whether both tokens get built before any merge joins parts of the two. It undoes their merges to see."""
         while left in parts or right in parts:
             left_rank, right_rank = (ranks[parts[side]] if side in parts else -1 for side in (left, right))
             if left_rank > right_rank:

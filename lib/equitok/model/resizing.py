@@ -1,4 +1,4 @@
-"""A smaller tokenizer from a larger one, and reserved ids."""
+"""Drops or reorders a tokenizer's ids, and adds reserved ones."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What follows from a vocabulary's scores: BPE's merges, and the scores that keep Unigram from matching an id."""
+"""Derives BPE's merges from a vocabulary's scores, and the scores that a Unigram tokenizer.json must list."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ _UNKNOWN_PENALTY = 10
 def ranked_merges(vocabulary: Vocabulary) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Returns every two tokens that spell a third, by falling score, and their ranks. Equal scores share a rank.
 
-    Among equals the leftmost merges first. tokenizer.json cannot say that, so they come in the order that does the
-    same to a run of spaces, which is where real models have them: longer results first.
+    SentencePiece applies the leftmost of equal merges first, which tokenizer.json cannot express. Real models have ties
+    among runs of spaces. Listing the longer result first gives the same ids for those, so that is the order here.
     """
     tokens, image, trie, found = pack(vocabulary.tokens), Buffer(), new("eq_trie *"), Buffer()
     call(lib.eq_trie_build, tokens, image)
@@ -45,9 +45,9 @@ def is_never_chosen(spelling: str, score: float, characters: Mapping[str, float]
 
 
 def file_scores(definition: Definition) -> list[float]:
-    """Returns the scores that a Unigram tokenizer.json lists, which end before the special tokens that come last.
+    """Returns the scores for a Unigram tokenizer.json. The added tokens at the end of the vocabulary are left out.
 
-    `tokenizers` matches the spelling of all that it lists, so an id that text must not match scores too low to win.
+    `tokenizers` matches every token in that list. So an id that text must not match gets a score too low to win.
     """
     vocabulary, names = definition.vocabulary, unmatched_names(definition)
     count, added = len(vocabulary.tokens), set(definition.added.values()) - {vocabulary.unknown}
@@ -55,7 +55,7 @@ def file_scores(definition: Definition) -> list[float]:
         count -= 1
     pairs = list(zip(vocabulary.tokens[:count], vocabulary.scores, strict=False))
     least = min(-1.0, *(score for token, score in pairs if token))
-    # Where a file had such a score already, it stays: the lowest of all decides what an unknown character costs.
+    # A low score that came from a file is kept, because the lowest score decides what an unknown character costs.
     return [
         score if token or score < least else (len(names.get(index, "")) + 1) * least
         for index, (token, score) in enumerate(pairs)
@@ -63,7 +63,7 @@ def file_scores(definition: Definition) -> list[float]:
 
 
 def unknown_score(definition: Definition) -> float:
-    """Returns what Unigram scores a character that is no token."""
+    """Returns the score that Unigram gives to a character with no token."""
     vocabulary = definition.vocabulary
     if definition.inherited.sentencepiece is None:
         return min(file_scores(definition)) - _UNKNOWN_PENALTY

@@ -10,7 +10,7 @@ def byte_name(byte: int) -> str:
 
 
 def spellings(definition: Definition) -> list[str]:
-    """Returns each id's spelling. That of an id which nothing uses is empty."""
+    """Returns each id's spelling. An unused id has the empty string."""
     vocabulary = definition.vocabulary
     if definition.byte_level:
         spelled = vocabulary.spellings()
@@ -23,7 +23,7 @@ def spellings(definition: Definition) -> list[str]:
 
 
 def unmatched_names(definition: Definition) -> dict[int, str]:
-    """Returns the spellings of the ids that may be empty places: named ids, fallback bytes and added tokens."""
+    """Returns, by id, the spellings of the added tokens, the fallback bytes and the ids in `Vocabulary.names`."""
     names = definition.vocabulary.names | {
         index: byte_name(byte) for byte, index in definition.vocabulary.fallback.items()
     }

@@ -1,4 +1,4 @@
-"""The steps between raw text and the words that tokens are matched in."""
+"""`Scheme`: the steps that turn raw text into the words that the model encodes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Scheme:
-    """Text is normalised, rewritten, spaced and then split. Training and encoding share these steps."""
+    """The normaliser, the rewriter, the handling of spaces and the split rule, which run in that order.
+
+    Training and encoding share these steps.
+    """
 
     split: SplitRule
     normalizer: Normalizer | None = None

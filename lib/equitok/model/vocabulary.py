@@ -1,4 +1,4 @@
-"""Tokens, with the merges or scores that choose among them: what a trainer learns."""
+"""`Vocabulary`: the tokens, and their merges or scores. It is what a trainer learns."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def spell(token: bytes) -> str:
 
 
 def unspell(spelling: str) -> bytes:
-    """Raises UnicodeEncodeError for a character outside `ALPHABET`."""
+    """Undoes `spell`. Raises UnicodeEncodeError for a character outside `ALPHABET`."""
     return codecs.charmap_encode(spelling, "strict", _UNSPELLING)[0]
 
 
@@ -39,21 +39,21 @@ def unspell(spelling: str) -> bytes:
 class Vocabulary:
     """`tokens[id]` is the bytes that a token matches, after the scheme's steps: a space is a space, never U+2581.
 
-    An empty one holds the place of an id that text does not match: a special token, a fallback byte or a named one.
+    It is empty for an id that the model does not match in text: an added token, a fallback byte, or one in `names`.
     """
 
     tokens: list[bytes] = field(default_factory=lambda: [bytes([byte]) for byte in BYTE_ORDER])
     merges: list[tuple[int, int]] = field(default_factory=list)
     """Pairs of ids, by rank. Only BPE has them."""
     scores: list[float] = field(default_factory=list)
-    """One for each id, or none. Unigram has them. So has BPE from SentencePiece or tiktoken, where any two tokens
-    that spell a third merge, highest score first; the scores then decide, and `merges` only lists what follows."""
+    """One score for each id, or an empty list. Unigram has scores, and so has BPE from SentencePiece or tiktoken.
+    There, any two tokens merge if they spell a third, the highest score first, and `merges` is derived from that."""
     fallback: dict[int, int] = field(default_factory=dict)
     """For each byte, the id of the token that files spell like `<0x41>`."""
     unknown: int | None = None
-    """The id for what has no token and no fallback. Without one, that is dropped."""
+    """The id for text that has no token and no fallback. If it is None, such text is dropped."""
     names: dict[int, str] = field(default_factory=dict)
-    """How files spell the empty places that are neither added tokens nor fallback bytes."""
+    """The spellings, by id, of the tokens that a file lists and that no text can give, such as an unused piece."""
 
     @classmethod
     def of_scores(cls, tokens: Iterable[bytes], scores: Iterable[float]) -> Vocabulary:
@@ -67,14 +67,14 @@ class Vocabulary:
         return {token: index for index, token in enumerate(self.tokens) if token}
 
     def spellings(self) -> list[str]:
-        """`spell` of every token, in one decoding."""
+        """Returns `spell` of every token. It decodes them all in one call, which is faster."""
         letters, ends = spell(b"".join(self.tokens)), accumulate(map(len, self.tokens), initial=0)
         return [letters[start:end] for start, end in pairwise(ends)]
 
     def add(self, token: bytes, score: float | None = None) -> int:
         """Returns the id of `token`, which is new unless the vocabulary already spells it.
 
-        Where there are scores, a new token's is by default below all others, so that it merges last.
+        If the vocabulary has scores, the default `score` is below all others, so that the new token merges last.
         """
         index = self.ids.setdefault(token, len(self.tokens))
         if index == len(self.tokens):
@@ -98,7 +98,7 @@ class Vocabulary:
         return len(self.tokens) - 1
 
     def merge(self, left: int, right: int) -> int:
-        """Adds the last merge, of two ids, and returns the id that it makes."""
+        """Appends a merge of two ids, and returns the id of the token that it makes."""
         self.merges.append((left, right))
         return self.add(self.tokens[left] + self.tokens[right])
 

@@ -1,4 +1,4 @@
-"""Tokens as people read them."""
+"""Formats tokens for people to read."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def readable(token: bytes) -> str:
-    """A token in its own script. A byte that is only part of a character is written like <0xE1>."""
+    """Returns a token as text. A byte that is only part of a character is written like <0xE1>."""
     return _STRAY_BYTE.sub(lambda byte: f"<0x{ord(byte[0]) & 0xFF:02X}>", token.decode(errors="surrogateescape"))
 
 
 def marked(tokens: list[bytes]) -> list[str]:
-    """With ## before each piece that continues a word, and </w> after each that ends one."""
+    """Returns the tokens as text, with ## before each that continues a word and </w> after each that ends one."""
     texts = [token.decode(errors="surrogateescape") for token in tokens]
     joins = [_in_word(left[-1:]) and _in_word(right[:1]) for left, right in pairwise(["", *texts, ""])]
     pieces = []

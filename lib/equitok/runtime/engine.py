@@ -1,4 +1,4 @@
-"""What a `Tokenizer` asks of whatever runs its model: the C core, or the tokenizers package."""
+"""The interface between a `Tokenizer` and the engine that runs its model: the C core, or the tokenizers package."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Sink(Protocol):
 
 
 class Restorer(Protocol):
-    """Streamed decoding."""
+    """Decodes ids that come a few at a time."""
 
     def feed(self, ids: Ids) -> bytes:
         """Returns the bytes that later ids cannot change."""
@@ -38,10 +38,10 @@ class Restorer(Protocol):
 
 
 class Engine(Protocol):
-    """Texts are UTF-8, and ids are in range. `Tokenizer` says what each call returns."""
+    """Encodes and decodes. Texts are UTF-8 and ids are in range. `Tokenizer` documents the results of these calls."""
 
     shortcuts: list[Shortcut | None]
-    """By `allow_special`, a quicker `encode_list` if there is one. It takes any object, and may decline with None."""
+    """A faster `encode_list`, or None, indexed by `allow_special`. It returns None for a text that it does not take."""
 
     def expect(self, size: int) -> None:
         """Prepares for this many bytes, which will come in several calls."""
@@ -68,7 +68,7 @@ class Engine(Protocol):
         """Returns the first step of a stream that appends to `ids`."""
 
     def decode_each(self, ids: Ids, ends: NDArray[np.int64]) -> Strings:
-        """Text i is the ids from ends[i] to ends[i + 1]."""
+        """Decodes many texts. The ids of text i are those from ends[i] up to ends[i + 1]."""
 
     def restorer(self) -> Restorer:
         """Returns a decoder for one text whose ids come a few at a time."""

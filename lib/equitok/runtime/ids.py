@@ -1,4 +1,4 @@
-"""Checking ids, and naming them as tokenizer.json does."""
+"""Checks ids, and converts between ids and their spellings in tokenizer.json."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class IdTable:
 
     @cached_property
     def is_ordinary(self) -> NDArray[np.bool_]:
-        """By id, whether it is not special."""
+        """For each id, True unless it is a special token's."""
         ordinary = np.ones(len(self._trie), bool)
         ordinary[list(self._trie.outline.specials.values())] = False
         return ordinary

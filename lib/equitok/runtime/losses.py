@@ -1,4 +1,4 @@
-"""Text that does not survive encoding and decoding."""
+"""Measures the text that a tokenizer loses between encoding and decoding."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def is_lossless(trie: TrieFile) -> bool:
 
 
 def missing_bytes(texts: Strings, decoded: Strings) -> NDArray[np.int64]:
-    """Returns, for each text, by how many its bytes of each value outnumber those that it decoded to."""
+    """Returns how many bytes of each text are missing from its decoded form. The order of the bytes is ignored."""
     import pyarrow.compute as pc
 
     missing = np.zeros(len(texts.offsets) - 1, np.int64)

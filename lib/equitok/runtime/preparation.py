@@ -1,4 +1,4 @@
-"""What happens to texts before C takes them: added tokens are found and the rest is normalised, as in `tokenizers`."""
+"""Prepares texts for the C encoder as `tokenizers` does: it finds the added tokens, and normalises the rest."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def check_utf8(data: Any, position: int = 0) -> None:
 
 
 def _normalized(definition: Definition, token: str) -> str:
-    """What an added token looks like in normalised text."""
+    """Returns an added token as it appears in normalised text."""
     normalizer, spacing = definition.scheme.normalizer, definition.scheme.spacing
     if definition.inherited.sentencepiece is not None:
         return token.replace(MARKER, " ") if spacing.marker else token
@@ -32,23 +32,23 @@ def _normalized(definition: Definition, token: str) -> str:
 
 @dataclass(frozen=True)
 class Steps:
-    """The steps in their order. They are false if there are none."""
+    """The preparing steps, in the order in which they run. The value is false if there is nothing to do."""
 
     before: Markers | None
-    """Found in the raw text."""
+    """The added tokens to find in the raw text."""
     normalizer: Normalizer | None
     rejoin: bool
-    """The first tokens were only shielded from the normaliser, and go back into the text."""
+    """Whether the tokens in `before` only had to be kept from the normaliser, and then become ordinary text again."""
     spacing: Spacing | None
-    """Set only if it must come before the next step. Otherwise C does it, a block at a time."""
+    """The handling of spaces, if it must come before the search for `after`. Otherwise it is None, and C does it."""
     after: Markers | None
-    """Found in the normalised text."""
+    """The added tokens to find in the normalised text."""
     core_normalizes: bool = False
-    """The C encoder takes the normaliser's steps, a block at a time, so `apply` leaves them out."""
+    """Whether the C encoder runs the normaliser itself, so that `apply` leaves it out."""
 
     @classmethod
     def of(cls, definition: Definition, *, rewrites: bool, allow_special: bool) -> Steps:
-        """Returns the steps of a tokenizer, which `rewrites` if it has a rewriter."""
+        """Returns the steps of a tokenizer. `rewrites` says whether it has a rewriter."""
         added, scheme = definition.added, definition.scheme
         ignored = set() if allow_special else set(definition.specials.values())
         options = {added[token]: on for token, on in definition.inherited.options.items() if token in added}
@@ -58,7 +58,7 @@ class Steps:
             return Markers.of(ids, options) if any(index != PLAIN for index in ids.values()) else None
 
         if rewrites and scheme.normalizer:
-            # `tokenizers` is given the output of rewrite_text, which cannot know whether specials will be allowed.
+            # As in rewrite_text, added tokens are kept from the normaliser even if special tokens are not allowed.
             return cls(Markers.of(added) if added else None, scheme.normalizer, True, None, markers(added))
         late = set(definition.inherited.normalized)
         after = markers({_normalized(definition, token): index for token, index in added.items() if token in late})
@@ -76,7 +76,7 @@ class Steps:
         return bool(self.before or self._own_normalizer or self.after)
 
     def skip(self, data: bytes) -> bool:
-        """A quick test that they have nothing to do to this text."""
+        """Returns True if a quick test shows that the steps would leave this text as it is."""
         if self._own_normalizer:
             return False
         early, late = self.before, self.after

@@ -76,7 +76,7 @@ class ByteRewriter:
         return _like(array, self.table.backward.apply(Strings.of(array)))
 
     def restore_aligned(self, array: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
-        """Returns `restore(array)` and, for each of its bytes, where its unit starts in the input, or -1 inside one."""
+        """Returns `restore(array)`, and the offsets into `array` that `Replacer.align` describes."""
         restored, origins = self.table.backward.align(Strings.of(array))
         return _like(array, restored), origins
 

@@ -1,4 +1,4 @@
-"""A model that the C core does not run, run by the tokenizers package."""
+"""The engine that hands a model to the tokenizers package, when the C core cannot run it."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class StockEngine:
 
 
 class _Restorer:
-    """A decoder may join or space a token by those before it, so each is decoded after the ones last given out."""
+    """Decodes new ids together with the previous ones, since a token's text can depend on the token before it."""
 
     def __init__(self, decode: Callable[[list[int]], str]) -> None:
         self._decode = decode

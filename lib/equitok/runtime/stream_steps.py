@@ -17,7 +17,7 @@ from equitok.text.trie import Trie
 
 
 def chain(trie: TrieFile, encoder: Encoder, steps: Steps, keep: Trie | None, ids: list[int]) -> Sink:
-    """Returns the first of a tokenizer's steps. The last appends to `ids`."""
+    """Connects a tokenizer's steps, and returns the first. The last step appends to `ids`."""
     rule, spacing, progress = trie.outline.scheme.split, trie.outline.scheme.spacing, _Progress(ids)
 
     def spaced(sink: Sink) -> Sink:
@@ -42,6 +42,8 @@ def chain(trie: TrieFile, encoder: Encoder, steps: Steps, keep: Trie | None, ids
 
 
 class _Progress:
+    """Appends the ids of added tokens, and remembers that there was one, which can turn off the dummy prefix."""
+
     def __init__(self, ids: list[int]) -> None:
         self._ids, self.after_token = ids, False
 
@@ -69,6 +71,8 @@ class Whole:
 
 
 class _Words:
+    """The last step. It encodes the words that are complete, and holds back the rest."""
+
     def __init__(self, encoder: Encoder, ids: list[int]) -> None:
         self._encoder, self._ids = encoder, ids
         self._pending, self._state = bytearray(), new("eq_stream *")
@@ -87,12 +91,12 @@ class _Words:
         ids, consumed = self._encoder.feed(self._state, bytes(self._pending), last)
         self._ids += ids
         del self._pending[:consumed]
-        # A long run with no cut is searched again only when it has grown by a part, or time would be quadratic.
+        # Search a long unsplittable run again only when it has grown by an eighth, to avoid quadratic time.
         self._retry_at = len(self._pending) * 9 // 8 if len(self._pending) > 1024 else 0
 
 
 class _Filter:
-    """A normaliser, a rewriter or spacing."""
+    """A step that changes text: a normaliser, a rewriter or spacing. `start` returns a stream of it."""
 
     def __init__(self, start: Callable[[], Any], sink: Sink) -> None:
         self._start, self._sink = start, sink
@@ -118,6 +122,8 @@ class _Filter:
 
 
 class _Added:
+    """Finds added tokens. It calls `found` with each, and passes on the text between them."""
+
     def __init__(self, markers: Markers, sink: Sink, found: Callable[[bytes, int], None]) -> None:
         self._markers, self._sink, self._found = markers, sink, found
         self._pending = b""

@@ -42,7 +42,7 @@ class TextStreamer:
             self.on_finalized_text(text)
 
     def end(self) -> None:
-        """Gives out what was held back."""
+        """Passes on the text that was held back, and gets ready for another prompt."""
         self._at_prompt = True
         self.on_finalized_text(self._stream.finish(), stream_end=True)
 

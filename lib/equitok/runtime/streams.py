@@ -24,7 +24,7 @@ class EncodeStream:
         self._start, self._sink = start, start(self._ids)
 
     def feed(self, chunk: bytes | bytearray | memoryview | str) -> list[int]:
-        """Takes the next chunk, and returns the ids that nothing to come can change.
+        """Takes the next chunk, and returns the ids that later chunks cannot change.
 
         Raises EquitokError if the text is not valid UTF-8.
         """
@@ -36,7 +36,10 @@ class EncodeStream:
         return self._take()
 
     def finish(self) -> list[int]:
-        """Returns the remaining ids, and is then ready for another text. Raises EquitokError inside a character."""
+        """Returns the remaining ids, and is then ready for another text.
+
+        Raises EquitokError if the text ends inside a character.
+        """
         check_utf8(self._partial, self._position)
         self._sink.flush()
         self._position, self._sink = 0, self._start(self._ids)
@@ -66,5 +69,5 @@ class DecodeStream:
         return self._characters.decode(rest, final=True)
 
     def settle(self) -> str:
-        """Returns what is held back in case later ids change it, as at the end of a prompt. The text goes on."""
+        """Returns the text that was held back for later ids, without ending the stream. Call it after a prompt."""
         return self._characters.decode(self._restorer.finish())

@@ -88,9 +88,10 @@ class Tokenizer:
             return cls.load(path)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes one file if the path or URI ends in .json, and otherwise a folder: for a run, the one inside it.
+        """Writes one file if the path or URI ends in .json, and otherwise a tokenizer folder.
 
-        Raises EquitokError rather than replace a file that Equitok did not write.
+        Given a run's folder, it writes the run's tokenizer/. Raises EquitokError rather than replace a file that
+        Equitok did not write.
         """
         target = as_location(path)
         if target.suffix == ".json":
@@ -104,13 +105,13 @@ class Tokenizer:
         Raises EquitokError if transformers is not installed.
         """
         converted = convert(self.definition, **options)
-        # For streamers. It has no path, so that a pickle of the result stands alone.
+        # The streamers use this copy. It has no path, so a pickle of the result needs no file.
         converted.equitok_tokenizer = Tokenizer(TrieFile(self._trie.image.tobytes()))
         return converted
 
     @property
     def definition(self) -> Definition:
-        """The whole tokenizer as data, made anew on each use."""
+        """The whole tokenizer as data, which is built again on each use."""
         return self._trie.definition()
 
     @property
@@ -139,7 +140,7 @@ class Tokenizer:
 
     @property
     def lossless(self) -> bool:
-        """Whether no text can lose anything in being encoded. If one can, `count_lost` tells."""
+        """Whether every text decodes to itself. If not, `count_lost` measures what given texts lose."""
         return losses.is_lossless(self._trie)
 
     def special_id(self, role: str) -> int:
@@ -150,9 +151,9 @@ class Tokenizer:
         return outline.specials[outline.roles[role]]
 
     def add_special_tokens(self, tokens: Iterable[str]) -> list[int]:
-        """Gives new ones the next ids, and returns the ids of all. No other thread may be using the tokenizer.
+        """Adds special tokens, and returns their ids. A new token takes the next id, and a known one keeps its own.
 
-        Raises EquitokError for one that is an ordinary token already.
+        No other thread may be using the tokenizer. Raises EquitokError for a string that is an ordinary token.
         """
         tokens = [tokens] if isinstance(tokens, str) else list(tokens)
         definition = self.definition.with_specials(utf8(token).decode() for token in tokens)

@@ -1,4 +1,4 @@
-"""Texts cut at their added tokens, which are neither normalised nor split."""
+"""Finds added tokens in texts and cuts the texts there, since those tokens are neither normalised nor split."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from equitok.text.normalizer import Normalizer
 
 PLAIN = -1
+"""Stands in place of a token's id for ordinary text."""
 
 _BLANK = re.compile(rb"[\t-\r ]|\xc2[\x85\xa0]|\xe1\x9a\x80|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe2\x81\x9f|\xe3\x80\x80")
 _BLANKS = re.compile(b"(?:%b)++" % _BLANK.pattern)
@@ -27,7 +28,10 @@ _BLANKS = re.compile(b"(?:%b)++" % _BLANK.pattern)
 
 @dataclass(frozen=True)
 class Markers:
-    """Added tokens to look for. One whose id is PLAIN stays in the text, but still hides others that overlap it."""
+    """A set of added tokens to search for.
+
+    A token whose id is PLAIN is left as ordinary text. It still keeps other tokens from matching where they overlap it.
+    """
 
     trie: Trie
     ids: NDArray[np.int32]
@@ -41,18 +45,18 @@ class Markers:
         return cls(Trie(list(tokens)), np.fromiter(tokens.values(), np.int32), chosen)
 
     def find(self, texts: Strings) -> NDArray[np.int64]:
-        """Returns a row of (start, end, id) for each, with the whitespace that it strips."""
+        """Returns a row of (start, end, id) for each token found. The span includes whitespace that it strips."""
         found = self.trie.find(texts)
         found[:, 2] = self.ids[found[:, 2]]
         found = np.compress(found[:, 2] != PLAIN, found, axis=0)
         return self._with_options(texts, found) if self.options and len(found) else found
 
     def settled(self, data: bytes) -> int:
-        """Returns how many bytes have the same tokens whatever follows them, and leave the rest the same too."""
+        """For streaming: returns how many bytes can be searched now, because no later text can change their tokens."""
         size = self.trie.settled(data)
         if not self.options:
             return size
-        # A token may look at the character on either side of it, and take any amount of whitespace.
+        # `single_word` depends on the characters beside a token, and stripping can take any amount of whitespace.
         found, cut = self.trie.find(single(data)).tolist(), size - 1
         while cut > 0:
             if found and found[-1][1] >= cut:
@@ -90,11 +94,11 @@ def _whitespace_start(data: bytes | memoryview, first: int, end: int) -> int:
 
 @dataclass(frozen=True)
 class Pieces:
-    """Texts as their added tokens and the plain runs between them."""
+    """Texts that are cut into pieces. A piece is an added token, or the ordinary text between two of them."""
 
     strings: Strings
     ids: NDArray[np.int32]
-    """For each piece, the token that it is, or PLAIN."""
+    """Each piece's token id, or PLAIN for ordinary text."""
     rows: NDArray[np.int64]
     """Text i is the pieces rows[i] .. rows[i + 1]."""
 
@@ -127,9 +131,9 @@ class Pieces:
         return Pieces(strings, self.ids, self.rows)
 
     def space(self, spacing: Spacing | None) -> Pieces:
-        """Returns the pieces with all but the added tokens spaced."""
+        """Returns the pieces with `spacing` applied to all but the added tokens."""
         return Pieces(spacing.apply(self.strings, self.ids), self.ids, self.rows) if spacing else self
 
     def joined(self) -> Strings:
-        """The texts in one piece each again."""
+        """Returns the texts with their pieces joined again."""
         return Strings(self.strings.data, self.strings.offsets[self.rows])

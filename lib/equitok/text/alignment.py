@@ -1,4 +1,4 @@
-"""Tracing text that was normalised and rewritten back to the characters that it came from."""
+"""Maps normalised and rewritten text back to the original characters, which gives each token its offsets."""
 
 from __future__ import annotations
 
@@ -44,11 +44,11 @@ class Alignment:
         return cls(data, ends - 1, ends)
 
     def _through(self, data: bytes, starts: Positions, ends: Positions) -> Alignment:
-        """`starts` and `ends` are bytes of `self.data`."""
+        """Returns the alignment of `data`, whose byte i comes from the bytes starts[i] .. ends[i] of `self.data`."""
         return Alignment(data, self.starts[np.minimum(starts, len(self.data) - 1)], self.ends[np.maximum(ends, 1) - 1])
 
     def normalize(self, normalizer: Normalizer | None, shielded: Markers | None) -> Alignment:
-        """Returns the text normalised, but for the `shielded` tokens."""
+        """Returns the alignment after normalising everything except the `shielded` tokens."""
         if normalizer is None:
             return self
         pieces = Pieces.of(single(self.data)).cut(shielded)
@@ -61,7 +61,7 @@ class Alignment:
         return self._through(b"".join(chunks), np.concatenate(all_starts), np.concatenate(all_ends))
 
     def rewrite(self, forward: Replacer | None, keep: Trie | None) -> Alignment:
-        """Returns the text rewritten, but for the matches of `keep`."""
+        """Returns the alignment after rewriting everything except the matches of `keep`."""
         if forward is None:
             return self
         rewritten, origins = forward.align(single(self.data), keep)
@@ -72,8 +72,8 @@ class Alignment:
     def locate(self, tokens: Sequence[bytes | None], byte_level: bool, collapses: bool) -> tuple[Positions, Positions]:
         """Returns where tokens start and end in `data`, when encoding has added or dropped some of it.
 
-        None is an unknown token. One that stands for nothing in the text, as a dummy prefix, takes the next byte.
-        If the tokenizer `collapses` whitespace, a space stands for a run of it.
+        In `tokens`, None is the unknown token. A token with no text of its own, such as a dummy prefix, gets the span
+        of the next byte. If the tokenizer `collapses` whitespace, a space stands for a run of it.
         """
         data, at, starts, ends = self.data, 0, [], []
         units, blank = _BYTE if byte_level else _CHARACTER, _BLANKS if collapses else _BLANK
@@ -85,7 +85,7 @@ class Alignment:
                 at += len(token)
             else:
                 for unit in units.findall(token):
-                    if unit == b" ":  # an unknown token may have stood for more than the one character that it took
+                    if unit == b" ":  # after an unknown token, search ahead: it may stand for several characters
                         found = (blank.match if previous is not None or start < at else blank.search)(data, at)
                         place, end = found.span() if found else (-1, 0)
                     else:
@@ -97,9 +97,9 @@ class Alignment:
         return np.array(starts), np.array(ends)
 
     def cover(self, firsts: Positions, edges: Positions, length: int) -> list[tuple[int, int]]:
-        """Returns the source spans of tokens that lie between these bytes, in a text of `length` characters.
+        """Takes each token's start and end in `data`, and returns its span in the original text of `length` characters.
 
-        What a normaliser removed goes to the token before it, or to the first.
+        The spans cover that text. Characters that a normaliser removed go to the token before them, or to the first.
         """
         starts = np.minimum.accumulate(self.starts[firsts][::-1])[::-1]
         starts[0] = 0

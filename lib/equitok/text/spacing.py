@@ -1,4 +1,4 @@
-"""What SentencePiece and its kin do to spaces, between normalising and splitting."""
+"""SentencePiece's handling of spaces: its space marker, the dummy prefix, and collapsing. It follows normalising."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Collapse = Literal["never", "spaces", "whitespace"]  # and of eq_collapse
 
 @dataclass(frozen=True)
 class Spacing:
-    """The default changes nothing, and is false."""
+    """How a tokenizer handles spaces. The default value changes no text, and is false in a condition."""
 
     marker: bool = False
     """The files spell a space as U+2581, so that character in a text counts as a space. Tokens hold real spaces."""
@@ -36,29 +36,32 @@ class Spacing:
 
     @property
     def c(self) -> Any:
-        """An `eq_spacing *`."""
+        """The same settings as an `eq_spacing *`."""
         prefix, collapse = get_args(Prefix).index(self.prefix), get_args(Collapse).index(self.collapse)
         return new("eq_spacing *", [self.marker, prefix, collapse])
 
     def apply(self, texts: Strings, tokens: NDArray[np.int32] | None = None) -> Strings:
-        """Returns the texts spaced. One whose entry in `tokens` is not negative is an added token, and stays."""
+        """Applies the spacing to each text, except to added tokens, whose entries in `tokens` are not negative."""
         output, offsets = Buffer(), np.empty_like(texts.offsets)
         call(lib.eq_spacing_apply, self.c, texts, tokens, output, offsets)
         return Strings(output.numpy(), offsets)
 
 
 class SpacingStream:
-    """Spaces a text that comes in parts of whole characters. `later` says that an added token came before it."""
+    """Applies a `Spacing` to a text that comes in chunks of whole characters.
+
+    `later` says that an added token came before the text.
+    """
 
     def __init__(self, spacing: Spacing, *, later: bool = False) -> None:
         self._spacing, self._state = spacing.c, new("eq_spacing_state *", {"later": later})
 
     def feed(self, data: bytes) -> bytes:
-        """Returns the next part, spaced."""
+        """Returns the next chunk with the spacing applied."""
         output = Buffer()
         call(lib.eq_spacing_feed, self._spacing, self._state, data, len(data), output)
         return output.numpy().tobytes()
 
     def finish(self) -> bytes:
-        """Returns nothing: what is held back is spaces, which the end of a text drops."""
+        """Returns no bytes. Only spaces are ever held back, and those are dropped at the end of a text."""
         return b""

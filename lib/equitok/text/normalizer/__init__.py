@@ -1,4 +1,4 @@
-"""The optional, lossy clean-up before everything else: in C, and the same steps in tokenizer.json."""
+"""The normaliser: an optional, lossy clean-up before all other steps. C runs it, and tokenizer.json holds it too."""
 
 from equitok.text.normalizer.normalizer import Normalizer, NormalizerStream
 

@@ -59,7 +59,8 @@ class Charsmap(ForeignStep):
 
     encoded: str
     protected: list[str] | None = None
-    """The user-defined pieces, if the rules are to be applied as SentencePiece does. It leaves those as they are."""
+    """None to apply the rules as `tokenizers` does. Otherwise they are applied as SentencePiece does, which leaves
+    these user-defined pieces as they are."""
 
     @property
     def json(self) -> list[Json]:
@@ -68,7 +69,7 @@ class Charsmap(ForeignStep):
 
     @cached_property
     def _parts(self) -> tuple[Any, Any, Strings, NDArray[np.int64]]:
-        """The C struct, what it points to, the replacements, and where each starts in the file."""
+        """The C struct, the array that it points to, the replacements, and each replacement's offset in the file."""
         data = base64.b64decode(self.encoded)
         size = int.from_bytes(data[:4], "little")
         if (
@@ -125,7 +126,7 @@ def foreign_step(step: Json) -> Charsmap | Substitution:
         case {"type": "Replace", "pattern": {"String": str(text)}, "content": str(content)} if text:
             return Substitution([step], literal(text), content)
         case {"type": "Replace", "pattern": {"Regex": str(pattern)}, "content": str(content)}:
-            # An empty match would be an insertion. These are the ways in which a pattern can have one.
+            # An empty match inserts text, which Substitution does not do. So pass over any pattern that could have one.
             if not (
                 compiled(pattern).search("") or any(part in pattern for part in ("(?=", "(?!", "(?<", "\\b", "\\K"))
             ):

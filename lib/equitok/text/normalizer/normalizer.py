@@ -1,4 +1,4 @@
-"""A sequence of steps, run on arrays, on one text with its alignment, or on a stream."""
+"""`Normalizer`: a sequence of steps, which can run on an array, on one text with its offsets, or on a stream."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ class Normalizer:
     """Changes text before anything else sees it, exactly as the same steps in a tokenizer.json do."""
 
     steps: tuple[str, ...]
-    """Keys of `STEPS`, in its order. Or, for someone else's normaliser, `nfc`, `nfkc` and steps written as JSON."""
+    """Keys of `STEPS`, in that table's order. Someone else's normaliser may also have steps that are JSON text."""
 
     def __post_init__(self) -> None:
         if self.is_foreign:
             _passes(self.steps)
             return
-        # Streams and the C trimmer count on runs of whitespace being collapsed after repeats and before trimming.
+        # Streams and C's trimming assume that whitespace is collapsed after repeats are removed, and before trimming.
         collapses = not {"collapse_whitespace", "keep_ethiopic"}.isdisjoint(self.steps)
         ordered = self.steps == tuple(name for name in STEPS if name in self.steps)
         if not ordered or collapses != ("trim" in self.steps) or ("remove_repeats" in self.steps and not collapses):
@@ -56,7 +56,7 @@ class Normalizer:
 
     @property
     def c(self) -> Any:
-        """The `eq_normalizer *` that takes all the steps. One that is foreign has none."""
+        """The `eq_normalizer *` that runs all the steps, or None if some of them are foreign."""
         return None if self.is_foreign or not self.steps else _core_pass(self.steps).c
 
     @property
@@ -101,7 +101,7 @@ class Normalizer:
         return _run(self.steps, single(utf8(text))).data.tobytes().decode()
 
     def align(self, data: bytes) -> tuple[bytes, Positions, Positions]:
-        """The normalised text and, for each of its bytes, the start and end of the bytes that it came from."""
+        """Returns the normalised text and, for each of its bytes, the start and end of its source in `data`."""
         text = single(data)
         starts = np.arange(len(text.data))
         ends = starts + 1
@@ -134,7 +134,7 @@ class NormalizerStream:
         self._started = self._space_owed = False
 
     def feed(self, data: bytes) -> bytes:
-        """Takes the next whole characters, and returns what is now settled, normalised."""
+        """Takes the next whole characters, and returns the normalised text that later input cannot change."""
         cut = self._last_cut.match(data)
         if cut is None:
             self._pending += data
@@ -189,9 +189,9 @@ def _run(names: tuple[str, ...], texts: Strings) -> Strings:
 
 
 def _sources(size: int, changes: Changes) -> tuple[Positions, Positions]:
-    """For each byte after the changes, the first and last byte that it came from."""
+    """Returns, for each byte of the changed text, the first and the last byte that it came from."""
     bounds = np.concatenate([[0], changes[:, :2].ravel(), [size]])
-    lengths = np.diff(bounds)  # of the parts kept and the parts replaced, by turns
+    lengths = np.diff(bounds)  # kept parts and replaced parts alternate
     lengths[1::2] = changes[:, 2]
     part = np.repeat(np.arange(len(lengths)), lengths)
     kept = np.arange(len(part)) + (bounds[:-1] - np.cumsum(lengths) + lengths)[part]

@@ -1,4 +1,4 @@
-"""The steps that C takes, and how `tokenizers` writes each."""
+"""The normalising steps that run in C, each with its form in tokenizer.json."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from equitok.text.strings import single
 
 @dataclass(frozen=True)
 class Step:
-    """One step, for tokenizer.json and for C."""
+    """One normalising step. `json` is how tokenizer.json writes it, and the other fields tell C what to do."""
 
     json: list[Json]
     kind: int
@@ -25,11 +25,11 @@ class Step:
 
 
 class CorePass:
-    """Steps that C takes together, on a block of text at a time."""
+    """Consecutive steps that C runs together, on one block of text at a time."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         kinds = [step.kind for step in steps]
-        # No fold makes a character that another one changes, so they all share one step.
+        # A fold replaces or removes single characters. No fold changes another's output, so one C step does them all.
         kinds = [kind for place, kind in enumerate(kinds) if kind != lib.EQ_FOLD or place == kinds.index(kind)]
         folds = [(ord(old), ord(new or "\0")) for step in steps for old, new in step.folds.items()]
         arguments = np.array(kinds, np.uint32), len(kinds), np.array(folds, np.uint32), len(folds)
@@ -42,7 +42,7 @@ class CorePass:
         return Strings(output.numpy(), offsets)
 
     def trace(self, text: Strings) -> tuple[Strings, Changes]:
-        """Returns one text after the first step, and what that changed."""
+        """Runs only the first step on one text. Returns the result, and the spans that the step replaced."""
         output, changes = Buffer(), Buffer()
         call(lib.eq_normalizer_trace, self.c, kernels.simd(), text.data, len(text.data), output, changes)
         return single(output.numpy()), changes.numpy(np.int64).reshape(-1, 3)
@@ -61,7 +61,8 @@ def _folding(characters: str, content: str) -> Step:
 
 
 def _shielded_nfkc() -> Step:
-    # և and ․ hide behind noncharacters. Their shared first half is itself escaped, so that all text survives.
+    # While NFKC runs, և and ․ are replaced by pairs of noncharacters that start with U+FDD0. A U+FDD0 that is already
+    # in the text is escaped in the same way.
     disguises = {"\ufdd0": "\ufdd0\ufdd1", "և": "\ufdd0\ufdd2", "․": "\ufdd0\ufdd3"}
     hide = [_replace("String", plain, hidden) for plain, hidden in disguises.items()]
     show = [_replace("String", hidden, plain) for plain, hidden in reversed(disguises.items())]
@@ -90,4 +91,4 @@ STEPS: dict[str, Step] = {
     "keep_ethiopic": _matching(f"[^{_ETHIOPIC}]+", lib.EQ_KEEP_ETHIOPIC, " "),
     "trim": Step([{"type": "Strip", "strip_left": True, "strip_right": True}], lib.EQ_TRIM),
 }
-"""In the only order in which they may be taken."""
+"""The steps by name. A normaliser must list its steps in this order."""

@@ -23,7 +23,7 @@ class Replacer:
 
     @classmethod
     def build(cls, replacements: Mapping[str, str]) -> Replacer:
-        """Takes each source with its target."""
+        """Builds the table from a mapping of each source to its target."""
         buffer = Buffer()
         call(
             lib.eq_replacements_build,
@@ -42,7 +42,11 @@ class Replacer:
         return Strings(output.numpy(), offsets)
 
     def align(self, texts: Strings, keep: Trie | None = None) -> tuple[Strings, NDArray[np.int64]]:
-        """Also gives, for each byte of the result, where its unit starts in `texts`, or -1 inside a unit."""
+        """Returns `apply(texts, keep)` and an offset for each of its bytes.
+
+        For the first byte of a replacement or of an unchanged character, that is where its source starts in `texts`.
+        For any other byte it is -1.
+        """
         origins = Buffer()
         return self.apply(texts, keep, origins), origins.numpy(np.int64)
 
@@ -59,7 +63,7 @@ class ReplacerStream:
         self._pending = b""
 
     def feed(self, data: bytes, *, last: bool = False) -> bytes:
-        """Takes the next bytes, and returns what is now settled, replaced."""
+        """Takes the next bytes, and returns the output that later input cannot change."""
         data = self._pending + data
         output, consumed = Buffer(), new("size_t *")
         call(

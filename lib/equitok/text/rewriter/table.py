@@ -16,7 +16,7 @@ from equitok.storage.jsonfile import read_object
 from equitok.text.rewriter.replacer import Replacer
 
 ESCAPE = "\uf8ff"
-"""Goes before a symbol, or itself, that was in the text already."""
+"""The rewriter puts this before any of its symbols, and before any U+F8FF, that was already in the text."""
 
 _DAMAGE = "\ufffd"
 
@@ -28,7 +28,7 @@ class RewriteTable:
     rules: Mapping[str, str]
     """What each spelling becomes: one code, or a consonant and a vowel symbol."""
     orphans: Mapping[str, str] = field(default_factory=dict)
-    """How a symbol decodes when no rule explains it. Otherwise it becomes U+FFFD."""
+    """How a symbol decodes when it stands alone, as a vowel does without its consonant. The default is U+FFFD."""
     fits_in_file: bool = field(default=False, compare=False)
     """Whether tokenizer.json can hold these rules as its own steps. See formats/json_rewriter.py."""
 
@@ -69,7 +69,7 @@ class RewriteTable:
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:
-        """The characters that mean something in rewritten text, in order, without the escape."""
+        """The private-use characters that the rules write, in order. The escape character is not among them."""
         found = set(self.orphans)
         for target in self.rules.values():
             found.update([letter for letter in target if unicodedata.category(letter) == "Co"] or target[:1])
@@ -77,18 +77,18 @@ class RewriteTable:
 
     @property
     def lossless(self) -> bool:
-        """False if spellings share a code."""
+        """Whether restoring always gives back the text. It does not if two spellings share a code."""
         return len(set(self.rules.values())) == len(self.rules)
 
     @cached_property
     def forward(self) -> Replacer:
-        """From text to symbols."""
+        """The replacer that rewrites text."""
         escapes = {symbol: ESCAPE + symbol for symbol in (*self.symbols, ESCAPE)}
         return Replacer.build({**escapes, **self.rules})
 
     @cached_property
     def backward(self) -> Replacer:
-        """From symbols to text."""
+        """The replacer that restores rewritten text."""
         symbols = (*self.symbols, ESCAPE)
         alone = {symbol: self.orphans.get(symbol, _DAMAGE) for symbol in symbols}
         escaped = {ESCAPE + symbol: symbol for symbol in symbols}
@@ -96,7 +96,7 @@ class RewriteTable:
         return Replacer.build(alone | escaped | spellings)
 
     def check_kept(self, token: str) -> None:
-        """Refuses a special token that, left as it is in rewritten text, could be taken for something else."""
+        """Raises EquitokError if restoring could change this special token, which rewriting leaves as it is."""
         heads = {target[0] for target in self.rules.values()}
         if token[-1] in heads or not {*self.symbols, ESCAPE}.isdisjoint(token):
             raise EquitokError(f"The special token {token!r} uses a character that the rewriter writes. Respell it.")

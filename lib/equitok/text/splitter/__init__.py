@@ -1,4 +1,4 @@
-"""Text to words: SIMD in C, and the same rule as a regular expression for tokenizer.json."""
+"""Splits text into words. A rule runs in C with SIMD, and is written into tokenizer.json as a regular expression."""
 
 from equitok.text.splitter import kernels, scan
 from equitok.text.splitter.chain import Split

@@ -1,4 +1,4 @@
-"""One step of a split rule that is given as regular expressions, as the `Split` pre-tokenizer of `tokenizers` runs."""
+"""Splits text by any regular expression, exactly as the `Split` pre-tokenizer of `tokenizers` does."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from equitok.text.patterns import find_all
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
 Words = tuple[Strings, NDArray[np.int64]]
-"""Words laid end to end, and rows: text i is the words from rows[i] to rows[i + 1]."""
+"""A pair of all the words and `rows`. The words of text i are those from rows[i] up to rows[i + 1]."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Split:
 
     pattern: str
     behavior: Behavior = "Isolated"
-    """What becomes of each: a word of its own, nothing, part of a neighbour, or one word with those that it touches."""
+    """Whether a match becomes a word, is removed, joins its neighbour, or joins the matches next to it."""
     invert: bool = False
 
     def apply(self, texts: Strings) -> Words:
@@ -51,9 +51,12 @@ class Split:
 def _stretches(
     found: NDArray[np.int64], offsets: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
-    """The matches and what lies between them, in order: their starts, ends and texts, and whether each is a match."""
+    """Cuts the texts into stretches, which are the matches and the gaps between them.
+
+    Returns each stretch's start, its end, the index of its text, and whether it is a match.
+    """
     texts = np.arange(len(offsets) - 1)
-    # An empty match closes each text, so that everything else lies before a match.
+    # Add an empty match at the end of each text, so that every gap comes before some match.
     closing = np.column_stack([offsets[1:], offsets[1:], texts, np.zeros_like(texts)])
     rows = np.insert(np.insert(found, 3, 1, axis=1), np.searchsorted(found[:, 2], texts, "right"), closing, axis=0)
     ends = rows[:, :2].ravel()

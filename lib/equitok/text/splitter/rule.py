@@ -1,10 +1,10 @@
-"""A split rule, as settings, as regular expressions and as the C splitter's struct."""
+"""`SplitRule`, and its conversions to and from regular expressions and to the C splitter's struct."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, product
 from typing import Any, Literal, get_args
@@ -34,7 +34,7 @@ Family = Literal[
     "aya",
     "chain",
 ]
-_FAMILIES: tuple[Family, ...] = get_args(Family)  # in the order of eq_split_family, which has all but the last
+_FAMILIES: tuple[Family, ...] = get_args(Family)  # in the order of C's eq_split_family, which lacks `chain`
 
 DigitGroups = Literal["single", "left3", "right3", "runs"]
 
@@ -49,7 +49,7 @@ DIGIT_PATTERNS: dict[DigitGroups, str] = {
 _C_DIGITS = ("single", "runs", "left3", "right3")  # in the order of eq_digits
 
 PRIVATE_USE = (0xE000, 0xF8FF)
-"""A rewriter's codes and its escape."""
+"""The range of code points that holds a rewriter's codes and its escape character."""
 
 _CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d"
 _CAP = f"{{1,{lib.EQ_SPLIT_CHUNK_CHARS}}}"
@@ -95,24 +95,20 @@ class SplitRule:
     """How a text is cut into the words that tokens stay inside. Every family but `chain` runs in C."""
 
     family: Family = "ours"
-    """`chunks` is for Re-Pair: at most 128 characters, cut before a space where possible, never across lines.
-    `none` leaves a text whole. `spaces` cuts before each run of spaces, and `each_space` before each space."""
+    """Most families are named after the model that has the rule. `chunks` is for Re-Pair: it cuts each line into at
+    most 128 characters, before a space where possible. `none` leaves a text whole. `spaces` cuts before each run
+    of spaces, and `each_space` before each space."""
     extra_letters: tuple[tuple[int, int], ...] = ()
     """Ranges of code points, first and last, that count as letters. Only non-ASCII symbols below U+10000 can."""
-    digit_runs: InitVar[bool] = False
     phrases: bool = False
     """Runs of letters with one space between them are one word."""
     chain: tuple[Split, ...] = ()
-    """For the family `chain`, its steps. Each cuts the words of the one before."""
+    """The steps of the family `chain`. Each step cuts the words that the step before it made."""
     digit_groups: DigitGroups = "single"
     """How the family `ours` splits a number: into single digits, into threes from the left (123|456|7) or from the
     right (1|234|567), or not at all. Under `runs` the number also keeps the space before it."""
 
-    def __post_init__(self, digit_runs: bool) -> None:
-        if digit_runs:
-            object.__setattr__(self, "digit_groups", "runs")
-        if self.family == "qwen2" and self.digit_groups == "runs":  # Qwen2 and Llama 3 differ only in their digits
-            object.__setattr__(self, "family", "llama3")
+    def __post_init__(self) -> None:
         known = self.family in _FAMILIES and len(self.extra_letters) <= lib.EQ_SPLIT_MAX_RANGES
         known &= self.digit_groups in DIGIT_PATTERNS
         if not (known and lib.eq_split_rule_valid(self.c) and bool(self.chain) == (self.family == "chain")):
@@ -202,7 +198,7 @@ class SplitRule:
 
     @property
     def c(self) -> Any:
-        """An `eq_split_rule *`, which lives as long as the process. To C, a chain is no rule."""
+        """The rule as an `eq_split_rule *`, which is never freed. A chain becomes the family `none`."""
         return _struct(self)
 
 
@@ -215,10 +211,11 @@ def ranges_of(characters: str) -> tuple[tuple[int, int], ...]:
 
 @cache
 def _known(steps: tuple[Split, ...]) -> SplitRule | None:
+    """Returns the rule that C runs and whose regular expressions are these steps, or None."""
     ranges = dict.fromkeys(re.findall(r"\\u([0-9A-F]{4})(?:-\\u([0-9A-F]{4}))?", steps[0].pattern if steps else ""))
     extra = tuple((int(first, 16), int(last or first, 16)) for first, last in ranges)
     spellings = [steps]
-    # A rule of one expression matches all of any text, so keeping the matches is the same as isolating them.
+    # The known patterns leave no text unmatched, so keeping only their matches is the same as isolating them.
     if len(steps) == 1 and steps[0].invert and steps[0].behavior in ("Isolated", "Removed"):
         spellings.append((Split(steps[0].pattern),))
     for groups, phrases, family in product(DIGIT_PATTERNS, (False, True), _FAMILIES[:-1]):
