@@ -44,7 +44,7 @@ def test_every_recipe_keeps_its_codes_and_special_tokens_and_agrees_with_tokeniz
     full = equitok.train({lang: lines}, recipe, tmp_path / "run", num_merges=200)
     rewrite = full.definition.scheme.rewrite
     codes = {symbol.encode() for symbol in (rewrite.symbols if rewrite else ())} & set(full.definition.vocabulary.ids)
-    texts = [equitok.ByteRewriter(rewrite).rewrite_text(line) for line in lines] if rewrite else lines
+    texts = [*map(full.rewriter.rewrite_text, lines)] if rewrite else lines
     for size in (full.vocab_size - 100, smallest_size(full.definition)):
         small = resize(tmp_path / "run", size, tmp_path / "small")
         ids = small.encode_batch(lines)

@@ -103,7 +103,8 @@ def listed(run):
 @pytest.mark.parametrize("morphemes", ["guide", "pua"])
 def test_mined_phrases_are_the_commonest_and_each_is_one_token(morphemes, tmp_path):
     lines = LINES + ["«في هذا البيت الكبير»"] * 40
-    tokenizer = equitok.train({"ar": lines}, out=tmp_path, **SMALL, morphemes=morphemes, codes=30, partitions=3)
+    codes = {"codes": 30} if morphemes == "pua" else {}
+    tokenizer = equitok.train({"ar": lines}, out=tmp_path, **SMALL, morphemes=morphemes, **codes, partitions=3)
     counts = Counter()
     for line in lines:
         for run in SplitRule(phrases=True).split(arabic.normalize(line)):

@@ -12,13 +12,13 @@ from equitok.settings import recipes
     ("recipe", "overrides", "named"),
     [
         ("luganda", {"morphemes": "pua"}, "rewriter=syllables"),
-        ("sarf", {"rewriter": "fidel"}, "rewriter=fidel"),
+        ("sarf", {"rewriter": "fidel"}, "one rewriter"),
         ("luganda", {"phrases": 10}, "phrases"),
         ("luganda", {"specials_first": True}, "specials_first"),
-        ("arabic", {"phrases": 0, "phrase_file": __file__}, "--phrases"),
+        ("arabic", {"phrases": 0, "phrase_file": __file__}, "phrases above 0"),
         ("plain", {"unify_alef": False}, "normalizer=arabic"),
         ("balanced", {"names": __file__}, "affixes"),
-        ("amharic", {"base": __file__}, "rewriter"),
+        ("plain", {"base": __file__, "rewriter": "fidel"}, "rewriter"),
         ("plain", {"extra_letters": "-"}, "extra_letters"),
     ],
 )

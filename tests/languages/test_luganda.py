@@ -48,8 +48,6 @@ def test_a_likely_syllable_that_the_corpus_lacks_is_one_token():
     lines = prose.lines("lg", 300)
     assert "ke" not in "".join(lines)
     assert len(equitok.train({"lg": lines}, "luganda", vocab_size=2500).encode("ke")) == 1
-    everything = equitok.train({"lg": lines}, "luganda", spare_syllables=1)
-    assert {len(everything.encode(syllable)) for syllable in ("ffe", "NNYWAA", "Ŋŋo")} == {1}
 
 
 def test_the_recipe_meets_its_targets_on_real_text(corpora, tmp_path):

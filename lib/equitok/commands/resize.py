@@ -103,7 +103,7 @@ def _write(
 
     with ExitStack() as stack:
         spool = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
-        sources = reading.resolve(request.keep_for, settings, spool)
+        sources = reading.resolve(request.keep_for, settings, spool, training=False, counts=True)
         folder, cluster = stack.enter_context(open_workplace(out, "resized", (MANIFEST,), sources, open_cluster))
         uses = None
         if sources:
