@@ -70,9 +70,12 @@ def test_real_words_cost_at_most_one_percent_more_than_in_the_package(corpora):
         found = Counter(re.findall(r"[^\W\d_]+", file.read(300_000))).most_common(3000)
     words, counts = pa.array([word for word, _ in found]), np.ones(len(found), np.int64)
     full, quick = (morphology.train(words, counts, search=search) for search in ("full", "quick"))
-    assert max(full.model().cost, quick.model().cost) <= 1.01 * package.train(words, counts).model().cost
+    theirs = morfessor.BaselineModel()
+    theirs.load_data((1, word) for word, _ in found)
+    random.seed(0)
+    theirs.train_batch()
+    assert max(full.model().cost, quick.model().cost) <= 1.01 * theirs.get_cost()
     assert quick.epochs < full.epochs
-    assert package.train(words, counts, search="quick").epochs < full.epochs
 
 
 def test_the_seed_alone_decides_the_result(lexicon):
@@ -80,13 +83,6 @@ def test_the_seed_alone_decides_the_result(lexicon):
     first, again, other = (morphology.train(words, counts, seed=seed).nodes for seed in (1, 1, 2))
     assert first.equals(again)
     assert not first.equals(other)
-
-
-def test_the_package_back_end_is_seeded_and_leaves_the_global_generator_alone(lexicon):
-    words, counts = lexicon[0][:150], np.ones(150, np.int64)
-    state = random.getstate()
-    assert package.train(words, counts, seed=3).nodes.equals(package.train(words, counts, seed=3).nodes)
-    assert random.getstate() == state
 
 
 @pytest.mark.parametrize("target", [250, 500])

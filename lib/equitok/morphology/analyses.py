@@ -1,4 +1,4 @@
-"""What training ends with: every word's split tree, whichever back end made it."""
+"""The result of training: for every word, the tree of its splits down to morphs."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ from equitok.morphology.model import Model
 NODES = pa.schema(
     [("text", pa.large_string()), ("count", pa.int64()), ("word_count", pa.int64()), ("split", pa.int64())]
 )
-"""A word or part of one, how often it occurs in all and as a word, and where it splits. A morph splits at 0."""
+"""Each row is a word or a part of one: how often it occurs in all, how often as a whole word, and after how many
+characters it splits in two. A morph does not split, and has 0 there."""
 
 
 @dataclass(frozen=True)

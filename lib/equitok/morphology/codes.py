@@ -11,7 +11,10 @@ FIRST_CODE = 0xE000
 
 
 def rank_by_saving(morphemes: pa.LargeListArray, counts: NDArray[np.int64]) -> pa.ChunkedArray:
-    """Morphemes of two or more characters, by the characters that a code would save in words with these counts."""
+    """Takes each word's morphemes and its count. Returns the morphemes, those whose code would save most first.
+
+    A code saves all characters but one, so a morpheme of one character is left out.
+    """
     texts = morphemes.flatten()
     uses = counts[pc.list_parent_indices(morphemes).to_numpy()]
     savings = pa.table({"text": texts, "saved": uses * (pc.utf8_length(texts).to_numpy() - 1)})
@@ -20,7 +23,7 @@ def rank_by_saving(morphemes: pa.LargeListArray, counts: NDArray[np.int64]) -> p
 
 
 def share_codes(rankings: Mapping[str, Iterable[str]], codes: int) -> dict[str, str]:
-    """Each chosen morpheme and the language that chose it, in the order of their codes.
+    """Returns each chosen morpheme and the language that chose it, in the order of their codes.
 
     Languages take turns at their best morpheme that is still free. One that runs out leaves its turns to the rest.
     """

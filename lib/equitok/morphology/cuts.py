@@ -1,4 +1,7 @@
-"""Cuts: one entry per byte of an array's strings laid end to end, 1 where a morpheme boundary lies before the byte."""
+"""Morpheme boundaries as `Cuts`: an array with an entry for each byte of some strings, laid end to end.
+
+An entry is 1 if a boundary lies before its byte, and 0 otherwise.
+"""
 
 from collections.abc import Callable
 
@@ -19,7 +22,7 @@ def no_cuts(words: pa.Array) -> Cuts:
 
 
 def pieces(words: pa.Array, cuts: Cuts) -> pa.LargeListArray:
-    """Each word as the list of its morphemes."""
+    """Returns each word as the list of its morphemes."""
     strings = native.Strings.of(words)
     edges = strings.offsets - strings.offsets[0]
     is_edge = np.append(cuts, 0)

@@ -45,13 +45,13 @@ class Model:
         return float(native.lib.eq_viterbi_model_cost(self._handle))
 
     def segment(self, words: pa.Array) -> pa.LargeListArray:
-        """The morphs of each word, as the morfessor package's `viterbi_segment` finds them."""
+        """Returns the morphs of each word, as the morfessor package's `viterbi_segment` finds them."""
         cuts = no_cuts(words)
         native.call(native.lib.eq_viterbi_cut_words, self._handle, words, cuts)
         return pieces(words, cuts)
 
     def cuts(self, texts: pa.Array) -> Cuts:
-        """The boundaries inside each run of characters that the model knows. Spaces and punctuation make none."""
+        """Returns the boundaries inside each run of characters that the model knows. A run's ends are not marked."""
         cuts = no_cuts(texts)
         native.call(native.lib.eq_viterbi_cut_text, self._handle, texts, cuts)
         return cuts
@@ -60,7 +60,7 @@ class Model:
         """Returns what `load` reads, with the most frequent morphs first."""
         morphs = dict(sorted(sorted(self.morphs.items()), key=itemgetter(1), reverse=True))
         header = {"version": FORMAT_VERSION, "word_tokens": self.word_tokens, "corpus_weight": self.corpus_weight}
-        # A line for each entry, as `indent` would give on its much slower path.
+        # One line for each entry. `indent` would give that too, but makes json take its slow path.
         head, body = (json.dumps(part, ensure_ascii=False, separators=(",\n", ": "))[1:-1] for part in (header, morphs))
         return "{\n" + head + ',\n"morphs": {' + (f"\n{body}\n" if morphs else "") + "}\n}\n"
 

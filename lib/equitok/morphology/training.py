@@ -12,17 +12,20 @@ from equitok.morphology.analyses import NODES, Analyses
 
 MAX_WORD_CHARS: int = native.lib.EQ_MORFESSOR_MAX_WORD
 MAX_EPOCHS = 60
-"""Training settles in about six. This ends the search for a number of morphs that the words cannot give."""
+"""Training takes about six epochs. This limit ends a search for `morph_types` that the words cannot satisfy."""
 
-SETTLED_GAINS = {"full": 0.005, "quick": 0.05}
-"""By search, the nats per word token that an epoch must gain for another to follow. `full` is the package's default."""
+_SETTLED_GAINS = {"full": 0.005, "quick": 0.05}
+"""Training stops after an epoch that gains fewer nats per word than this. The morfessor package uses that of `full`."""
 
 _SIZE_TOLERANCE = 0.01
 _HALF_POWERS = np.array([isqrt(2 ** (2 * power + 1)) for power in range(63)], np.int64)
 
 
 def dampen(counts: NDArray[np.int64], dampening: Literal["none", "log", "ones"]) -> NDArray[np.int64]:
-    """`log` is log2(count + 1), rounded. It is found in integers, so that no platform rounds it differently."""
+    """Returns what each word weighs in training: its count, 1, or log2(count + 1) rounded.
+
+    The logarithm is found in integers, so that no platform rounds it differently.
+    """
     if dampening == "log":
         return np.searchsorted(_HALF_POWERS, counts, side="right").astype(np.int64)
     return np.ones_like(counts) if dampening == "ones" else counts
@@ -39,6 +42,7 @@ def train(
 ) -> Analyses:
     """Learns from words and their dampened counts. Returns each word's split tree; `.model()` gives the model.
 
+    A `quick` search re-splits a part that several words share only once in an epoch, and stops sooner.
     With `morph_types`, `corpus_weight` is only where the search starts. Raises EquitokError for a word that is empty or
     longer than MAX_WORD_CHARS, or a count below 1.
     """
@@ -54,14 +58,17 @@ def train(
         weight = weights.weight
         before = lib.eq_morfessor_cost(trainer, weight)
         native.call(lib.eq_morfessor_epoch, trainer, weight, search == "quick")
-        settled = before - lib.eq_morfessor_cost(trainer, weight) <= SETTLED_GAINS[search] * int(counts.sum())
+        settled = before - lib.eq_morfessor_cost(trainer, weight) <= _SETTLED_GAINS[search] * int(counts.sum())
         if epochs > 1 and weights.accepts(lib.eq_morfessor_morph_types(trainer)) and settled:
             break
     return Analyses(_nodes(trainer), weight, epochs)
 
 
 class _WeightSearch:
-    """A heavier corpus keeps more morphs. The step shrinks whenever the target is passed."""
+    """Looks for the corpus weight that gives a target number of morphs.
+
+    A higher weight gives more morphs. The step is halved whenever it overshoots the target.
+    """
 
     def __init__(self, weight: float, target: int | None) -> None:
         self.weight, self._target = weight, target
@@ -69,7 +76,7 @@ class _WeightSearch:
         self._rising: bool | None = None
 
     def accepts(self, morph_types: int) -> bool:
-        """Whether the size is near enough. If not, it moves the weight."""
+        """Returns whether this many morphs is near enough to the target. If it is not, the weight is moved."""
         if self._target is None or abs(morph_types - self._target) <= _SIZE_TOLERANCE * self._target:
             return True
         rising = morph_types < self._target

@@ -64,10 +64,6 @@ def boundary_settings(settings: Settings) -> dict[str, Any]:
     return values
 
 
-def has_truth_set(settings: Settings) -> bool:
-    return settings.has_truth_set
-
-
 def read_truth(path: str | os.PathLike[str]) -> list[str]:
     """Reads a file with one morpheme per line. Blank lines and the space around a morpheme are ignored."""
     morphemes = sorted({line.strip() for line in reading.read_lines(path)} - {""})

@@ -11,20 +11,21 @@ _NAME = re.compile(r"\w[\w.+-]{0,63}")
 
 
 def check_language_name(lang: object) -> None:
-    """Names become parts of file names, so they are kept plain."""
+    """Raises EquitokError unless `lang` is safe to use as part of a file name."""
     if not (isinstance(lang, str) and _NAME.fullmatch(lang)):
         raise EquitokError(f"{lang!r} cannot name a language. Use up to 64 letters, digits, '_', '-' and '.'.")
 
 
 def check_languages(settings: Settings, languages: Collection[str]) -> None:
     """Refuses a setting for a language that the run does not have, which is most likely a slip."""
+    known = set(languages)
     # An extension's report also covers the languages that its base already had.
     reported = () if settings.base else ("test", "gold")
     # A recipe may describe languages that this run does not have.
     described = sorted(settings.given & {"boundaries", "scripts"})
     for name in ("share", "vocab_share", "dev", "parity_ratio", *reported, *described):
         for lang in getattr(settings, name):
-            if lang not in languages:
+            if lang not in known:
                 close = difflib.get_close_matches(lang, languages, 1)
                 hint = f"Did you mean {close[0]}?" if close else f"The run has {', '.join(sorted(languages))}."
                 raise EquitokError(f"The setting {name} names {lang}, which has no training text. {hint}")

@@ -16,10 +16,14 @@ from pydantic import ValidationError
 
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.settings import needs
+from equitok.settings.languages import check_language_name
 from equitok.settings.model import Settings
-from equitok.settings.reading import OTHERS
+from equitok.settings.reading import OTHERS, ReadingSettings
 from equitok.storage.locations import Location, as_location
 from equitok.storage.streams import read_text
+
+READING = (*ReadingSettings.model_fields, "seed", "max_rejected", "partitions")
+"""The settings of the commands that read text and train nothing."""
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries the recipes; a checkout keeps them in conf/.
@@ -61,6 +65,21 @@ def load(recipe: str | Path, overrides: Mapping[str, Any]) -> Settings:
         settings._recipe_phrases = _phrases_and_size(recipe_values)
     files = {name: _each(partial(_readable, name), value) for name, value in settings if _names_files(name)}
     return settings.model_copy(update=files)
+
+
+def for_reading(command: str, languages: Iterable[str | None], overrides: Mapping[str, Any]) -> Settings:
+    """Returns the settings of a command that only reads text, such as `audit`.
+
+    Raises EquitokError for a bad language name, or a setting that is not in READING or cannot act.
+    """
+    for lang in filter(None, languages):
+        check_language_name(lang)
+    for name in sorted(overrides.keys() - set(READING)):
+        raise EquitokError(f"{command} has no setting {name!r}. It takes {', '.join(READING)}.")
+    settings = load("plain", overrides)
+    if settings.seed and settings.read_limit is None:
+        raise EquitokError("The setting seed would have no effect. It needs read_limit. Leave it out.")
+    return settings
 
 
 def resized(settings: Settings, size: int) -> Settings:

@@ -19,7 +19,7 @@ from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import count
 from equitok.pipeline.start import base_scheme, scheme
 from equitok.runtime import ByteRewriter
-from equitok.settings import Settings
+from equitok.settings import Settings, recipes
 from equitok.storage.jsonfile import read_object, write_json
 from equitok.storage.locations import Location
 from equitok.text.batches import WORDS, Batches
@@ -29,6 +29,9 @@ from equitok.text.splitter import SplitRule, WordCounter, scan
 PHRASE_FILE = "training/phrase_vocab.json"
 TOKENS_PER_PHRASE = 10
 """A listed phrase may take several merges, so at most one is listed for this many tokens of the setting `phrases`."""
+
+_CANDIDATES = "work/phrases.json"
+"""The phrases of PHRASE_FILE, followed by those for which only a larger size in `compare_sizes` has room."""
 
 _ALL = "*"  # phrases are counted over all languages together
 _MAX_WORD_CHARS = 40
@@ -46,9 +49,7 @@ def listed_phrases(context: Context) -> list[str]:
     A segmenter sees one word at a time in training, so only a token of its own keeps a name of several words whole.
     """
     settings, final = context.settings, scheme(context.settings, context.run)
-    phrases = list(read_object(context.run / PHRASE_FILE)) if lists_phrases(settings) else []
-    if settings.phrase_file is None:
-        del phrases[_limit(settings) :]  # a smaller size that trains on this run's counts has room for fewer
+    phrases = list(read_object(context.run / _CANDIDATES))[: _limit(settings)] if lists_phrases(settings) else []
     for segmenter in settings.segmenters if settings.phrases else ():
         names = SEGMENTERS[segmenter].whole(dict(settings))[: settings.phrases // TOKENS_PER_PHRASE]
         phrases += map(final.normalizer.normalize_text, names) if final.normalizer else names
@@ -92,8 +93,15 @@ def _count_phrases(
     yield drained()
 
 
-def _limit(settings: Settings) -> int:
-    return min(settings.mined_phrases, settings.phrases // TOKENS_PER_PHRASE)
+def _limit(settings: Settings) -> int | None:
+    """Returns how many phrases to list, or None for all those of a `phrase_file`."""
+    return None if settings.phrase_file else min(settings.mined_phrases, settings.phrases // TOKENS_PER_PHRASE)
+
+
+def _most_mined(settings: Settings) -> int:
+    """Returns the highest limit of any size that the run trains."""
+    sizes = [settings, *(recipes.resized(settings, size) for size in settings.compare_sizes)]
+    return max(_limit(each) or 0 for each in sizes)
 
 
 def _mine(context: Context) -> Counter[str]:
@@ -102,7 +110,7 @@ def _mine(context: Context) -> Counter[str]:
     A phrase is never commoner than its own beginning, so each pass counts only those that extend the last pass's best.
     """
     settings = context.settings
-    limit = _limit(settings)
+    limit = _most_mined(settings)
     table, memory = scheme(settings, context.run).rewrite, settings.count_memory_mb << 20
     found: Counter[str] = Counter()
     heads = None
@@ -142,12 +150,14 @@ def _run(context: Context) -> Facts:
     """Writes the listed phrases, most frequent first, and returns their number."""
     path = context.settings.phrase_file
     phrases = _mine(context) if path is None else read_phrases(path, base_scheme(context.settings))
-    write_json(context.output(PHRASE_FILE), dict(_ranked(phrases)))
-    return {"phrases": len(phrases), "mined": path is None}
+    write_json(context.output(_CANDIDATES), dict(_ranked(phrases)))
+    listed = dict(_ranked(phrases)[: _limit(context.settings)])
+    write_json(context.output(PHRASE_FILE), listed)
+    return {"phrases": len(listed), "mined": path is None}
 
 
 def _depends_on(settings: Settings) -> object:
-    return [_limit(settings), settings.max_phrase_words, settings.phrase_file]
+    return [_limit(settings), _most_mined(settings), settings.max_phrase_words, settings.phrase_file]
 
 
 STAGE = Stage("phrases", _run, after=("map", "count"), depends_on=_depends_on, wanted=lists_phrases)

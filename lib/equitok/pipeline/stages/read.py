@@ -25,8 +25,7 @@ from equitok.pipeline.passes import Collector, EachBatch
 from equitok.pipeline.stage import Context, Facts, Scan, Stage
 from equitok.reading.listing import warn_of_skipped
 from equitok.reading.records import RECORDS, tell
-from equitok.reading.rejects import check_rejects
-from equitok.reading.rejects import no_text as no_text
+from equitok.reading.rejects import check_rejects, no_text
 from equitok.settings import Settings
 from equitok.settings.languages import check_language_name
 from equitok.storage.arrowfile import read_table, write_table

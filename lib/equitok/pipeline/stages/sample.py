@@ -94,10 +94,6 @@ def excerpt_texts(run: Path) -> dict[str, pa.ChunkedArray]:
     return defaultdict(lambda: WEIGHTED.empty_table()["text"], texts)
 
 
-def excerpt(run: Path, lang: str) -> pa.ChunkedArray:
-    return excerpt_texts(run)[lang]
-
-
 def _tables_by_language(rows: pa.Table) -> dict[str, pa.Table]:
     """Divides WEIGHTED rows by language, and keeps their order. A language with no rows gives an empty table."""
     held = defaultdict(list)
