@@ -184,7 +184,7 @@ def test_what_does_not_depend_on_the_vocabulary_is_copied_and_old_weights_are_no
     kept = [
         "LICENSE.txt",
         "README.md",
-        "modeling_x.py",
+        "optimizer.py",
         "1_Pooling/config.json",
         "2_Dense/pytorch_model.bin",
         "head.pt",

@@ -161,7 +161,7 @@ def test_a_stored_copy_of_a_tied_matrix_stays_a_copy(config, tied, tmp_path):
 )
 def test_a_single_matrix_starts_as_an_output_only_if_the_model_predicts_tokens(architecture, weights, tmp_path):
     bias = np.random.default_rng(2).normal(size=(1, 500)).astype(np.float32)
-    more = {"final_logits_bias": bias}
+    more = {"final_logits_bias": bias} if "Bart" in architecture else {}
     before = write_model(tmp_path / "model", SMALL, names=(INPUT,), more=more, architectures=[architecture])
     after, theirs = adapt(tmp_path, LARGE)[1], stock(tmp_path / "model")
     texts = {index: LARGE.vocabulary.tokens[index] for index in range(494, 900)}
@@ -169,8 +169,9 @@ def test_a_single_matrix_starts_as_an_output_only_if_the_model_predicts_tokens(a
     assert np.allclose(
         after[INPUT][494:900], [*expected_rows(before[INPUT], pieces, texts, weights).values()], atol=1e-5
     )
-    new_bias = expected_rows(bias[0], pieces, texts, OUTPUT_WEIGHTS).values()
-    assert np.allclose(after["final_logits_bias"], [[*bias[0, :494], *new_bias, *bias[0, 494:]]], atol=1e-5)
+    if more:
+        new_bias = expected_rows(bias[0], pieces, texts, OUTPUT_WEIGHTS).values()
+        assert np.allclose(after["final_logits_bias"], [[*bias[0, :494], *new_bias, *bias[0, 494:]]], atol=1e-5)
 
 
 @pytest.mark.parametrize(

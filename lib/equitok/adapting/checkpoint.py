@@ -22,7 +22,7 @@ from equitok.storage.locations import Location, as_location
 CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 
-_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "tokenizer*")
+_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.py", "tokenizer*")
 
 
 @dataclass(frozen=True)

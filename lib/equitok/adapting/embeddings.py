@@ -59,7 +59,8 @@ class Embeddings:
 
 def _tied(main: Tensor, found: dict[Tensor, Role], config: dict[str, Any]) -> list[Tensor]:
     """Returns the input matrix and its stored copies if the model also predicts tokens with it, and otherwise none."""
-    is_headless = all(map(_HEADLESS.search, config.get("architectures") or [""]))
+    has_head = config.get("is_encoder_decoder") or set(found.values()) != {"input"}
+    is_headless = not has_head and all(map(_HEADLESS.search, config.get("architectures") or [""]))
     if is_headless or (config.get("tie_word_embeddings") is False and "output" in found.values()):
         return []
     copies = [tensor for tensor in found if tensor == main or _equal(tensor, main)]

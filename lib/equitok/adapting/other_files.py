@@ -49,8 +49,9 @@ def unchanged_files(folder: Location, rows: int, rewritten: Container[str]) -> t
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    """Returns whether the name fits one of the shell patterns."""
-    return any(fnmatch(name, pattern) for pattern in patterns)
+    """Returns whether the name fits one of the shell patterns. A model's code, such as optimizer.py, never does."""
+    is_code = name.endswith(".py") and "/" not in name
+    return not is_code and any(fnmatch(name, pattern) for pattern in patterns)
 
 
 def _module_folders(folder: Location) -> set[str]:
