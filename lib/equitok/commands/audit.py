@@ -21,12 +21,7 @@ from equitok.reading.read_limit import unread
 from equitok.runtime import Tokenizer
 from equitok.runtime.shipping import ship
 from equitok.settings import recipes
-from equitok.settings.languages import check_language_name
-from equitok.settings.reading import ReadingSettings
 from equitok.storage.folder import open_folder
-
-SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions", "seed")
-"""The settings that `audit` accepts."""
 
 
 def audit(
@@ -60,17 +55,11 @@ def audit_inputs(
     in_process: bool | None,
 ) -> Audit:
     """Like `audit`, for a list of inputs in each language."""
-    for name in sorted(overrides.keys() - set(SETTINGS)):
-        raise EquitokError(f"audit has no setting {name!r}. It takes {', '.join(SETTINGS)}.")
-    if "seed" in overrides and not overrides.get("read_limit"):
-        raise EquitokError("The setting seed would have no effect. It needs read_limit. Leave it out.")
     if not inputs:
         raise EquitokError("There is no text to audit. Give it by language, as in --text en=corpus.txt.")
     if show < 0:
         raise EquitokError(f"show is {show}. Give 0 or more.")
-    for lang in filter(None, inputs):
-        check_language_name(lang)
-    settings = recipes.load("balanced", overrides)
+    settings = recipes.for_reading("audit", inputs, overrides)
     open_spark = choose_cluster(master, in_process=in_process, locations=named_uris(inputs))
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
