@@ -8,19 +8,16 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import IO
 
 from equitok.core.errors import EquitokError
+from equitok.core.progress import Progress
 from equitok.storage.files import replacing, sizes_below, write_file
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location
-
-Writer = Callable[[IO[bytes]], object]
-"""Writes one file's content to the stream that it is given."""
 
 _MARKER = ".unfinished.partial"
 _TEMPORARY = ".*.partial"
@@ -43,8 +40,11 @@ def leftovers(folder: Location) -> list[str]:
     raise EquitokError(f"{folder} exists and is not an empty folder, so it stays. Choose another --out.")
 
 
-def write_whole(folder: Location, files: Mapping[str, Writer]) -> None:
-    """Writes the files in order. If that fails, they are removed again. The folder is complete once it has the last."""
+def write_whole(folder: Location, files: Mapping[str, Iterable[bytes]], expected_bytes: int) -> None:
+    """Writes the files in order, each from its blocks. If that fails, they are removed again.
+
+    The folder is complete once it has the last file. `expected_bytes` is only for showing progress.
+    """
     existed, marker = folder.exists(), json.dumps({"attempt": secrets.token_hex(8), "files": list(files)}).encode()
 
     def is_ours() -> bool:
@@ -53,11 +53,15 @@ def write_whole(folder: Location, files: Mapping[str, Writer]) -> None:
     _remove(folder, sorted(leftovers(folder), key=_MARKER.__eq__))
     try:
         write_file(folder / _MARKER, marker)
-        for name, write in files.items():
-            with replacing(folder / name) as path, path.open("wb") as stream:
-                write(stream)
-                if not is_ours():
-                    raise EquitokError(f"Another Equitok has started writing to {folder}, so this one has stopped.")
+        with Progress("writing", expected_bytes >> 20, "MiB") as progress:
+            written = 0
+            for name, blocks in files.items():
+                with replacing(folder / name) as path, path.open("wb") as stream:
+                    for block in blocks:
+                        written += stream.write(block)
+                        progress.reach(written >> 20)
+                    if not is_ours():
+                        raise EquitokError(f"Another Equitok has started writing to {folder}, so this one has stopped.")
     except BaseException:
         if is_ours():
             _remove(folder, [*reversed(list(files)), _MARKER])

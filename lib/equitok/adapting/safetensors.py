@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,13 +95,8 @@ class Shard:
             raise EquitokError(f"{file} is cut short: it has {size:,} of {needed:,} bytes. Download it again.")
         return cls(file, tuple(sorted(tensors, key=lambda tensor: tensor.start)), metadata)
 
-    def rewrite(
-        self, target: IO[bytes], rows: int, replacements: Mapping[str, Replacement], advance: Callable[[int], None]
-    ) -> None:
-        """Writes a copy in which each tensor named in `replacements` has `rows` rows.
-
-        After each tensor, `advance` is called with the number of bytes that it had.
-        """
+    def rewritten(self, rows: int, replacements: Mapping[str, Replacement]) -> Iterator[bytes]:
+        """Yields the bytes of a copy in which each tensor named in `replacements` has `rows` rows."""
         header: dict[str, Any] = {} if self.metadata is None else {_METADATA: self.metadata}
         end = 0
         for tensor in self.tensors:
@@ -113,11 +108,10 @@ class Shard:
             end += size
         text = json.dumps(header, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 8)  # keeps the tensors aligned
-        target.write(len(text).to_bytes(8, "little") + text)
+        yield len(text).to_bytes(8, "little") + text
         for tensor in self.tensors:
             replace = replacements.get(tensor.name)
-            target.writelines((block.tobytes() for block in replace(tensor)) if replace else tensor.blocks())
-            advance(tensor.size)
+            yield from (block.tobytes() for block in replace(tensor)) if replace else tensor.blocks()
 
 
 def _tensor(file: Location, name: str, entry: dict[str, Any], data_start: int) -> Tensor:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,8 +14,6 @@ from equitok.text.strings import pack
 
 Key = tuple[str, bytes]
 """What a token stands for: the `name` of an added or unused token, a fallback `byte`, or the `text` that it matches."""
-
-_STRAY_BYTE = re.compile("([\udc80-\udcff])")
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ class TokenMap:
         kept |= {after: before for after, before in _renamed(old, new, kept).items() if before < old_rows}
         texts = {index: text for index, text in texts.items() if index not in kept}
         usable = old_ids - {old.vocabulary.unknown}
-        spelled = zip(texts, _encode(old, list(texts.values())), strict=True)
+        spelled = zip(texts, Tokenizer.from_definition(old).encode_words(list(texts.values())), strict=True)
         pieces = {index: [piece for piece in ids if piece in usable] for index, ids in spelled}
         pieces = {index: ids for index, ids in pieces.items() if ids}
         # BPE learns common tokens first. Where a vocabulary has scores, those say which tokens are common.
@@ -131,21 +127,3 @@ def _replace(replacer: Replacer, texts: list[bytes]) -> list[bytes]:
     replaced = replacer.apply(pack(texts))
     data = bytes(replaced.data)
     return [data[start:end] for start, end in pairwise(replaced.offsets.tolist())]
-
-
-def _encode(definition: Definition, texts: list[bytes]) -> Iterator[list[int]]:
-    """Encodes each text as one word. Unless the tokenizer is byte-level, part of a character becomes fallback bytes."""
-    parts = [[text] if definition.byte_level else _cut_at_stray_bytes(text) for text in texts]
-    words = [part for cut in parts for part in cut if isinstance(part, bytes)]
-    encoded = iter(Tokenizer.from_definition(definition).encode_words(words))
-    fallback = {byte: [index] for byte, index in definition.vocabulary.fallback.items()}
-    for cut in parts:
-        yield [
-            index for part in cut for index in (next(encoded) if isinstance(part, bytes) else fallback.get(part, []))
-        ]
-
-
-def _cut_at_stray_bytes(text: bytes) -> list[bytes | int]:
-    """The runs of whole characters, and between them each other byte as a number."""
-    parts = [part.encode(errors="surrogateescape") for part in _STRAY_BYTE.split(text.decode(errors="surrogateescape"))]
-    return [part[0] if number % 2 else part for number, part in enumerate(parts) if part]

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from math import gcd, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 from equitok.adapting import scoring
 from equitok.adapting.checkpoint import CONFIG, GENERATION_CONFIG, INDEX, Checkpoint, Source, on_this_machine
 from equitok.adapting.configs import Renumbering
 from equitok.adapting.embeddings import Embeddings
 from equitok.adapting.other_files import unchanged_files
-from equitok.adapting.output import Writer, leftovers, write_whole
+from equitok.adapting.output import leftovers, write_whole
 from equitok.adapting.rows import adapted_rows
 from equitok.adapting.tokenizer import fitted
 from equitok.adapting.tokens import TokenMap
 from equitok.core.errors import EquitokError
-from equitok.core.progress import Progress, log
+from equitok.core.progress import log
 from equitok.formats import read_definition
 from equitok.formats.companions import write_renumbered
 from equitok.formats.locating import locate
@@ -158,16 +157,13 @@ def _write_model(model: Checkpoint, embeddings: Embeddings, renumbering: Renumbe
     weights = {shard.file.name: shard for shard in model.shards}
     copied, outdated = unchanged_files(model.folder, embeddings.rows, {*weights, *documents})
     replacements = {name: partial(adapted_rows, tokens, role) for name, role in embeddings.roles.items()}
-    files: dict[str, Writer] = {name: partial(_copy, model.folder / name) for name in copied}
-    files |= {name: partial(_put, content) for name, content in _tokenizer_files(renumbering.new, model).items()}
-    with Progress("weights", sum(tensor.size for tensor in model.tensors) >> 20, "MiB") as progress:
-        advance = _counter(progress)
-        for name, shard in weights.items():
-            files[name] = partial(shard.rewrite, rows=tokens.rows, replacements=replacements, advance=advance)
-        for name, document in documents.items():
-            if document is not None:
-                files[name] = partial(_put, json.dumps(document, indent=2).encode() + b"\n")
-        write_whole(target, files)
+    files: dict[str, Iterable[bytes]] = {name: _blocks(model.folder / name) for name in copied}
+    files |= {name: [content] for name, content in _tokenizer_files(renumbering.new, model).items()}
+    files |= {name: shard.rewritten(tokens.rows, replacements) for name, shard in weights.items()}
+    files |= {
+        name: [json.dumps(each, indent=2).encode(), b"\n"] for name, each in documents.items() if each is not None
+    }
+    write_whole(target, files, sum(tensor.size for tensor in model.tensors))
     if outdated:
         names = dict.fromkeys(name.partition("/")[0] for name in outdated)
         log.info("Left out, since they belong to the old vocabulary: %s.", ", ".join(names))
@@ -193,22 +189,6 @@ def _tokenizer_files(new: Definition, model: Checkpoint) -> dict[str, bytes]:
         return {name: Path(scratch, name).read_bytes() for name in names}
 
 
-def _copy(file: Location, target: IO[bytes]) -> None:
+def _blocks(file: Location) -> Iterator[bytes]:
     with file.open("rb") as source:
-        shutil.copyfileobj(source, target)
-
-
-def _put(content: bytes, target: IO[bytes]) -> None:
-    target.write(content)
-
-
-def _counter(progress: Progress) -> Callable[[int], None]:
-    """Returns a function that adds a number of bytes to a progress bar that counts MiB."""
-    done = 0
-
-    def advance(size: int) -> None:
-        nonlocal done
-        done += size
-        progress.reach(done >> 20)
-
-    return advance
+        yield from iter(partial(source.read, 1 << 23), b"")
