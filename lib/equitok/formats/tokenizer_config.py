@@ -151,7 +151,8 @@ def write_config(definition: Definition, model_config: Json | None = None) -> Js
         **({"chat_template": definition.chat_template} if definition.chat_template else {}),
         MARK: ours,
     }
-    is_stock = not has_class and class_name(config) in GENERIC
-    if definition.needs_rewriter or is_stock or is_overridden(config, model_config or {}):
+    # Unless the folder is a base model's, it may later be put beside any model.
+    may_move = class_name(config) in GENERIC and not (has_class and model_config)
+    if definition.needs_rewriter or may_move or is_overridden(config, model_config or {}):
         return with_our_class(config, rewrites=definition.needs_rewriter)
     return config
