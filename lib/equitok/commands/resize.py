@@ -26,15 +26,11 @@ from equitok.model.resizing import check_size, resized
 from equitok.pipeline.training import as_inputs
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
-from equitok.settings.languages import check_language_name
-from equitok.settings.reading import ReadingSettings
 from equitok.storage.copies import naming_originals
 from equitok.storage.files import files_below
 from equitok.storage.folder import FORMAT_VERSION, MANIFEST, Folder, emptied
 from equitok.storage.jsonfile import write_json
 from equitok.storage.overlap import refuse_overlap
-
-_SETTINGS = (*ReadingSettings.model_fields, "max_rejected", "partitions")
 
 
 @dataclass(frozen=True)
@@ -130,11 +126,7 @@ def _checked_settings(request: Request, open_cluster: OpenCluster | None) -> Set
         )
     if request.keep_for and request.vocab_size is None:
         raise EquitokError("--keep-for chooses which tokens to drop, so it needs --vocab-size.")
-    for name in sorted(request.overrides.keys() - set(_SETTINGS)):
-        raise EquitokError(f"resize has no setting {name!r}. It takes {', '.join(_SETTINGS)}.")
-    for lang in request.keep_for:
-        check_language_name(lang)
-    return recipes.load("plain", request.overrides)
+    return recipes.for_reading("resize", request.keep_for, request.overrides)
 
 
 def _publish(folder: Folder, definition: Definition, source: Path, facts: Mapping[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -12,7 +13,6 @@ from equitok.model.definition import Definition
 from equitok.model.scores import listed_merges
 from equitok.model.spelling import spellings, unmatched_names
 from equitok.text.normalizer import Normalizer
-from equitok.text.normalizer.foreign import Charsmap
 from equitok.text.patterns import literal
 from equitok.text.spacing import MARKER
 from equitok.text.splitter import Split
@@ -75,13 +75,13 @@ def _merged(text: str, rank: Rank) -> list[str]:
 
 def _check_protected(normalizer: Normalizer | None) -> None:
     """SentencePiece does not normalise user-defined pieces, and `tokenizers` does."""
-    for step in normalizer.parts if normalizer else ():
-        if isinstance(step, Charsmap) and normalizer and step.protected:
-            unprotected = Normalizer.from_json(normalizer.to_json())
-            for piece in step.protected:
-                if unprotected.normalize_text(piece).replace(" ", MARKER) != piece.replace(" ", MARKER):
-                    cause = f"its normaliser would change the user-defined piece {piece!r}"
-                    raise _refusal(cause, "Train the model without that piece")
+    if normalizer is None:
+        return
+    unprotected = Normalizer.from_json(normalizer.to_json())
+    for piece in json.loads(normalizer.steps[0])["protected"]:
+        if unprotected.normalize_text(piece).replace(" ", MARKER) != piece.replace(" ", MARKER):
+            cause = f"its normaliser would change the user-defined piece {piece!r}"
+            raise _refusal(cause, "Train the model without that piece")
 
 
 def _check_ties(costs: dict[str, float], listed: Rank) -> None:

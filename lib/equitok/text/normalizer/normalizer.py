@@ -59,14 +59,9 @@ class Normalizer:
         """The `eq_normalizer *` that runs all the steps, or None if some of them are foreign."""
         return None if self.is_foreign or not self.steps else _core_pass(self.steps).c
 
-    @property
-    def parts(self) -> list[Step | Charsmap | Substitution]:
-        """The object that runs each step."""
-        return [*map(_step, self.steps)]
-
     def to_json(self) -> Json:
         """Returns the normaliser as tokenizer.json holds it."""
-        parts = deepcopy([part for step in self.parts for part in step.json])
+        parts = deepcopy([part for name in self.steps for part in _step(name).json])
         return parts[0] if len(parts) == 1 else {"type": "Sequence", "normalizers": parts}
 
     @classmethod
