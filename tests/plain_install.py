@@ -21,7 +21,7 @@ import equitok
 import prose
 import runs
 from equitok import cli
-from equitok.formats.stock import Stock
+from equitok.formats.tokenizers_package import Stock
 from equitok.settings import recipes
 
 # NFKC changes the last three.

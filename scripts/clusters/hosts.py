@@ -36,6 +36,7 @@ _TRAININGS = {
     "compact": ["--recipe=compact", "--vocab-size=900"],
     "sharded": ["--recipe=plain", "--vocab-size=900"],
 }
+_IMPATIENT = {"spark.network.timeout": "40s", "spark.network.timeoutInterval": "5s"}
 _SPECULATION = {
     "spark.speculation": "true",
     "spark.speculation.quantile": 0.1,
@@ -154,7 +155,7 @@ def _run_checks(hosts: _Hosts, archive: Path, store: S3Store, trouble: _Trouble,
         return ["tokenize", store.location(run), *stored(folder, out), *_SHARDS]
 
     def submit(name: str, commands: Sequence[Sequence[str]], settings: dict[str, object]) -> str:
-        settings = SMALL | {"spark.log.level": "INFO", "spark.network.timeout": "40s"} | settings
+        settings = SMALL | _IMPATIENT | {"spark.log.level": "INFO"} | settings
         flags = [f"--master={hosts.master}", f"--properties-file={ROOT}/conf/spark/standalone.conf"]
         flags += [*conf_flags(settings), f"--archives={archive}#environment"]
         plan = json.dumps({"master": None, "commands": commands}).encode().hex()
