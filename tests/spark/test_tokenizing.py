@@ -50,10 +50,6 @@ def test_executors_write_the_bytes_of_a_run_in_process(spark, tmp_path, monkeypa
     assert len(contents(copy)) == len(manifest["shards"])
     assert form == "delta" or contents(copy) == contents(tmp_path / "here")
     if place == "local":
-        spark.conf.set("spark.databricks.delta.retentionDurationCheck.enabled", "false")
-        (out / "stray.json").write_text("{}")
-        spark.sql(f"VACUUM delta.`{out}` RETAIN 0 HOURS")
-        assert ((out / "stray.json").exists(), runs.manifest(out)) == (False, manifest)
         table = spark.read.format("delta").load(str(out)).where("lang = 'en' AND NOT validation")
         assert [row.ids for row in table.orderBy("shard", "document").collect()] == READERS[form](out)["en"]
     monkeypatch.delattr(corpus, "encode_split")

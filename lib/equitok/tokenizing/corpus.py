@@ -17,7 +17,7 @@ from equitok.tokenizing import blends, joining, manifest, table, units, validati
 from equitok.tokenizing.encoding import Job
 from equitok.tokenizing.output import Output
 from equitok.tokenizing.receipts import Receipt, Receipts, each_receipt, language_totals, shards_of
-from equitok.tokenizing.task import HASHES, Assignment, encode_partition, encode_split
+from equitok.tokenizing.task import HASHES, Assignment, encode_partition, encode_split, partition_name
 from equitok.tokenizing.units import Unit, key_of
 
 
@@ -103,7 +103,11 @@ class Corpus:
         return self._encode(outdated)
 
     def _join(self, planned: Sequence[Unit], receipts: Receipts) -> None:
-        pieces = {unit.name: [piece for each in receipts[unit.key] for piece in each["pieces"]] for unit in planned}
+        pieces = {
+            unit.name if unit.split else partition_name(unit.name, partition): receipt["pieces"]
+            for unit in planned
+            for partition, receipt in enumerate(receipts[unit.key])
+        }
         if groups := joining.plan(pieces):
             shards = self._output.run(partial(joining.join, self._job.shard_format, self._output.mark), groups)
             for shard, (_, members) in zip(shards, groups, strict=True):

@@ -61,7 +61,12 @@ def encode_partition(
     job: Job, mark: str, assignment: Assignment, partition: int, records: Batches, folder: Location
 ) -> Receipt:
     """Encodes one partition of an input that Spark reads into `folder`."""
-    return _Task(job, assignment, f"{assignment.name}-{partition:05}", new_attempt(mark), folder).run(records)
+    return _Task(job, assignment, partition_name(assignment.name, partition), new_attempt(mark), folder).run(records)
+
+
+def partition_name(unit: str, partition: int) -> str:
+    """Returns the name of one partition of a unit. It has the same form as the name of a unit that is a split."""
+    return f"{unit}-{partition:05}"
 
 
 def count_records(batch: pa.RecordBatch) -> tuple[NDArray[np.bool_], Counter[str]]:
