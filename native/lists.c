@@ -13,8 +13,11 @@ enum { MOST_BYTES = 2048 };
 static PyObject *list_of(const uint32_t *ids, Py_ssize_t count, PyObject *numbers) {
     Py_ssize_t shared = PyTuple_Size(numbers);
     PyObject *list = shared < 0 ? NULL : PyList_New(count);
+    PyObject *known[MOST_BYTES];
+    for (Py_ssize_t at = 0; list && at < count; at++)
+        __builtin_prefetch(known[at] = ids[at] < shared ? PyTuple_GetItem(numbers, ids[at]) : NULL, 1);
     for (Py_ssize_t at = 0; list && at < count; at++) {
-        PyObject *number = ids[at] < shared ? Py_NewRef(PyTuple_GetItem(numbers, ids[at])) : PyLong_FromLong(ids[at]);
+        PyObject *number = known[at] ? Py_NewRef(known[at]) : PyLong_FromLong(ids[at]);
         if (number) PyList_SetItem(list, at, number);
         else Py_CLEAR(list);
     }

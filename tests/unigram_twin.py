@@ -26,12 +26,13 @@ def _from_the_end(path):
 
 
 def count(texts, weights, tokens):
-    """The number of tokens; then by token the uses and the loss; then the candidates."""
-    total, uses, losses, candidates = 0, Counter(), Counter(), Counter()
+    """The number of tokens; then by token the uses, the texts that use it and the loss; then the candidates."""
+    total, uses, windows, losses, candidates = 0, Counter(), Counter(), Counter(), Counter()
     for text, weight in zip(texts, weights, strict=True):
         every = sorted(paths(text, tokens), key=lambda path, text=text: (length(text, path), _from_the_end(path)))
         best = every[0]
         total += weight * length(text, best)
+        windows.update({text[start:end]: weight for start, end, is_token in best if is_token})
         for step, following in zip(best, [*best[1:], None], strict=False):
             piece = text[step[0] : step[1]]
             if not step[2]:
@@ -42,7 +43,7 @@ def count(texts, weights, tokens):
             losses[piece] += weight * loss
             if following and following[2] and following[1] - step[0] <= MAX_CHARS:
                 candidates[text[step[0] : following[1]]] += weight
-    return total, +uses, +losses, +candidates
+    return total, +uses, windows, +losses, +candidates
 
 
 def align(word, boundaries, ties):

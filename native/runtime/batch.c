@@ -98,12 +98,31 @@ static inline bool is_record_of(const uint32_t *record, const eq_sought *word) {
     return !((ours[0] ^ theirs[0]) | (ours[1] ^ theirs[1]) | (ours[2] ^ theirs[2]) | (ours[3] ^ theirs[3]));
 }
 
+/* Moves the sought words on towards their entries, or towards free ones. They take a step each in rotation, so that
+ * their cache misses overlap and no branch depends on how far a word has to go. The last few are left to `search`. */
+static void approach(eq_batch *batch, size_t count) {
+    enum { TOO_FEW = 8 };
+    const eq_cache cache = batch->cache;
+    eq_sought **moving = batch->missing;
+    for (size_t index = 0; index < count; index++) moving[index] = batch->sought + index;
+    for (size_t kept; count > TOO_FEW; count = kept) {
+        for (size_t index = kept = 0; index < count; index++) {
+            eq_sought *word = moving[kept] = moving[index];
+            bool passes = eq_holds_another(eq_entry_key(word->entry), word->key);
+            size_t slot = (size_t)(word->entry - cache.entries) + passes;
+            __builtin_prefetch(word->entry = cache.entries + (slot & (((size_t)1 << cache.bits) - 1)));
+            kept += passes;
+        }
+    }
+}
+
 /* Gives a record to each sought word that the cache has. Lists the others in `batch->missing`, and returns how many. */
 static size_t search(eq_batch *batch, size_t shorts, size_t count) {
     const eq_cache cache = batch->cache;
     eq_sought **missing = batch->missing;
     uint16_t hashed[EQ_BATCH];
     size_t miss_count = 0, hashed_count = 0;
+    approach(batch, count);
     for (size_t index = 0; index < count; index++) {
         eq_sought *word = missing[miss_count] = batch->sought + index;
         uint64_t found = eq_cache_find(&cache, &word->entry, word->key);
@@ -209,12 +228,13 @@ static void keep_missing(eq_batch *batch, size_t missing) {
     eq_cache_keep(&batch->cache, batch->missing, count);
 }
 
-static uint32_t *write_ids(const uint32_t *const *records, size_t count, uint32_t *end) {
+static inline uint32_t *write_ids(const uint32_t *const *records, size_t count, uint32_t *end, uint32_t *counts) {
     enum { AHEAD = 2048 };
 #pragma GCC unroll 4
     for (size_t word = 0; word < count; word++) {
         const uint32_t *record = records[word];
         size_t ids = record[0];
+        if (counts) counts[word] = (uint32_t)ids;
         if (word % 4 == 0) __builtin_prefetch((const void *)((uintptr_t)end + AHEAD), 1);
         memcpy(end, record + 1, EQ_STRIDE * sizeof *end);
         if (__builtin_expect(ids > EQ_STRIDE, 0)) memcpy(end, record + 1, ids * sizeof *end);
@@ -235,8 +255,8 @@ eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end
         EQ_TRY(encode_missing(batch, words, missing, error));
         keep_missing(batch, missing);
     }
-    *end = write_ids(batch->records, words->count, *end);
-    for (size_t word = 0; words->counts && word < words->count; word++) words->counts[word] = batch->records[word][0];
+    *end = words->counts ? write_ids(batch->records, words->count, *end, words->counts)
+                         : write_ids(batch->records, words->count, *end, NULL);
     return EQ_OK;
 }
 

@@ -175,8 +175,8 @@ eq_status eq_cache_reserve(eq_cache *cache, size_t words, eq_error *error) {
 }
 
 eq_status eq_cache_expect(eq_cache *cache, size_t bytes, eq_error *error) {
-    enum { BYTES_PER_ENTRY = 64 };
+    enum { SMALL_BITS = 18 }; /* a short text has more distinct words for its size than a long one */
     unsigned bits = FIRST_BITS;
-    while (bits < LAST_BITS && (size_t)BYTES_PER_ENTRY << bits < bytes) bits++;
+    while (bits < LAST_BITS && (size_t)(bits < SMALL_BITS ? 24 : 64) << bits < bytes) bits++;
     return move_on(cache, 0, bits, error);
 }

@@ -108,12 +108,17 @@ static inline eq_cache_entry *eq_cache_home(const eq_cache *cache, eq_word_key k
     return cache->entries + (mixed >> (64 - cache->bits));
 }
 
+/* Whether an entry with the key `seen` is taken by another word than the one with `key`. */
+static inline bool eq_holds_another(eq_word_key seen, eq_word_key key) {
+    return eq_select(seen.high, (seen.low ^ key.low) | ((seen.high & ~EQ_SPILLED) ^ key.high), 0) != 0;
+}
+
 /* Moves `*entry` on to the one with this key, and returns its `key.high`; or to a free one, and returns 0. */
 static inline uint64_t eq_cache_find(const eq_cache *cache, eq_cache_entry **entry, eq_word_key key) {
     const eq_cache_entry *end = cache->entries + ((size_t)1 << cache->bits);
     for (eq_cache_entry *at = *entry;; at = at + 1 == end ? cache->entries : at + 1) {
         eq_word_key seen = eq_entry_key(at);
-        if (eq_select(seen.high, (seen.low ^ key.low) | ((seen.high & ~EQ_SPILLED) ^ key.high), 0)) continue;
+        if (eq_holds_another(seen, key)) continue;
         *entry = at;
         return seen.high;
     }

@@ -14,6 +14,13 @@ typedef struct {
 
 static int64_t id_count(const eq_buffer *ids) { return (int64_t)(ids->size / sizeof(uint32_t)); }
 
+/* How many of the words end at or before the byte `end`, by binary search. */
+static size_t words_up_to(const eq_words *words, size_t end) {
+    size_t first = 0, left = words->count;
+    for (; left > 1; left -= left / 2) first = eq_select(words->ends[first + left / 2] <= end, first + left / 2, first);
+    return first + (left && words->ends[first] <= end);
+}
+
 static eq_status encode_batch(block *texts, eq_words *words) {
     const eq_encoding *run = texts->run;
     int64_t total = id_count(run->ids);
@@ -22,7 +29,7 @@ static eq_status encode_batch(block *texts, eq_words *words) {
     for (size_t word = 0; texts->done < texts->count; texts->offsets[texts->done++] = total) {
         size_t end = (size_t)texts->offsets[texts->done];
         if (end > words->start) break;
-        while (word < words->count && words->ends[word] <= end) total += words->counts[word++];
+        for (size_t stop = words_up_to(words, end); word < stop; word++) total += words->counts[word];
     }
     words->count = 0;
     return EQ_OK;

@@ -85,7 +85,7 @@ static void check_counter(const eq_split_rule *rule, const eq_strings *texts) {
     eq_buffer bytes = {0}, offsets = {0}, counts = {0};
     CHECK(eq_counter_new(rule, eq_simd_best(), SIZE_MAX, &counter, NULL) == EQ_OK);
     CHECK(eq_counter_add(counter, texts, NULL, NULL) == EQ_OK);
-    CHECK(eq_counter_drain(counter, &bytes, &offsets, &counts, NULL) == EQ_OK);
+    CHECK(eq_counter_drain(counter, false, &bytes, &offsets, &counts, NULL) == EQ_OK);
     const int64_t *ends = (const void *)offsets.data, *times = (const void *)counts.data;
     int64_t total = 0;
     for (size_t i = 0; i < counts.size / sizeof *times; i++) total += times[i] * (ends[i + 1] - ends[i]);

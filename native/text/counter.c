@@ -218,8 +218,24 @@ eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, con
     return flush(counter, next, error);
 }
 
-eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
-                           eq_error *error) {
+static eq_status clear(eq_counter *counter, bool keep_table, eq_error *error) {
+    if (keep_table) {
+        memset(counter->slots, 0, slot_count(counter) * sizeof(entry));
+        counter->long_words.size = 0;
+    } else {
+        entry *slots = new_slots(FIRST_BITS);
+        if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for a word counter");
+        free_slots(counter);
+        eq_buffer_free(&counter->long_words);
+        counter->slots = slots;
+        counter->bits = FIRST_BITS;
+    }
+    counter->used = 0;
+    return EQ_OK;
+}
+
+eq_status eq_counter_drain(eq_counter *counter, bool keep_table, eq_buffer *bytes, eq_buffer *offsets,
+                           eq_buffer *counts, eq_error *error) {
     size_t size = 0, taken = 0, mask = slot_count(counter) - 1;
     for (size_t i = 0; i <= mask; i++) size += size_of(&counter->slots[i]);
     /* Every slot is copied, to spare a branch, and then kept or not: hence room for one more. */
@@ -247,14 +263,7 @@ eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *off
     bytes->size = (size_t)(out - first);
     offsets->size = (taken + 1) * sizeof *starts;
     counts->size = taken * sizeof *sums;
-    entry *slots = new_slots(FIRST_BITS);
-    if (!slots) return eq_fail(error, EQ_NO_MEMORY, "no room for a word counter");
-    free_slots(counter);
-    eq_buffer_free(&counter->long_words);
-    counter->slots = slots;
-    counter->bits = FIRST_BITS;
-    counter->used = 0;
-    return EQ_OK;
+    return clear(counter, keep_table, error);
 }
 
 eq_status eq_counter_new(const eq_split_rule *rule, eq_simd simd, size_t max_word_bytes, eq_counter **counter,
@@ -282,5 +291,7 @@ void eq_counter_free(eq_counter *counter) {
 size_t eq_counter_memory(const eq_counter *counter) {
     return sizeof *counter + slot_count(counter) * sizeof(entry) + counter->long_words.capacity;
 }
+
+size_t eq_counter_size(const eq_counter *counter) { return counter->used; }
 
 int64_t eq_counter_pruned(const eq_counter *counter) { return counter->pruned; }

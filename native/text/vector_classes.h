@@ -36,7 +36,8 @@ static inline uint64_t letters_of_large_scripts(const classifier *state, const u
     uint64_t found = 0, ethiopic = 0, ethiopic_letters = 0;
     EACH_LANE(i) {
         lane first = load(block + i);
-        found |= (in_range(first, 0xE5, 0xE9) | in_range(first, 0xEB, 0xEC)) << i;
+        uint64_t from_4e00 = equal(first, splat(0xE4)) & in_range(load(block + i + 1), 0xB8, 0xBF);
+        found |= (from_4e00 | in_range(first, 0xE5, 0xE9) | in_range(first, 0xEB, 0xEC)) << i;
         ethiopic |= equal(first, splat(0xE1)) << i;
     }
     if (state->private_use) EACH_LANE(i) {

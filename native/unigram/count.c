@@ -14,6 +14,7 @@ typedef struct {
     int64_t *tokens;
     const eq_unigram_candidates *candidates;
     use path[EQ_UNIGRAM_WINDOW_BYTES];
+    uint8_t seen[]; /* a bit for each token: whether the current window has used it */
 } search;
 
 /* Lists the tokens of the shortest path, last first, and returns how many. Characters that fall back to bytes are not
@@ -40,9 +41,14 @@ static void add_uses(search *paths, const eq_lattice *lattice, uint32_t count, i
         __builtin_prefetch(&paths->usage[at->token], 1);
     }
     for (const use *at = paths->path; at < paths->path + count; at++) {
-        paths->usage[at->token].uses += weight;
-        paths->usage[at->token].loss += weight * at->loss;
+        eq_unigram_usage *usage = paths->usage + at->token;
+        uint8_t *seen = paths->seen + at->token / 8, bit = (uint8_t)(1 << at->token % 8);
+        usage->uses += weight;
+        usage->windows += *seen & bit ? 0 : weight;
+        usage->loss += weight * at->loss;
+        *seen |= bit;
     }
+    for (const use *at = paths->path; at < paths->path + count; at++) paths->seen[at->token / 8] = 0;
 }
 
 static eq_status propose(const search *paths, const eq_lattice *lattice, uint32_t count, int64_t weight,
@@ -74,7 +80,7 @@ static eq_status count_window(void *context, const eq_lattice *lattice, eq_error
 eq_status eq_unigram_count(const eq_unigram *vocabulary, const eq_strings *windows, const int64_t *weights,
                            eq_unigram_usage *usage, int64_t *tokens, const eq_unigram_candidates *candidates,
                            eq_error *error) {
-    search *paths = malloc(sizeof *paths);
+    search *paths = calloc(1, sizeof *paths + vocabulary->token_count / 8 + 1);
     if (!paths) return eq_fail(error, EQ_NO_MEMORY, "no room for a search");
     paths->vocabulary = vocabulary;
     paths->weights = weights;

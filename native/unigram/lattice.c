@@ -32,7 +32,8 @@ eq_status eq_unigram_new(const eq_strings *tokens, eq_unigram **vocabulary, eq_e
     eq_status status = made ? build_table(tokens, &image, &made->table, error)
                             : eq_fail(error, EQ_NO_MEMORY, "no room for a vocabulary");
     eq_buffer_free(&image);
-    if (status != EQ_OK) eq_unigram_free(made);
+    if (status == EQ_OK) made->token_count = tokens->count;
+    else eq_unigram_free(made);
     *vocabulary = status == EQ_OK ? made : NULL;
     return status;
 }

@@ -9,6 +9,7 @@
 /* A cell's payload is the state's longest hit above its `lengths`, as a lattice has them. */
 struct eq_unigram {
     eq_transitions table;
+    size_t token_count;
 };
 
 /* Position p lies after p characters. Each array has an entry for the positions 0 .. size. */

@@ -1,12 +1,12 @@
 import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
 
-from equitok.backend.local import LocalBackend
-from equitok.settings import Settings
-from equitok.storage.folder import open_folder
-from equitok.text.batches import WORDS, by_language
+from equitok.text import sums
+from equitok.text.batches import WORDS, by_language, most_frequent
 
 _random = random.Random(1)
 ROWS = [
@@ -16,25 +16,25 @@ ROWS = [
 ]
 
 
-def check_top(backend):
-    backend.save("words", backend.scatter(pa.Table.from_pylist(ROWS, WORDS), 3))
-    ranked = sorted((row for row in ROWS if row["lang"] == "a"), key=lambda row: (-row["count"], row["word"].encode()))
-    for limit in (10, 50, 500):  # few tie for the last place; most do; there is room for all
-        found = backend.load("words").top("a", limit)["word"].to_pylist()
-        assert sorted(found) == sorted(row["word"] for row in ranked[:limit])
+@pytest.mark.parametrize("limit", [10, 50, 1000])  # few tie for the last place; most do; there is room for all
+def test_the_most_frequent_words_tie_by_their_bytes(limit):
+    rows = [row for row in ROWS if row["lang"] == "a"]
+    ranked = sorted(rows, key=lambda row: (-row["count"], row["word"].encode()))
+    found = most_frequent(pa.Table.from_pylist(rows, WORDS), limit)["word"].to_pylist()
+    assert sorted(found) == sorted(row["word"] for row in ranked[:limit])
 
 
-def test_the_most_frequent_words_tie_by_their_bytes(tmp_path):
-    check_top(LocalBackend(tmp_path, Settings()))
-
-
-@pytest.mark.parametrize("small_bytes", [0, 1 << 20])
-def test_spark_finds_the_same_most_frequent_words(spark, tmp_path, monkeypatch, small_bytes):
-    from equitok.spark.backend import SparkBackend
-
-    monkeypatch.setattr("equitok.spark.backend.SMALL_BYTES", small_bytes)
-    with open_folder(tmp_path) as folder:
-        check_top(SparkBackend(spark, folder, Settings()))
+@pytest.mark.parametrize("few_rows", [5, 300, 1 << 17])  # summed again and again; sharded; neither
+def test_sums_from_several_threads_equal_those_of_a_counter(monkeypatch, few_rows):
+    monkeypatch.setattr(sums, "_FEW_ROWS", few_rows)
+    rows = _random.choices([*ROWS, {"lang": "a", "word": "", "count": 2}, {**ROWS[0], "word": "long" * 9}], k=4000)
+    expected, held = Counter(), sums.WordSums()
+    for row in rows:
+        expected[row["lang"], row["word"]] += row["count"]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(held.add, pa.Table.from_pylist(rows, WORDS).to_batches(200)))
+    found = pa.Table.from_batches(held.drain_all(2)).to_pylist()
+    assert sorted(((row["lang"], row["word"]), row["count"]) for row in found) == sorted(expected.items())
 
 
 @pytest.mark.parametrize("langs", ["", "aa", "aab", "aba", ["ab", "a", "bab"]])

@@ -207,14 +207,16 @@ void eq_counter_free(eq_counter *counter);
 eq_status eq_counter_add(eq_counter *counter, const eq_strings *texts, const int64_t *weights, eq_error *error);
 eq_status eq_counter_add_words(eq_counter *counter, const eq_strings *words, const int64_t *counts, eq_error *error);
 
+/* How many bytes the counter holds, and how many distinct words. */
 size_t eq_counter_memory(const eq_counter *counter);
+size_t eq_counter_size(const eq_counter *counter);
 /* Occurrences of words longer than max_word_bytes, since the counter was made. */
 int64_t eq_counter_pruned(const eq_counter *counter);
 
 /* Moves the words into three empty buffers: their bytes, n + 1 int64 offsets and n int64 counts.
- * Words whose count is 0 are left out. */
-eq_status eq_counter_drain(eq_counter *counter, eq_buffer *bytes, eq_buffer *offsets, eq_buffer *counts,
-                           eq_error *error);
+ * Words whose count is 0 are left out. The counter shrinks to its first size, unless `keep_table` is set. */
+eq_status eq_counter_drain(eq_counter *counter, bool keep_table, eq_buffer *bytes, eq_buffer *offsets,
+                           eq_buffer *counts, eq_error *error);
 
 /* Fills `rows` with the words' positions, in order of falling count and then of their bytes. */
 eq_status eq_rank_words(const eq_strings *words, const int64_t *counts, int64_t *rows, eq_error *error);

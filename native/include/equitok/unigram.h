@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     int64_t uses;
-    int64_t loss; /* over its uses, how many more tokens the shortest path without that one use has */
+    int64_t windows; /* how many windows use it */
+    int64_t loss;    /* over its uses, how many more tokens the shortest path without that one use has */
 } eq_unigram_usage;
 
 /* Finds the shortest path through each window, the longest last token winning ties. Adds, times the window's weight, to

@@ -1,7 +1,10 @@
+from unittest.mock import patch
+
 import pytest
 
 import equitok
 import prose
+from equitok.trainers.unigram.search import Search
 
 AWKWARD = "say <0x41> or <|eos|> and a\u2581b\x00c in 2024, then\r\nstop"
 
@@ -25,8 +28,9 @@ def train(corpus):
     files, dev = corpus
 
     def train(out, inputs=files, **changes):
-        settings = {"vocab_size": 1000, "dev": dev, "early_pass_bytes": 40_000, "baselines": ()} | changes
-        return equitok.train(inputs, "compact", out, **settings)
+        settings = {"vocab_size": 1000, "dev": dev, "baselines": ()} | changes
+        with patch.object(Search, "_portion_bytes", 40_000):
+            return equitok.train(inputs, "compact", out, **settings)
 
     return train
 

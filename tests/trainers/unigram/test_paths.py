@@ -86,7 +86,7 @@ def test_losses_in_long_texts_equal_those_of_searching_again_without_each_token(
     texts = ["".join(chance.choices(LETTERS[:size], k=150)) for size in (1, 2, 3, 6, 6)]
     tokens = sorted({*pieces_of(texts, chance, 60, 5), *pieces_of(texts, chance, 30, 31)})
     losses = sum((twin.losses(text, set(tokens)) for text in texts), Counter())
-    assert counted(array(texts), [1] * len(texts), tokens)[2] == losses
+    assert counted(array(texts), [1] * len(texts), tokens)[3] == losses
     assert max(losses.values()) > 10
 
 

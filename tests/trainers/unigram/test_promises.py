@@ -134,7 +134,14 @@ def test_a_damaged_checkpoint_is_not_trusted(train, run, tmp_path, monkeypatch, 
     assert runs.tokenizer_files(tmp_path / "run") == runs.tokenizer_files(run)
 
 
-def test_the_last_pass_reads_every_byte_of_every_document(corpus, run):
+def test_no_pass_reads_more_than_its_portions_however_long_the_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(search.Search, "_portion_bytes", 10_000)
+    equitok.train(prose.write(tmp_path, ["en"], 4000), "compact", tmp_path / "run", vocab_size=500, baselines=())
+    read = [found["bytes"] for found in runs.manifest(tmp_path / "run")["stages"]["merge"]["passes"]]
+    assert read == pytest.approx([10_000 * step.portions for step in search.SCHEDULE], rel=0.25)
+
+
+def test_the_last_pass_reads_every_byte_of_a_short_text(corpus, run):
     stages = runs.manifest(run)["stages"]
     first, *_, last = (found["bytes"] for found in stages["merge"]["passes"])
     assert last == sum(len(line) for path in corpus[0].values() for line in path.read_bytes().splitlines())

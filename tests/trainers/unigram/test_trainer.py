@@ -99,15 +99,16 @@ def test_a_tiny_text_keeps_what_it_gives_and_states_the_shortfall(tmp_path, capl
     assert "shortfall" in caplog.text
 
 
-def test_one_repeated_line_is_learned_though_the_excerpt_misses_it(tmp_path):
+def test_one_repeated_line_is_learned_though_the_excerpt_misses_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("equitok.trainers.unigram.search.Search._portion_bytes", 1)
     (tmp_path / "same.txt").write_text("the same words\n" * 5000)
-    options = {"vocab_size": 370, "early_pass_bytes": 1, "baselines": ()}
+    options = {"vocab_size": 370, "baselines": ()}
     assert len(equitok.train({"en": tmp_path / "same.txt"}, "compact", **options).encode("the same words")) == 1
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"vocab_size": 300}, "too small"), ({"engine": "sharded"}, "engine has no"), ({"parity_window": 5}, "window")],
+    [({"vocab_size": 300}, "too small"), ({"engine": "sharded"}, "engine"), ({"parity_window": 5}, "window")],
 )
 def test_settings_that_cannot_apply_are_refused_before_any_stage(train, tmp_path, changes, message):
     with pytest.raises(EquitokError, match=message):

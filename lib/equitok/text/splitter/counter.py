@@ -38,8 +38,13 @@ class WordCounter:
         call(lib.eq_counter_add_words, self._c, array, per_string(counts, array))
 
     @property
+    def size(self) -> int:
+        """The number of distinct words."""
+        return int(lib.eq_counter_size(self._c))
+
+    @property
     def memory(self) -> int:
-        """The bytes held."""
+        """The number of bytes that the counter holds."""
         return int(lib.eq_counter_memory(self._c))
 
     @property
@@ -47,10 +52,13 @@ class WordCounter:
         """Occurrences of words that were too long. Draining does not reset it."""
         return int(lib.eq_counter_pruned(self._c))
 
-    def drain(self) -> tuple[pa.Array, NDArray[np.int64]]:
-        """The words and their counts, in no useful order. The counter is then empty."""
+    def drain(self, *, keep_table: bool = False) -> tuple[pa.Array, NDArray[np.int64]]:
+        """Returns the words and their counts, in no useful order, and empties the counter.
+
+        With `keep_table` it keeps its memory, which is faster if about as many words are to be counted again.
+        """
         data, offsets, counts = Buffer(), Buffer(), Buffer()
-        call(lib.eq_counter_drain, self._c, data, offsets, counts)
+        call(lib.eq_counter_drain, self._c, keep_table, data, offsets, counts)
         return data.arrow(offsets.numpy(np.int64)), counts.numpy(np.int64)
 
 

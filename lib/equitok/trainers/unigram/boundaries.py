@@ -1,4 +1,4 @@
-"""Morpheme boundaries in training: what each token adds to agreement with them, and ties that favour them."""
+"""Compares the cuts between tokens with morpheme boundaries, and fits the tie-breaking costs that favour boundaries."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from equitok.text.splitter import SplitRule, WordCounter
 from equitok.trainers.unigram.paths import Integers, PathFinder
 
 Ties = NDArray[np.uint8]
-"""For each token, a cost that only counts between paths of as many tokens."""
+"""For each token, its tie: a small cost that decides only between paths with the same number of tokens."""
 
 NEW_TIE = 128
 """The tie of a token that has not been aligned yet."""
@@ -31,12 +31,16 @@ _MOST_CORRECTION = 40
 class Alignment:
     """One language's words, compared with their boundaries."""
 
+    ids: Integers
+    """The tokens that these words use or want."""
     agreement: NDArray[Any]
-    """An AGREEMENT for each token."""
+    """The AGREEMENT of each of those tokens."""
     boundaries: int
+    """The weighted number of morpheme boundaries. `cuts` counts those between tokens, and `shared` those of both."""
     cuts: int
     shared: int
     candidates: pa.Array
+    """Runs of morphemes that would raise the agreement if they were tokens."""
     gains: Integers
     """How much agreement each candidate would add."""
 
@@ -46,13 +50,13 @@ class Alignment:
 
 
 def _log2(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Within 0.09 of the logarithm and, unlike NumPy's, the same on every processor."""
+    """Approximates log2 within 0.09. Unlike NumPy's logarithm, it gives the same result on every processor."""
     mantissas, exponents = np.frexp(values)
     return np.asarray(exponents + 2 * mantissas - 2, np.float64)
 
 
 class Aligner:
-    """Each language's most frequent words, with their morpheme boundaries, or none without a cutter.
+    """Holds each language's most frequent words and their morpheme boundaries. Without a cutter they have none.
 
     A word weighs the square root of its count, since structure matters most in the many words that are rare.
     """
@@ -67,29 +71,34 @@ class Aligner:
             self._words = dict(zip(words, pool.map(prepare, words), strict=True))
 
     def align(self, finder: PathFinder, ties: Ties, *, with_candidates: bool = False) -> dict[str, Alignment]:
-        """Encodes every language's words."""
+        """Encodes every language's words, and compares their cuts with their boundaries."""
 
         def align(lang: str) -> Alignment:
             counter = WordCounter(SplitRule())
             agreement, overlap = finder.align(ties, *self._words[lang], counter if with_candidates else None)
             boundaries, cuts, shared = overlap.item()
-            return Alignment(agreement, boundaries, cuts, shared, *counter.drain())
+            ids = np.flatnonzero(agreement["uses"] | agreement["wanted"])
+            return Alignment(ids, agreement[ids], boundaries, cuts, shared, *counter.drain())
 
         with ThreadPoolExecutor(usable_cores()) as pool:
             return dict(zip(self._words, pool.map(align, self._words), strict=True))
 
 
-def _pooled(alignments: Mapping[str, Alignment], field: str) -> NDArray[np.float64]:
-    return np.asarray(sum(alignment.agreement[field] for alignment in alignments.values()), np.float64)
+def _pooled(alignments: Mapping[str, Alignment], field: str, size: int) -> NDArray[np.float64]:
+    """Sums one field of AGREEMENT over the languages, for each of `size` tokens."""
+    sums = np.zeros(size, np.int64)
+    for alignment in alignments.values():
+        sums[alignment.ids] += alignment.agreement[field]
+    return sums.astype(np.float64)
 
 
-def estimated_ties(alignments: Mapping[str, Alignment]) -> Ties:
-    """Ties that lower a token's score by the logarithm of how seldom the best-aligned shortest paths want it."""
-    costs = 255 - _TIE_PER_HALVING * _log2(_pooled(alignments, "wanted") + 1)
+def estimated_ties(alignments: Mapping[str, Alignment], size: int) -> Ties:
+    """Returns first ties for `size` tokens. The more the best-aligned shortest paths use one, the lower its tie."""
+    costs = 255 - _TIE_PER_HALVING * _log2(_pooled(alignments, "wanted", size) + 1)
     return np.clip(np.rint(costs), 0, 255).astype(np.uint8)
 
 
 def corrected_ties(alignments: Mapping[str, Alignment], ties: Ties) -> Ties:
     """Raises the ties of tokens that are used more often than they are wanted, and lowers the others."""
-    uses, wanted = _pooled(alignments, "uses"), _pooled(alignments, "wanted")
+    uses, wanted = _pooled(alignments, "uses", len(ties)), _pooled(alignments, "wanted", len(ties))
     return np.clip(ties + np.rint(_MOST_CORRECTION * (uses - wanted) / (uses + wanted + 8)), 0, 255).astype(np.uint8)

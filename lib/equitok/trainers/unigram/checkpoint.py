@@ -28,7 +28,7 @@ class State:
     values: Floats
     """What each token was worth in the last pass."""
     weights: Floats
-    """One for each language."""
+    """The weight of each language's gains."""
     passes: list[dict[str, Any]]
     """What each pass so far found, as JSON."""
 
@@ -48,7 +48,7 @@ def save(path: Path, state: State) -> None:
 
 
 def load(path: Path) -> State | None:
-    """The saved state, or None if the file is missing or damaged."""
+    """Returns the saved state, or None if the file is missing or damaged."""
     if not path.exists():
         return None
     stored = path.read_bytes()

@@ -1,4 +1,4 @@
-"""The tokens that are never pruned: characters or a base's tokens, and those that the settings ask for."""
+"""Lists the tokens that are never pruned: the characters or a base's tokens, and those that the rules ask for."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Parity: a weight for each language on its gains, set so that the dev texts cost the same after a pruning."""
+"""Solves for a weight on each language's gains, so that all dev texts cost the same after a pruning."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ _MOST_CHANGE = 2.5
 """The factor by which one pass may move a weight."""
 _STEPS = 24
 _FAR_BEHIND = 1.03
-"""Only a language that costs this many times the median can be capped."""
+"""A language's weight can be capped only if its dev text costs this many times the median."""
 _LAST_PART = 0.2
-"""The part of the vocabulary, from its least valuable end, that shows what a token saves at the margin."""
+"""What a token saves at the margin is measured on this part of the vocabulary: its least valuable tokens."""
 _CHANCE = 10
-"""By how many dev tokens a language's gain may fall short, so that a short dev text does not cap it by chance."""
+"""A language's gain may fall short by this many dev tokens before it is capped, since a short dev text is noisy."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class DevCounts:
-    """By language: the tokens of its dev text, and the loss there of each token that has one."""
+    """For each language: how many tokens its dev text has, and the ids and losses of the tokens that save any."""
 
     tokens: Integers
     ids: Sequence[Integers]
@@ -56,12 +56,12 @@ class DevCounts:
         return cls(np.array(tokens, np.int64), ids, losses)
 
     def loss(self, language: int, removed: Mask) -> int:
-        """About how many more tokens one language's dev text takes without the `removed` tokens."""
+        """Estimates how many more tokens one language's dev text takes without the `removed` tokens."""
         return int(self.losses[language][removed[self.ids[language]]].sum())
 
 
 def _ceilings(weights: Floats, gains: Gains, dev: DevCounts, goal: Goal, kept: Mask, ranked: Floats) -> Floats:
-    """For each language, the weight above which it would get tokens that do little for its dev text."""
+    """Returns for each language the weight above which it would get tokens that do little for its dev text."""
     ceilings, free = np.full(len(weights), np.inf), kept & (ranked < np.inf)
     last = best(np.where(free, -ranked, -np.inf), round(_LAST_PART * np.count_nonzero(free)))
     if not last.any() or (price := ranked[last].min()) <= 0:
@@ -81,7 +81,7 @@ def _ceilings(weights: Floats, gains: Gains, dev: DevCounts, goal: Goal, kept: M
 
 
 def _owned(weights: Floats, gains: Gains, language: int, chosen: Mask, values: Floats) -> int:
-    """How many of the chosen tokens owe most of their value to one language."""
+    """Counts the chosen tokens that owe most of their value to one language."""
     ids, amounts = gains.ids[language], gains.amounts[language]
     return int(np.count_nonzero(chosen[ids] & (amounts > 0) & (2 * amounts * weights[language] > values[ids])))
 
@@ -104,7 +104,8 @@ def levelled(
                 behind = measured[costs > _FAR_BEHIND * np.median(costs)]
                 ceilings[behind] = _ceilings(weights, gains, dev, goal, kept, pruner.ranked(values))[behind]
                 highest = np.clip(ceilings, lowest, highest)
-            # Tokens fall with about the tenth root of the weight. Products round alike everywhere; powers do not.
+            # A language's tokens fall with about the tenth root of its weight, so the ratio is raised to the power 8.
+            # That is done by squaring, because products round alike on all processors and powers do not.
             factors[measured] = costs / np.median(costs[(weights < ceilings)[measured]])
             for _ in range(3):
                 factors *= factors

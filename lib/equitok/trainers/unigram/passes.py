@@ -1,4 +1,4 @@
-"""A pass: one job that encodes the text and sums, by language, what each token saves and what each pair would."""
+"""A pass is one job. It encodes the text, and sums by language what each token saves and how often each pair occurs."""
 
 from __future__ import annotations
 
@@ -19,9 +19,12 @@ from equitok.text.splitter import SplitRule, WordCounter
 from equitok.trainers.unigram.paths import USAGE, Integers, PathFinder, bounded_parts
 from equitok.trainers.unigram.rules import UnigramRules
 
-# All sums share one shuffle, as WORDS whose `lang` is "MEASURE LANG". These are the measures beside USAGE's fields.
+# All sums share one shuffle, as WORDS whose `lang` is "MEASURE LANG". A measure is a field of USAGE, or one of these.
 _PAIRS, _TOTALS = "pairs", "totals"
 _FIELDS: tuple[str, ...] = USAGE.names or ()
+
+_MOST_PAIRS_HELD = 400_000
+"""Most pairs occur once, so a larger counter would save the shuffle few rows, and would miss the cache more."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class LanguageCounts:
     usage: NDArray[Any]
     """The USAGE of each of those."""
     candidates: pa.Array
+    """Adjacent tokens joined into one, and characters that are not tokens."""
     savings: Integers
     """How many tokens each candidate would save."""
 
@@ -45,6 +49,10 @@ class _Sums:
     pairs: WordCounter = field(default_factory=lambda: WordCounter(SplitRule()))
     bytes: int = 0
     tokens: int = 0
+
+    @property
+    def memory(self) -> int:
+        return self.usage.nbytes + self.pairs.memory
 
     def rows(self, lang: str, tokens: pa.Array) -> Batches:
         if not self.bytes:
@@ -60,6 +68,7 @@ class _Sums:
 def _encode(tokens: pa.Array, with_pairs: bool, budget: int, batches: Batches) -> Batches:
     finder: PathFinder | None = None
     sums: dict[str, _Sums] = {}
+    memory = 0
 
     def flush() -> Batches:
         for lang in list(sums):
@@ -69,11 +78,15 @@ def _encode(tokens: pa.Array, with_pairs: bool, budget: int, batches: Batches) -
         for lang, batch in by_language(batches):
             finder = finder or PathFinder(tokens)
             for texts, weights in bounded_parts(batch["text"], batch["count"].to_numpy()):
+                memory -= sums[lang].memory if lang in sums else 0
                 own = sums.get(lang) or sums.setdefault(lang, _Sums(np.zeros(len(tokens), USAGE)))
                 own.bytes += int(np.diff(Strings.of(texts).offsets) @ weights)
                 own.tokens += finder.count(texts, weights, own.usage, own.pairs if with_pairs else None)
-                if sum(held.pairs.memory + held.usage.nbytes for held in sums.values()) > budget:
+                if own.pairs.size > _MOST_PAIRS_HELD:
+                    yield from word_batches(f"{_PAIRS} {lang}", *own.pairs.drain(keep_table=True))
+                if (memory := memory + own.memory) > budget:
                     yield from flush()
+                    memory = 0
         yield from flush()
 
 

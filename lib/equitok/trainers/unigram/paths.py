@@ -1,4 +1,4 @@
-"""Shortest paths through text, from the C core. equitok/unigram.h defines what is summed along them."""
+"""Finds the paths with the fewest tokens through text, in C. native/include/equitok/unigram.h defines the sums."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from equitok.text.splitter import WordCounter
 
 MAX_TOKEN_CHARS: int = lib.EQ_UNIGRAM_MAX_CHARS
 
-USAGE = np.dtype([("uses", "<i8"), ("loss", "<i8")])
-"""An `eq_unigram_usage`."""
+USAGE = np.dtype([("uses", "<i8"), ("windows", "<i8"), ("loss", "<i8")])
+"""How often a token is used, in how many windows, and how many tokens it saves. It is an `eq_unigram_usage`."""
 AGREEMENT = np.dtype([("uses", "<i8"), ("wanted", "<i8"), ("loss", "<i8")])
-"""An `eq_unigram_agreement`."""
+"""What one token adds to the agreement with morpheme boundaries. It is an `eq_unigram_agreement`."""
 OVERLAP = np.dtype([("boundaries", "<i8"), ("cuts", "<i8"), ("shared", "<i8")])
-"""An `eq_unigram_overlap`."""
+"""The counts from which boundary F1 follows. It is an `eq_unigram_overlap`."""
 
 _BYTES_PER_PART = 1 << 20  # caps the candidates that wait for the counter
 
@@ -37,7 +37,7 @@ def windows(texts: pa.Array, weights: Integers) -> tuple[pa.Array, Integers]:
 
 
 def bounded_parts(texts: pa.Array, weights: Integers) -> Iterator[tuple[pa.Array, Integers]]:
-    """The windows of the texts and their weights, about a megabyte at a time."""
+    """Yields the windows of the texts and their weights, about a megabyte at a time."""
     texts, weights = windows(texts, weights)
     offsets = Strings.of(texts).offsets
     starts = np.unique(np.searchsorted(offsets[:-1], np.arange(offsets[0], offsets[-1], _BYTES_PER_PART)))
@@ -47,7 +47,7 @@ def bounded_parts(texts: pa.Array, weights: Integers) -> Iterator[tuple[pa.Array
 
 
 class _Candidates:
-    """An empty `eq_unigram_candidates`."""
+    """The buffers in which C lists candidates for new tokens."""
 
     def __init__(self) -> None:
         self._bytes, self._ends, self._counts = Buffer(), Buffer(), Buffer()
@@ -61,7 +61,7 @@ class _Candidates:
 class PathFinder:
     """A vocabulary in C memory, which threads may share. A token's id is its place in `tokens`.
 
-    Raises EquitokError unless the tokens are distinct, in byte order, and of 1 to MAX_TOKEN_CHARS characters.
+    Raises EquitokError if a token has more than MAX_TOKEN_CHARS characters.
     """
 
     def __init__(self, tokens: pa.Array) -> None:
@@ -73,7 +73,7 @@ class PathFinder:
     ) -> int:
         """Encodes texts, and returns their number of tokens, each text counted as often as its weight says.
 
-        Adds each token's uses and loss to `usage`, an array of USAGE, and adjacent pairs of tokens to `candidates`.
+        Adds each token's sums to `usage`, an array of USAGE, and adjacent pairs of tokens to `candidates`.
         """
         tokens = np.zeros(1, np.int64)
         for part in bounded_parts(texts, weights):

@@ -1,4 +1,4 @@
-"""Which strings may be tokens, and which must be."""
+"""Decides which strings may be Unigram tokens."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from equitok.trainers.rules import TokenRules
 from equitok.trainers.unigram.paths import MAX_TOKEN_CHARS
 
 ASCII = [*"\t\n\r", *map(chr, range(32, 127))]
-"""Always tokens. Without them, the text `<0x41>` would be cheaper as the token of that name than as its characters."""
+"""These are always tokens. Otherwise the text `<0x41>` would cost less as the byte of that name than as characters."""
 
 _NEVER = (
-    r"[\x00\x{2581}]",  # SentencePiece can hold neither as itself
-    "<0x",  # as the fallback bytes are spelled
+    r"[\x00\x{2581}]",  # a SentencePiece model cannot store these characters
+    "<0x",  # the fallback bytes are spelled like this
     r"(?:[^ ]+ +){4}[^ ]",  # more than four words are usually boilerplate
 )
 _IN_PLACE_OF_A_SPLIT_RULE = (
@@ -37,23 +37,23 @@ def _matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 
 def crosses_words(tokens: pa.Array) -> NDArray[np.bool_]:
-    """For each token, whether it goes on past a word into a space."""
+    """Returns for each token whether it has a space after something visible, and so is a phrase."""
     return _matching(tokens, r"\S ")
 
 
 def characters_of(tokens: pa.Array) -> pa.Array:
-    """The distinct characters of the tokens, in order."""
+    """Returns the distinct characters of the tokens, in order."""
     return pa.array(map(chr, np.flatnonzero(scan.code_point_counts(tokens))), pa.large_string())
 
 
 def sorted_union(*parts: pa.Array | Iterable[str]) -> pa.Array:
-    """The distinct strings of all parts, in byte order."""
+    """Returns the distinct strings of all parts, in byte order."""
     arrays = [part if isinstance(part, pa.Array) else pa.array(list(part), pa.large_string()) for part in parts]
     return pc.unique(pa.concat_arrays(arrays)).sort()
 
 
 def is_among(texts: pa.Array, others: pa.Array) -> NDArray[np.bool_]:
-    """For each text, whether it is one of the others."""
+    """Returns for each text whether it is one of the others."""
     return np.asarray(pc.is_in(texts, others), bool)
 
 
@@ -71,7 +71,7 @@ class UnigramRules:
     """The tokenizer's split rule, if it has one. Tokens are then learned from its pieces."""
 
     def allowed(self, texts: pa.Array) -> NDArray[np.bool_]:
-        """For each text, whether it may be a token."""
+        """Returns for each text whether it may be a token."""
         common = self.common
         never = [*_NEVER, *(() if self.split else _IN_PLACE_OF_A_SPLIT_RULE), *map(_literal, common.reserved)]
         if self.inside_words:
@@ -108,7 +108,7 @@ class UnigramRules:
         )
 
     def filter(self, texts: pa.Array) -> pa.Array:
-        """The texts that may be tokens."""
+        """Returns the texts that may be tokens."""
         return pc.filter(texts, self.allowed(texts))
 
 

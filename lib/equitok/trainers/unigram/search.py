@@ -1,4 +1,4 @@
-"""The passes of training, each of which measures the vocabulary, prunes it and grows it again."""
+"""Runs the passes of training. Each one measures the vocabulary on some text, prunes it, and may grow it again."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
+from equitok.core.memory import release_unused
 from equitok.core.progress import log
 from equitok.trainers.parity import LEAST_GAIN
 from equitok.trainers.protocol import Job, TrainingInput
@@ -27,31 +28,36 @@ from equitok.trainers.unigram.values import agreement_weight, candidate_gains, t
 
 @dataclass(frozen=True)
 class Step:
-    """What follows one pass. Sizes are parts of the number of tokens to learn."""
+    """One pass, and what is done with its counts. `keep` and `grow` are multiples of the number of tokens to learn."""
 
+    portions: int
+    """How many portions of each language's text the pass reads."""
     keep: float
     grow: float = 0
-    reads_all: bool = False
-    """Whether the pass reads all the text, or the excerpt."""
+    settles_parity: bool = False
+    """Whether the languages' weights are solved for this very pruning. Earlier prunings drop only tokens that no
+    language needs, which says little about the weights, so they are solved for a harder trial pruning."""
 
 
 SCHEDULE = (
-    Step(1, grow=1),
-    Step(1.5, grow=0.5),
-    Step(1.6),
-    Step(1.3, grow=0.3),
-    Step(1.35),
-    Step(1.2),
-    Step(1.1, reads_all=True),
-    Step(1.03, reads_all=True),
-    Step(1, reads_all=True),
+    Step(1, keep=1, grow=1),
+    Step(1, keep=1.5, grow=0.5),
+    Step(1, keep=1.5),
+    Step(2, keep=1.25, grow=0.3),
+    Step(4, keep=1.15),
+    Step(2, keep=1.15, grow=0.25),
+    Step(4, keep=1.2),
+    Step(8, keep=1.1, settles_parity=True),
+    Step(8, keep=1.03, settles_parity=True),
+    Step(12, keep=1, settles_parity=True),
 )
-"""Each growth can double a token's length. Losses are not independent, so the last prunings are small."""
+"""Each growth can double a token's length. Removing one token changes the losses of others, so the last prunings are
+small. They also decide between tokens of nearly equal value, so they read the most text."""
 
+_LEAST_PORTION_BYTES, _PORTION_BYTES_PER_TOKEN = 8_000_000, 600
 _DEFAULT_MIN_FREQUENCY = 3
-_BYTES_PER_TOKEN_AND_USE = 256
-"""A candidate must save a token in this many bytes for each token to learn, which caps the number of candidates."""
-_LEAST_EXCERPT_BYTES, _EXCERPT_BYTES_PER_TOKEN = 8_000_000, 600
+_BYTES_PER_TOKEN_AND_USE = 112
+"""With N tokens to learn, a pair must occur once in this many times N bytes. That caps the number of candidates."""
 _TRIAL_PART = 0.75
 _TIE_CORRECTIONS = 12
 
@@ -65,7 +71,7 @@ class Search:
     words: Mapping[str, pa.Table]
     """The most frequent WORDS of each language."""
     fixed: pa.Array
-    """In byte order. They are never pruned."""
+    """The tokens that are never pruned, in byte order."""
     size: int
     rules: UnigramRules
 
@@ -79,6 +85,7 @@ class Search:
         resumed = len(state.passes)
         for step in SCHEDULE[resumed:]:
             checkpoint.save(path, state := self._advance(state, step))
+            release_unused()
             log.info(
                 "merge: pass %d of %d leaves %s tokens", len(state.passes), len(SCHEDULE), f"{len(state.tokens):,}"
             )
@@ -86,36 +93,30 @@ class Search:
         return state, facts | {"passes": state.passes, "resumed_passes": resumed}
 
     def count(self, tokens: pa.Array, step: Step) -> dict[str, LanguageCounts]:
-        """Runs one pass."""
+        """Runs one pass with these tokens. If tokens stay inside words, it reads all distinct words and no excerpt."""
         settings, least = self.job.settings, None
-        whole = step.reads_all or self.rules.inside_words
+        if self.rules.inside_words:
+            text, sizes = texts.word_texts(self.given), self._bytes
+        else:
+            text = texts.first_portions(self._excerpt, step.portions, self.rules.split)
+            sizes = {lang: min(size, step.portions * self._portion_bytes) for lang, size in self._bytes.items()}
         if step.grow:
-            sizes = {lang: size if whole else min(size, self._excerpt_bytes) for lang, size in self._bytes.items()}
             floor = settings.min_frequency or _DEFAULT_MIN_FREQUENCY
             per_use = _BYTES_PER_TOKEN_AND_USE * max(self.size, 1)
             least = {lang: max(floor, size // per_use) for lang, size in sizes.items()}
-        return run_pass(
-            self._all if whole else self._excerpt, tokens, least, self.rules, settings.count_memory_mb << 20
-        )
+        return run_pass(text, tokens, least, self.rules, settings.count_memory_mb << 20)
 
     @cached_property
     def _bytes(self) -> dict[str, int]:
         return {lang: self.given.text.words.measures[lang].get("bytes", 0) for lang in self.given.text.languages}
 
     @property
-    def _excerpt_bytes(self) -> int:
-        usual = max(_LEAST_EXCERPT_BYTES, _EXCERPT_BYTES_PER_TOKEN * self.size // len(self.given.text.languages))
-        return self.job.settings.early_pass_bytes or usual
-
-    @cached_property
-    def _all(self) -> Dataset:
-        if self.rules.inside_words:
-            return texts.word_texts(self.given)
-        return texts.split_by(self.rules.split, texts.documents(self.given))
+    def _portion_bytes(self) -> int:
+        return max(_LEAST_PORTION_BYTES, _PORTION_BYTES_PER_TOKEN * self.size // len(self.given.text.languages))
 
     @cached_property
     def _excerpt(self) -> Dataset:
-        return texts.split_by(self.rules.split, texts.excerpt(self.given, self.job, self._excerpt_bytes))
+        return texts.save_excerpt(self.given, self.job, self._portion_bytes, max(step.portions for step in SCHEDULE))
 
     @cached_property
     def _aligner(self) -> Aligner:
@@ -130,7 +131,8 @@ class Search:
         return [texts.pieces(self.rules.split, own)[0] for own in lines] if self.rules.split else lines
 
     def _dev_tokens(self, dev: parity.DevCounts) -> dict[str, int]:
-        return {lang: int(dev.tokens[self.given.text.languages.index(lang)]) for lang in self.given.parity.dev}
+        tokens = dict(zip(self.given.text.languages, dev.tokens.tolist(), strict=True))
+        return {lang: tokens[lang] for lang in self.given.parity.dev}
 
     @cached_property
     def _goal(self) -> parity.Goal:
@@ -143,7 +145,7 @@ class Search:
         given = self.given
         learned = self.rules.filter(start.starting_tokens(given, self.job, self.words, self.size))
         tokens = sorted_union(self.fixed, learned)
-        ties = estimated_ties(self._aligner.align(PathFinder(tokens), np.zeros(len(tokens), np.uint8)))
+        ties = estimated_ties(self._aligner.align(PathFinder(tokens), np.zeros(len(tokens), np.uint8)), len(tokens))
         weights = np.array(given.parity.weights or 1, np.float64) * np.maximum(list(self._bytes.values()), 1)
         return State(tokens, ties, np.zeros(len(tokens)), weights / weights.max(), [])
 
@@ -153,8 +155,6 @@ class Search:
         weight = agreement_weight(settings.boundary_weight, self.size / len(given.text.languages))
         alignments = self._aligner.align(finder, state.ties, with_candidates=step.grow * weight > 0)
         gains = token_gains(len(tokens), counts, alignments, weight)
-        candidates, promises = candidate_gains(counts, alignments, weight)
-        eligible = self.rules.allowed(candidates) & ~is_among(candidates, tokens)
 
         count = round(step.keep * self.size)
         pruner = Pruner(tokens, is_among(tokens, self.fixed), round(step.keep * settings.phrases))
@@ -162,18 +162,22 @@ class Search:
         weights = state.weights
         if given.parity.dev or given.parity.shares:
             dev = self._dev(finder)
-            # A mild pruning drops only tokens that no language needs, and says little about the weights.
-            trial = count if step.reads_all else round(min(self.size, _TRIAL_PART * np.count_nonzero(~pruner.fixed)))
+            harder = round(min(self.size, _TRIAL_PART * np.count_nonzero(~pruner.fixed)))
+            trial = count if step.settles_parity else harder
             weights, capped = parity.levelled(weights, gains, dev, self._goal, pruner, trial)
             found["dev_tokens"] = self._dev_tokens(dev)
             found["capped"] = [lang for lang, is_capped in zip(given.text.languages, capped, strict=True) if is_capped]
 
         values = gains.weighted(weights)
         kept = pruner.keep(values, count)
-        ties = estimated_ties(alignments) if step.grow else corrected_ties(alignments, state.ties)
+        ties = estimated_ties(alignments, len(tokens)) if step.grow else corrected_ties(alignments, state.ties)
         pruned = State(
             pc.filter(tokens, kept), ties[kept], pruner.ranked(values)[kept], weights, [*state.passes, found]
         )
+        if not step.grow:
+            return pruned
+        candidates, promises = candidate_gains(counts, alignments, weight)
+        eligible = self.rules.allowed(candidates) & ~is_among(candidates, tokens)
         worth = np.where(eligible, promises.weighted(weights), -np.inf)
         worth = with_phrases_capped(worth, crosses_words(candidates), settings.phrases)
         return self._grown(pruned, pc.filter(candidates, best(worth, round(step.grow * self.size))))
@@ -188,6 +192,7 @@ class Search:
         return replace(state, tokens=tokens, ties=ties, values=values)
 
     def _finish(self, state: State) -> tuple[State, dict[str, Any]]:
+        """Fits the ties to the boundaries. Returns the final state, and facts about it."""
         finder, ties = PathFinder(state.tokens), state.ties
         for _ in range(_TIE_CORRECTIONS):
             ties = corrected_ties(self._aligner.align(finder, ties), ties)

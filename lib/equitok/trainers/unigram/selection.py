@@ -1,4 +1,4 @@
-"""Choosing the most valuable tokens, within the rules that bind a vocabulary as a whole."""
+"""Chooses the most valuable tokens, while keeping every token's characters and the limit on phrases."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def with_phrases_capped(values: Floats, phrases: Mask, most: int) -> Floats:
 class Pruner:
     """Chooses among `tokens`. The `fixed` ones always stay, and so does each character of a token that stays.
 
-    Runtimes give a character that is no token different scores, so it must never compete with a token that holds it.
+    Runtimes disagree on the score of a character that is not a token. If no token holds it, that score never matters.
     """
 
     def __init__(self, tokens: pa.Array, fixed: Mask, most_phrases: int) -> None:
@@ -58,7 +58,7 @@ class Pruner:
         self._holders = holders[held]
 
     def ranked(self, values: Floats) -> Floats:
-        """The values as they count: infinite if fixed, and for a character the highest of the tokens that hold it."""
+        """Returns the values to rank by. A fixed token's is infinite, and a character's is that of its best token."""
         values = with_phrases_capped(np.where(self.fixed, np.inf, values), self._phrases, self._most_phrases)
         if len(self._characters):
             values[self._characters] = np.maximum.reduceat(values[self._holders], self._starts)

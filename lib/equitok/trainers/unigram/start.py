@@ -1,4 +1,4 @@
-"""The starting vocabulary, from a capped sample: the most frequent words of each language."""
+"""Makes the vocabulary that the first pass measures, by BPE on the most frequent words of each language."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.backend.local import LocalBackend
+from equitok.backend.ranking import top_words
 from equitok.text.batches import WORDS, Batches
 from equitok.text.splitter import scan
 from equitok.trainers.bpe import BpeTrainer
@@ -24,10 +25,10 @@ _LONGEST_WORD_BYTES = 1024
 
 
 def frequent_words(given: TrainingInput, size: int) -> dict[str, pa.Table]:
-    """Each language's most frequent WORDS, as many as a vocabulary of `size` tokens calls for, in byte order."""
+    """Returns each language's most frequent WORDS in byte order. A larger vocabulary `size` takes more of them."""
     limit = min(max(_WORDS_PER_TOKEN * size // len(given.text.languages), _FEWEST_WORDS), _MOST_WORDS)
-    words = given.text.words.load().map(_short_words, WORDS)
-    return {lang: words.top(lang, limit).sort_by("word").combine_chunks() for lang in given.text.languages}
+    words = top_words(given.text.words.load().map(_short_words, WORDS), limit)
+    return {lang: words[lang].sort_by("word").combine_chunks() for lang in given.text.languages}
 
 
 def _short_words(batches: Batches) -> Batches:
@@ -37,7 +38,7 @@ def _short_words(batches: Batches) -> Batches:
 
 
 def starting_tokens(given: TrainingInput, job: Job, words: Mapping[str, pa.Table], size: int) -> pa.Array:
-    """The characters of `words`, and those of their first `size` BPE tokens that are whole characters."""
+    """Returns the characters of `words`, and the whole-character tokens among the first `size` that BPE learns."""
     table = pa.concat_tables(words.values())
     counts = scan.code_point_counts(table["word"], table["count"].to_numpy())
     characters = [chr(code) for code in np.flatnonzero(counts)]
@@ -60,7 +61,10 @@ def starting_tokens(given: TrainingInput, job: Job, words: Mapping[str, pa.Table
 
 
 def line_ends(given: TrainingInput, words: Mapping[str, pa.Table], size: int) -> list[str]:
-    """The words such as ".\\n" that are worth one of `size` tokens, best first. `texts.documents` hides them."""
+    """Returns the words such as ".\\n" that deserve a place among `size` tokens, best first.
+
+    The passes cannot find these, because they read documents without their final LF.
+    """
     found = []
     for lang, table in words.items():
         rows = table.filter(pc.ends_with(table["word"], "\n"))

@@ -1,4 +1,4 @@
-"""What passes read: all documents, a capped excerpt of them, or the distinct words."""
+"""The text that the passes read: an excerpt of the documents, or the distinct words."""
 
 from __future__ import annotations
 
@@ -11,93 +11,91 @@ import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
 from equitok.core.native import Strings
-from equitok.text.batches import Batches, by_language
+from equitok.text.batches import WEIGHTED, Batches, by_language
 from equitok.text.splitter import SplitRule, scan
 from equitok.text.strings import to_arrow
 from equitok.trainers.protocol import Job, TrainingInput
 from equitok.trainers.unigram.paths import Integers, windows
 
-TEXTS = pa.schema([("lang", pa.string()), ("text", pa.large_string()), ("count", pa.int64())])
-"""What a pass reads: texts, and how often each counts."""
-
 EXCERPT = "excerpt"
-"""The table that early passes read."""
+"""The name of the table that the passes read."""
+
+_PORTIONED = WEIGHTED.append(pa.field("portion", pa.int64()))
+"""Windows of text. Each language's are dealt into portions of about equal size, which are numbered from 0."""
 
 _HASH_BITS = 32
 _SIZES = pa.schema([("lang", pa.string()), ("count", pa.int64())])
 
 
 def word_texts(given: TrainingInput) -> Dataset:
-    """All distinct words, as TEXTS."""
-    return given.text.words.load().map(_as_texts, TEXTS)
+    """Returns all distinct words, as WEIGHTED texts."""
+    return given.text.words.load().map(_as_texts, WEIGHTED)
 
 
 def _as_texts(batches: Batches) -> Batches:
-    return (pa.record_batch(batch.columns, names=TEXTS.names) for batch in batches)
-
-
-def documents(given: TrainingInput) -> Dataset:
-    """All documents, as TEXTS, without the LF that reading gave each.
-
-    A full stop would always join that LF, and no word would be learned as the last of a prompt or a document.
-    """
-    return given.text.documents().map(_without_final_line_ends, TEXTS)
-
-
-def _without_final_line_ends(batches: Batches) -> Batches:
-    for batch in batches:
-        yield pa.record_batch([batch["lang"], pc.ascii_rtrim(batch["text"], "\n"), batch["count"]], names=TEXTS.names)
+    return (pa.record_batch(batch.columns, names=WEIGHTED.names) for batch in batches)
 
 
 def pieces(rule: SplitRule, texts: pa.Array) -> tuple[pa.Array, Integers]:
-    """What the rule cuts the texts into, and how many pieces each text has."""
+    """Returns the pieces that the rule cuts the texts into, and how many pieces each text has."""
     found, starts = rule.split_each(Strings.of(texts))
     return to_arrow(found), np.diff(starts)
 
 
-def split_by(rule: SplitRule | None, texts: Dataset) -> Dataset:
-    """The pieces of TEXTS under a rule, or the TEXTS themselves without one."""
-    return texts if rule is None else texts.map(partial(_split, rule), TEXTS)
+def first_portions(excerpt: Dataset, portions: int, rule: SplitRule | None) -> Dataset:
+    """Returns the first `portions` of each language as WEIGHTED texts, cut into pieces if there is a `rule`."""
+    return excerpt.map(partial(_first_portions, portions, rule), WEIGHTED)
 
 
-def _split(rule: SplitRule, batches: Batches) -> Batches:
+def _first_portions(portions: int, rule: SplitRule | None, batches: Batches) -> Batches:
     for lang, batch in by_language(batches):
-        found, sizes = pieces(rule, batch["text"])
-        weights = np.repeat(batch["count"].to_numpy(), sizes)
-        yield pa.record_batch([pa.repeat(lang, len(found)), found, weights], schema=TEXTS)
+        chosen, rows = batch["portion"].to_numpy() < portions, batch.select(WEIGHTED.names)
+        rows = rows if chosen.all() else rows.filter(chosen)
+        if rule is not None:
+            found, sizes = pieces(rule, rows["text"])
+            weights = np.repeat(rows["count"].to_numpy(), sizes)
+            rows = pa.record_batch([pa.repeat(lang, len(found)), found, weights], schema=WEIGHTED)
+        yield rows
 
 
-def excerpt(given: TrainingInput, job: Job, limit: int) -> Dataset:
-    """Saves and returns about `limit` bytes of each language's documents, as TEXTS. A hash of each window chooses."""
+def save_excerpt(given: TrainingInput, job: Job, portion_bytes: int, portions: int) -> Dataset:
+    """Saves and returns up to `portions` portions of each language, of about `portion_bytes` each.
 
-    def saved(bounds: Mapping[str, int]) -> Dataset:
-        job.backend.save(
-            EXCERPT, given.text.documents().map(partial(_chosen_windows, bounds, job.settings.seed), TEXTS)
-        )
+    A hash of a window's text decides its portion, so the excerpt does not depend on the order of the documents.
+    """
+
+    def saved(spans: Mapping[str, int]) -> Dataset:
+        task = partial(_dealt_windows, spans, portions, job.settings.seed)
+        job.backend.save(EXCERPT, given.text.documents().map(task, _PORTIONED))
         return job.backend.load(EXCERPT)
 
     sizes = {lang: max(given.text.words.measures[lang].get("bytes", 0), 1) for lang in given.text.languages}
-    bounds = {lang: (min(limit, size) << _HASH_BITS) // size for lang, size in sizes.items()}
-    dataset = saved(bounds)
-    if all(size <= limit for size in sizes.values()):
-        return dataset
-    # Copies of a text share a hash, so a language of a few texts, much repeated, can be missed. It is then taken whole.
-    found = dataset.map(_sizes, _SIZES).sum_counts().collect().to_pylist()
-    enough = {row["lang"] for row in found if 4 * row["count"] > limit}
-    missed = {lang: 1 << _HASH_BITS for lang, size in sizes.items() if size > limit and lang not in enough}
-    return saved(bounds | missed) if missed else dataset
+    spans = {lang: max((min(portion_bytes, size) << _HASH_BITS) // size, 1) for lang, size in sizes.items()}
+    excerpt = saved(spans)
+    if all(size <= portion_bytes for size in sizes.values()):
+        return excerpt
+    # Copies of a text share a hash, so the first portion can miss a language that is a few texts, much repeated.
+    # All of such a language goes into the first portion.
+    found = first_portions(excerpt, 1, None).map(_sizes, _SIZES).sum_counts().collect().to_pylist()
+    enough = {row["lang"] for row in found if 4 * row["count"] > portion_bytes}
+    missed = {lang: 1 << _HASH_BITS for lang, size in sizes.items() if size > portion_bytes and lang not in enough}
+    return saved(spans | missed) if missed else excerpt
 
 
-def _chosen_windows(bounds: Mapping[str, int], seed: int, batches: Batches) -> Batches:
+def _dealt_windows(spans: Mapping[str, int], portions: int, seed: int, batches: Batches) -> Batches:
+    """`spans` says for each language how many values of the hash make one portion."""
     for lang, batch in by_language(batches):
+        # Reading gave each document a final LF. A full stop would always join it, and no word would be learned as the
+        # last of a prompt or a document, so it is left out.
         texts, rows = windows(pc.ascii_rtrim(batch["text"], "\n"), np.arange(batch.num_rows))
         weights = batch["count"].to_numpy()[rows]
-        # A row of a frequency list has no LF. It may stand for much of the text, so it is not left to chance.
-        is_listed = (weights > 1) & ~np.asarray(pc.ends_with(batch["text"], "\n"), bool)[rows]
         # The sample stage orders documents by the high bits of the same hash, so this takes the low ones.
-        places = scan.content_hash(texts, seed) & np.uint64((1 << _HASH_BITS) - 1)
-        chosen = np.flatnonzero((places < bounds[lang]) | is_listed)
-        yield pa.record_batch([pa.repeat(lang, len(chosen)), texts.take(chosen), weights[chosen]], schema=TEXTS)
+        portion = (scan.content_hash(texts, seed) & np.uint64((1 << _HASH_BITS) - 1)).astype(np.int64) // spans[lang]
+        # A row of a frequency list has no LF. It may stand for much of the text, so it is not left to chance.
+        portion[(weights > 1) & ~np.asarray(pc.ends_with(batch["text"], "\n"), bool)[rows]] = 0
+        chosen = np.flatnonzero(portion < portions)
+        columns = [pa.repeat(lang, len(chosen)), texts.take(chosen), weights[chosen], portion[chosen]]
+        yield pa.record_batch(columns, schema=_PORTIONED)
 
 
 def _sizes(batches: Batches) -> Batches:

@@ -1,4 +1,4 @@
-"""The trainer: from the settings to the fixed tokens and the rules, and from the search's result to a vocabulary."""
+"""The Unigram trainer. It turns the settings into fixed tokens and rules, and the search's result into a vocabulary."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from equitok.core.errors import EquitokError
 from equitok.core.native import lib
 from equitok.core.progress import log
 from equitok.model.definition import Definition, Scheme
@@ -28,13 +27,9 @@ from equitok.trainers.unigram.search import Search, Step
 from equitok.trainers.unigram.start import frequent_words
 
 TOKEN_SCORE = -4096
-"""A token's score is this, less its tie. Scores are integers because 32-bit floats add those exactly."""
+"""A token's score is this minus its tie (see boundaries.py). Scores are integers, which floats add exactly."""
 
 _FALLBACK_BYTES = 256
-_MERGE_ONLY = (
-    *("min_uses", "parity_start", "parity_window", "parity_window_factor"),
-    *("engine", "engine_memory_mb", "shards", "shard_port", "shard_timeout"),
-)
 _WORTH_A_WARNING = 1.03
 
 
@@ -42,15 +37,13 @@ class UnigramTrainer:
     """The `Trainer` for `algorithm = "unigram"`, and for a Unigram base."""
 
     def split_rule(self, settings: Settings, words: SplitRule) -> SplitRule:
-        """Words are counted, and phrases listed, under this rule. The tokenizer keeps it only to group digits."""
+        """Returns the rule for counting words and listing phrases. The tokenizer itself usually has no split rule."""
         return replace(words, phrases=True)
 
     def needs_sequences(self, settings: Settings) -> bool:
         return settings.phrases > 0 and (settings.mined_phrases > 0 or settings.phrase_file is not None)
 
     def check(self, settings: Settings, start: StartingVocabulary) -> None:
-        for name in settings.changed(*_MERGE_ONLY):
-            raise EquitokError(f"{name} has no meaning for a Unigram tokenizer, which has no merges. Leave it out.")
         _room(settings, start, _characters(settings, start.atoms))
 
     def train(self, given: TrainingInput, job: Job) -> tuple[Vocabulary, Facts]:
@@ -76,12 +69,12 @@ class UnigramTrainer:
 
 
 def _kept_rule(rule: SplitRule) -> SplitRule | None:
-    """The rule if it is the user's own, or groups digits. Otherwise the tokenizer needs none."""
+    """Returns the rule if it is the user's own or groups digits, and otherwise None, as the tokenizer needs none."""
     return None if replace(rule, extra_letters=()) == SplitRule(phrases=True) else rule
 
 
 def _characters(settings: Settings, atoms: Sequence[str]) -> pa.Array:
-    """The characters that every new vocabulary has."""
+    """Returns the characters that every new vocabulary has."""
     rules = UnigramRules(TokenRules(settings.max_token_bytes, reserved=settings.whole_tokens))
     return rules.filter(sorted_union(ASCII, atoms, [*"".join(settings.whole_tokens)]))
 
@@ -89,10 +82,9 @@ def _characters(settings: Settings, atoms: Sequence[str]) -> pa.Array:
 def _reserved(given: TrainingInput) -> tuple[str, ...]:
     reserved = list(given.rules.reserved)
     if given.start.base:
-        reserved += given.start.base.vocabulary.names.values()
-        if (
-            given.rules.keep_ascii
-        ):  # a token brings its characters with it, and one of these would change ASCII text's ids
+        reserved += filter(None, given.start.base.vocabulary.names.values())
+        # A new token's characters become tokens too, and an ASCII one would change the ids of ASCII text.
+        if given.rules.keep_ascii:
             reserved += [chr(code) for code in range(128) if bytes([code]) not in given.start.base.vocabulary.ids]
     return tuple(reserved)
 
@@ -102,7 +94,7 @@ def _room(settings: Settings, start: StartingVocabulary, characters: pa.Array) -
 
 
 def _searchable(base: Vocabulary) -> pa.Array:
-    """A base's tokens, less the few that are too long for the search to see. Nothing that long is learned."""
+    """Returns a base's tokens, without the few that are too long for the search or are not whole characters."""
     tokens = pa.array(base.ids, pa.large_binary())
     tokens = pc.filter(tokens, scan.first_invalid(tokens) < 0).cast(pa.large_string())
     return sorted_union(pc.filter(tokens, scan.count_chars(tokens) <= MAX_TOKEN_CHARS))
@@ -123,7 +115,7 @@ def _warn_of_costly_languages(given: TrainingInput, facts: Facts) -> None:
 
 
 def _by_worth(state: State) -> NDArray[np.intp]:
-    """The ids in falling order of value. A character comes before the tokens that hold it."""
+    """Returns the ids in falling order of value. A character comes before the tokens that hold it."""
     return np.lexsort((scan.count_chars(state.tokens) > 1, -state.values))
 
 
@@ -134,13 +126,13 @@ def _new(state: State) -> Vocabulary:
 
 
 def _extended(base: Vocabulary, known: pa.Array, search: Search, state: State) -> Vocabulary:
-    """Adds the new tokens with scores on the base's scale: ours, or else the logarithms of their frequencies."""
+    """Adds the new tokens to a base. Their scores are integers if Equitok trained it, and else log frequencies."""
     scores = [base.scores[index] for index in base.ids.values()]
     if max(scores, default=0) <= TOKEN_SCORE:
         new_scores = TOKEN_SCORE - state.ties.astype(np.float64)
     else:
         uses = np.ones(len(state.tokens), np.int64)
-        for counts in search.count(state.tokens, Step(1, reads_all=True)).values():
+        for counts in search.count(state.tokens, Step(1, keep=1)).values():
             uses[counts.used] += counts.usage["uses"]
         logs = np.array([lib.eq_morfessor_log(count) for count in uses.tolist()]) - lib.eq_morfessor_log(uses.sum())
         # Nothing goes below the base's lowest score, from which runtimes derive that of an unknown character.
