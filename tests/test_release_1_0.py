@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import equitok
+import prose
 import released
 
 FIXTURES = Path(__file__).parent / "fixtures" / "release-1.0"
@@ -39,3 +40,13 @@ def test_pickled_tokenizers_load(stored):
 def test_a_stored_run_goes_on_to_the_same_tokenizer(stored, run):
     released.train_from_pipe(stored / run)
     assert released.result(equitok.Tokenizer.load(stored / run)) == RESULTS["stopped"]
+
+
+def test_a_run_whose_manifest_has_removed_settings_evaluates_resizes_and_cleans(stored):
+    run, text = stored / "finished", prose.write(stored / "text", ["en"], 20)
+    assert {"digit_runs", "log_every"} <= json.loads((run / "manifest.json").read_bytes())["settings"].keys()
+    assert equitok.evaluate(run, text, baselines=["plain"])["languages"]["en"]["round_trip_failures"] == 0
+    size = equitok.Tokenizer.load(run).vocab_size
+    assert equitok.resize(run, size - 10, stored / "smaller").vocab_size == size - 10
+    assert equitok.clean(run) > 0
+    assert not list(run.rglob("excerpt.arrow"))

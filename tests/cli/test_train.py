@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -49,6 +50,23 @@ def test_a_run_closes_with_its_accounts(text, tmp_path):
     assert "(400 tokens)" in result.stdout
     assert "merge: done in" in result.stderr
     assert "\r" not in result.stderr
+
+
+def test_a_run_says_what_it_left_unread_and_where_its_tokenizer_runs(tmp_path):
+    files = [prose.write(tmp_path / "en" / str(number), ["en"], 50)["en"] for number in range(4)]
+    size = files[0].stat().st_size
+    flags = [
+        "--recipe=plain",
+        "--vocab-size=300",
+        "--phrases=5",
+        f"--set=read_limit={size}",
+        f"--lang=en={tmp_path}/en",
+    ]
+    result = runs.equitok("train", "--in-process", *flags, "--out", tmp_path / "run")
+    unread = runs.manifest(tmp_path / "run")["stages"]["read"]["unread"]["en"]["bytes_not_read"]
+    assert unread == pytest.approx(3 * size, rel=0.1)
+    assert f"en: read_limit left {unread:,} of {4 * size:,} stored bytes unread." in result.stdout
+    assert re.search(r"Runs in: transformers.* Not in: llama\.cpp \(phrases\)", result.stdout)
 
 
 def test_a_terminal_gets_a_bar(text, tmp_path):

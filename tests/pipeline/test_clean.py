@@ -1,5 +1,6 @@
 """After `clean`, a run holds no document outside its rejects."""
 
+import pyarrow.parquet as pq
 import pytest
 
 import equitok
@@ -38,3 +39,19 @@ def test_no_document_is_left_and_the_run_still_works(tmp_path, settings):
     assert holding_documents() == []
     assert train(440) != first
     assert train(450) == first
+
+
+def test_no_version_of_a_delta_table_keeps_a_document(spark, tmp_path):
+    def stored_text():
+        files = (tmp_path / "run").rglob("*.parquet")
+        return "".join(str(pq.read_table(file).to_pydict()) for file in files if "_delta_log" not in file.parts)
+
+    # The first run rejects the last line, and the second accepts it.
+    (tmp_path / "en.txt").write_bytes("\n".join([*SECRETS, "Patient Zoë of the harbour clinic"]).encode("cp1252"))
+    for settings in ({}, {"encoding": "cp1252", "normalizer": "nfc"}):
+        equitok.spark.train(spark, {"en": tmp_path / "en.txt"}, "plain", tmp_path / "run", vocab_size=280, **settings)
+    assert "Patient Zo\\xeb" in stored_text()
+    assert tables.read(tmp_path / "run", "preprocessed").num_rows == len(SECRETS) + 1
+    equitok.clean(tmp_path / "run")
+    assert "Patient" not in stored_text()
+    assert tables.read(tmp_path / "run", "rejected").num_rows == 0

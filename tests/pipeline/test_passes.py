@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
+import equitok
 import prose
-from equitok.backend.local import LocalBackend
+from equitok.backend.local import LocalBackend, LocalDataset
 from equitok.pipeline import tables, training
 from equitok.settings import recipes
 from equitok.storage.layout import ARROW_TABLES
@@ -64,3 +65,11 @@ def test_by_default_only_changed_text_is_stored_and_an_older_table_goes(tmp_path
     for each in ({"normalizer": "armenian"}, overrides):
         training.run({"en": [CORPORA["en"]]}, recipes.load("plain", each), tmp_path, None, "rewrite")
     assert (tmp_path / ARROW_TABLES / "preprocessed.arrow").exists() == stored
+
+
+def test_the_number_of_passes_over_tables_does_not_grow_with_the_languages(tmp_path, monkeypatch):
+    each, calls = LocalDataset.each, Counter()
+    for count in (2, 12):
+        monkeypatch.setattr(LocalDataset, "each", lambda *given, count=count: calls.update([count]) or each(*given))
+        equitok.train({f"x{n}": prose.lines("en", 10, n) for n in range(count)}, out=tmp_path, vocab_size=300)
+    assert calls[2] == calls[12]

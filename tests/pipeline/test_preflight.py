@@ -25,10 +25,16 @@ def unread(monkeypatch):
         ({"boundary_source": "truth"}, "--truth"),
     ],
 )
-def test_a_setting_that_cannot_work(unread, settings, message):
+def test_a_setting_that_cannot_work(unread, tmp_path, settings, message):
     unread()
     with pytest.raises(equitok.EquitokError, match=message):
-        equitok.train(TEXT, vocab_size=400, **settings)
+        equitok.train(TEXT, out=tmp_path, vocab_size=400, **settings)
+
+
+def test_a_setting_for_the_report_of_a_run_that_is_not_kept(unread):
+    unread()
+    with pytest.raises(equitok.EquitokError, match=r"compare_sizes would have no effect.*`out`"):
+        equitok.train(TEXT, vocab_size=400, compare_sizes=[500])
 
 
 @pytest.mark.parametrize("name", ["dev", "test", "gold", "truth", "baselines", "base"])

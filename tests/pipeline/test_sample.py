@@ -1,5 +1,6 @@
 import logging
 import tempfile
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -174,3 +175,13 @@ def test_shares_weigh_the_languages_and_discard_nothing(tmp_path, recipe, with_d
 def test_word_counts_that_would_overflow_are_refused(tmp_path):
     with pytest.raises(equitok.EquitokError, match="word counts of x are too large"):
         counted(tmp_path, {"x": {"w" * length: 10**18 - 1 for length in range(1, 38)}})
+
+
+@pytest.mark.parametrize(("form", "normalizer", "warns"), [("NFD", "off", 1), ("NFC", "off", 0), ("NFD", "nfc", 0)])
+def test_dev_text_in_another_normal_form_gets_a_message_that_names_the_setting(
+    tmp_path, caplog, form, normalizer, warns
+):
+    lines = [line.replace("e", "é") for line in prose.lines("en", 100)]
+    (dev := tmp_path / "dev.txt").write_text(unicodedata.normalize(form, "\n".join(lines[:30])), encoding="utf-8")
+    equitok.train({"fr": lines}, "plain", num_merges=20, parity="parallel", dev={"fr": dev}, normalizer=normalizer)
+    assert len([message for message in caplog.messages if "of fr" in message and "normalizer=nfc" in message]) == warns

@@ -77,10 +77,10 @@ def test_another_setting_given_both_whole_and_by_entry_is_refused(name, order):
         recipes.parse_assignments([f"{name}=2", f"{name}.ar=3"][::order])
 
 
-def test_there_are_fewer_than_98_settings_and_each_row_of_the_manual_has_three_cells():
+def test_there_are_fewer_than_98_settings_and_each_row_of_the_manual_has_four_cells():
     rows = [line for line in reference.markdown().splitlines() if line.startswith("| `")]
     assert len(rows) == len(Settings.model_fields) < 98
-    assert {row.replace(r"\|", "").count("|") for row in rows} == {4}
+    assert {row.replace(r"\|", "").count("|") for row in rows} == {5}
 
 
 @pytest.mark.parametrize("name", ["digit_runs", "code_aware", "morfessor_search", "parity_weights"])

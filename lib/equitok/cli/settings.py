@@ -14,4 +14,5 @@ def command(recipe: str) -> None:
         click.secho(f"\n{title}", bold=True)
         for name, meaning in meanings.items():
             click.echo(f"  {name} = {reference.show(values[name])}")
-            click.echo(click.wrap_text(meaning, 110, " " * 6, " " * 6))
+            needs = reference.needs_of(name)
+            click.echo(click.wrap_text(f"{meaning} Needs {needs}." if needs else meaning, 110, " " * 6, " " * 6))

@@ -24,7 +24,7 @@ from equitok.cli.process import prepare_process
 @click.option("--parity", type=click.Choice(["off", "weights", "chars", "parallel"]), help="How costs are equalised.")
 @click.option("--phrases", type=int, help="How many tokens are learned last, when words may join.")
 @click.option("--truth", metavar="FILE", help="Known morphemes, one per line.")
-@click.option("--engine", type=click.Choice(["auto", "driver", "sharded"]), help="Where the sequences are held.")
+@click.option("--engine", type=click.Choice(["auto", "driver", "sharded"]), help="Where merges are learned.")
 @options.backend_options
 @click.option("--verbose", is_flag=True, default=None, help="Log every thousandth merge.")
 @click.option("--until", metavar="STAGE", help="Stop after this stage.")

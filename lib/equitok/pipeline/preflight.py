@@ -13,7 +13,7 @@ from equitok.pipeline.stages import assemble, merge
 from equitok.pipeline.start import check_base
 from equitok.reading.rejects import no_text
 from equitok.settings import Settings, recipes
-from equitok.settings.evaluation import split_label
+from equitok.settings.evaluation import EvaluationSettings, split_label
 from equitok.settings.languages import check_language_name, check_languages
 from equitok.settings.reading import OTHERS
 from equitok.storage.jsonfile import read_object
@@ -37,6 +37,13 @@ def check_request(languages: Sequence[str | None], settings: Settings, out: str 
     _check_reading(languages, settings)
     refuse_overlap(out, named_files(settings))
     _check_files(languages, settings)
+
+
+def refuse_report_settings(settings: Settings) -> None:
+    """For a run that is not kept, and so writes no report: raises EquitokError if the user asked something of it."""
+    for name in settings.changed(*sorted(settings.given.intersection(EvaluationSettings.model_fields))):
+        if getattr(settings, name):
+            raise EquitokError(f"The setting {name} would have no effect. It needs a report, so give `out` too.")
 
 
 def named_files(settings: Settings) -> list[str | os.PathLike[str]]:

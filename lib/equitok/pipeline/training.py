@@ -35,7 +35,9 @@ def train_with(
     """Trains and returns a tokenizer, for `equitok.train` and `equitok.spark.train`. Without `out` no run is kept."""
     settings = recipes.load(os.fspath(recipe), overrides)
     inputs = as_inputs(corpora)
-    until = None if out else "assemble"  # nobody could read the report
+    if not out:
+        preflight.refuse_report_settings(settings)
+    until = None if out else "assemble"
     with ExitStack() as stack:
         place = out or stack.enter_context(TemporaryDirectory(prefix="equitok-"))
         root, _ = stack.enter_context(opened_run(inputs, settings, place, open_cluster, until))

@@ -17,7 +17,7 @@ class CorpusSettings(Group):
     scripts: dict[str, str] = Field(default_factory=dict)
     """Per language, the Unicode script to expect, where its name does not say or the text is in another."""
     sample: Literal["all", "balanced"] = "all"
-    """`balanced` keeps as many characters as the languages can give in the proportions of `share`."""
+    """`balanced` cuts the languages down to the proportions of `share`, keeping all of the scarcest one."""
     sample_chars: int | None = Field(None, gt=0, le=_MOST_COUNTED)
     """Keep this many characters in all, in the proportions of `share`."""
     sample_documents: int | None = Field(None, gt=0, le=_MOST_COUNTED)
@@ -28,9 +28,9 @@ class CorpusSettings(Group):
     seed: int = Field(0, ge=0, lt=2**63)
     """Seeds the sample, the choice of files under `read_limit`, and Morfessor."""
     max_word_bytes: int = Field(8 << 20, ge=16, le=1 << 30)
-    """Longer words are counted as pruned, and left out of training."""
+    """A word of more bytes is left out of training. The manifest counts such words."""
     min_word_count: int = Field(1, gt=0, le=_MOST_COUNTED)
-    """Rarer words are counted as pruned, and left out of training."""
+    """A word that occurs less often is left out of training. The manifest counts such words."""
     count_memory_mb: int = Field(512, gt=0, le=1 << 24)
     """How much memory one task's word counts may take before it hands them on and starts afresh."""
     keep_preprocessed: bool | None = None

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Group(BaseModel):
-    """Typed and frozen. A field's docstring is its entry in the manual."""
+    """A typed, frozen group of settings. A field's docstring is its entry in the manual."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
@@ -15,5 +15,5 @@ class Group(BaseModel):
         return {name: getattr(self, name) for name in names}
 
     def part(self, group: type["Group"]) -> dict[str, Any]:
-        """The values of one group's settings."""
+        """Returns the values of one group's settings, by name."""
         return self.pick(*group.model_fields)

@@ -9,7 +9,6 @@ from equitok.settings.evaluation import EvaluationSettings
 from equitok.settings.merges import MergeSettings
 from equitok.settings.morphology import MorphologySettings
 from equitok.settings.reading import ReadingSettings
-from equitok.settings.serving import ServingSettings
 from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
@@ -17,7 +16,6 @@ from equitok.settings.unigram import UnigramSettings
 
 class Settings(
     EvaluationSettings,
-    ServingSettings,
     SpecialSettings,
     UnigramSettings,
     MergeSettings,

@@ -25,6 +25,7 @@ class Need:
 
 
 def _need(names: str, text: str, is_met: Callable[[Settings], object], *base_kinds: str) -> Need:
+    """Returns the need of the settings whose `names` are separated by spaces."""
     return Need(tuple(names.split()), text, lambda settings: bool(is_met(settings)), base_kinds or None)
 
 
@@ -44,9 +45,12 @@ def _takes_turns(settings: Settings) -> bool:
 
 def _sums_languages(settings: Settings) -> bool:
     """Whether some tokens are chosen on all languages' counts added together, which is where weights count."""
+    if not settings.measures_parity or settings.algorithm == "unigram":
+        return True
+    if settings.parity_start is not None:
+        return settings.parity_start > 0
     guided = settings.guided_part if settings.guided_merges is None else settings.guided_merges
-    summed = settings.morphemes == "guide" and guided if settings.parity_start is None else settings.parity_start
-    return bool(summed) or not settings.measures_parity or settings.algorithm == "unigram"
+    return settings.morphemes == "guide" and guided > 0
 
 
 _SPLIT_RULE = "digits extra_letters"
@@ -57,24 +61,24 @@ _SWITCHES = dict.fromkeys(name for way in NORMALIZERS.values() for name in way.s
 NEEDS = (
     _need(
         f"normalizer rewriter algorithm phrases split_pattern specials_first {_SPLIT_RULE}",
-        "a new tokenizer, since a base keeps its ids and its way of reading text",
+        "a new tokenizer, not one that extends a base",
         lambda s: s.base is None,
     ),
     _need(
         f"phrases split_pattern specials_first {_SPLIT_RULE}",
-        "another algorithm than repair",
+        "algorithm=bpe or algorithm=unigram",
         lambda s: s.algorithm != "repair",
     ),
-    _need(_SPLIT_RULE, "Equitok's own split rule, which split_pattern replaces", lambda s: not s.split_pattern),
+    _need(_SPLIT_RULE, "split_pattern to be unset", lambda s: not s.split_pattern),
     _need(
         "phrases",
-        "Equitok's own split rule or algorithm=unigram",
+        "split_pattern to be unset, or algorithm=unigram",
         lambda s: not s.split_pattern or s.algorithm == "unigram",
     ),
     *map(_normalizer_need, _SWITCHES),
     *map(_segmenter_need, SEGMENTERS),
     _need("mined_phrases phrase_file", "phrases above 0", lambda s: s.phrases),
-    _need("mined_phrases", "no phrase_file, which replaces mining", lambda s: s.phrase_file is None),
+    _need("mined_phrases", "phrase_file to be unset", lambda s: s.phrase_file is None),
     _need("max_phrase_words", "mined_phrases above 0", lambda s: s.mined_phrases),
     _need("boundary_source boundaries", "morphemes=guide or morphemes=pua", lambda s: s.morphemes != "off"),
     _need("codes", "morphemes=pua", lambda s: s.morphemes == "pua"),
@@ -84,7 +88,7 @@ NEEDS = (
         lambda s: s.may_use("morfessor"),
     ),
     _need("guided_merges guided_part boundary_weight", "morphemes=guide", lambda s: s.morphemes == "guide"),
-    _need("guided_part", "no guided_merges, which replaces it", lambda s: s.guided_merges is None),
+    _need("guided_part", "guided_merges to be unset", lambda s: s.guided_merges is None),
     _need("min_uses", "algorithm=repair", lambda s: s.algorithm == "repair"),
     _need("boundary_weight", "a Unigram tokenizer", lambda s: s.algorithm == "unigram" or s.base, "unigram"),
     _need(
@@ -95,7 +99,7 @@ NEEDS = (
     ),
     _need(
         f"{_TURNS} engine engine_memory_mb {_SHARDS}",
-        "merges, which Unigram lacks",
+        "a tokenizer with merges, not Unigram",
         lambda s: s.algorithm != "unigram",
         "merges",
         "character_merges",
@@ -103,7 +107,7 @@ NEEDS = (
     _need("share", "parity, sample=balanced or sample_chars", lambda s: s.parity != "off" or s.limits_chars),
     _need(
         "share",
-        "a sample, or some merges before the languages take turns (parity_ratio weighs the turns)",
+        "a sample, or merges that sum the languages before they take turns (for the turns, use parity_ratio)",
         lambda s: s.limits_chars or _sums_languages(s),
     ),
     _need("parity_ratio", "parity=chars, or parity with dev text", lambda s: s.measures_parity),

@@ -16,8 +16,8 @@ class ReadingSettings(Group):
     format: Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "delta", "counts"] = "auto"
     """The input's format, where its name and first bytes mislead."""
     text_field: str = Field("text", min_length=1)
-    """The field or column that holds the text. In JSON it may lead through objects, as in `meta.body`. A number
-    from 1 reads a file of text as a table with no header, and takes that column."""
+    """The field or column that holds the text. It may be nested, as in `meta.body`. A number from 1 names a
+    column of a table with no header."""
     lang_field: str = Field("lang", min_length=1)
     """The field or column that holds the language, in input given with `--table`."""
     document: Literal["line", "paragraph", "file"] = "line"

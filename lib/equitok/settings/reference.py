@@ -51,8 +51,12 @@ def _describe(name: str, docstring: str) -> str:
         kind for kind in (annotation, *typing.get_args(annotation)[1:]) if typing.get_origin(kind) is typing.Literal
     ]
     choices = ", ".join(f"`{choice}`" for kind in kinds for choice in typing.get_args(kind))
-    needs = "; ".join(need.text for need in NEEDS if name in need.names)
-    return " ".join(docstring.split()) + f" One of {choices}." * bool(choices) + f" Needs {needs}." * bool(needs)
+    return " ".join(docstring.split()) + f" One of {choices}." * bool(choices)
+
+
+def needs_of(name: str) -> str:
+    """Returns all that a setting needs in order to act, or an empty string."""
+    return "; ".join(need.text for need in NEEDS if name in need.names)
 
 
 def show(value: object) -> str:
@@ -65,9 +69,9 @@ def markdown() -> str:
     defaults = Settings.model_validate({}).model_dump(mode="json")
     lines = [_INTRODUCTION]
     for title, meanings in groups().items():
-        lines += ["", f"## {title}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
+        lines += ["", f"## {title}", "", "| Setting | Default | Meaning | Needs |", "|---|---|---|---|"]
         for name, meaning in meanings.items():
-            cells = f"`{name}`", f"`{show(defaults[name])}`", meaning.replace("|", r"\|")
+            cells = f"`{name}`", f"`{show(defaults[name])}`", meaning.replace("|", r"\|"), needs_of(name)
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join([*lines, "", "This page is the output of `python -m equitok.settings.reference`."])
 

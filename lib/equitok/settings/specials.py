@@ -1,4 +1,4 @@
-"""Settings for the tokens that are not learned: special, added and reserved ones."""
+"""Settings for finishing a tokenizer: its special, added and reserved tokens, and where it has to run."""
 
 from typing import Literal, Self
 
@@ -27,6 +27,9 @@ class SpecialSettings(Group):
     """How many of the ids to keep free, as the special tokens `<|reserved_0|>` and on."""
     pad_to_multiple: int = Field(default=1, ge=1, le=MAX_RESERVED)
     """Reserve more ids, beyond the size, until it is a multiple of this."""
+    runtimes: tuple[Literal["llama.cpp", "tiktoken", "sentencepiece", "transformers"], ...] = ()
+    """Where the tokenizer has to run: any of `llama.cpp`, `tiktoken`, `sentencepiece` and `transformers`. A setting
+    that rules one out is refused before the corpus is read."""
 
     @property
     def whole_tokens(self) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ else:
 
 class TextSettings(Group):
     normalizer: NormalizerName = "off"
-    """A lossy clean-up before everything else. `nfc` only composes characters, `armenian` is NFKC, and `amharic`
-    keeps only Ethiopic text."""
+    """A change made to all text before it is tokenized, which decoding does not undo.
+    `nfc` only composes characters, `armenian` is NFKC, and `amharic` keeps only Ethiopic text."""
     nfkc: bool = True
     """Whether the `arabic` and `armenian` normalisers apply NFKC."""
     rewriter: RewriterName = "off"
@@ -32,7 +32,7 @@ class TextSettings(Group):
     extra_letters: str = ""
     """Punctuation marks or symbols that belong inside words. They may form up to five ranges, and not be ASCII."""
     character_coverage: float = Field(0, ge=0, le=1)
-    """Give a token each to the commonest characters that make up this part of the text. The rest have their bytes."""
+    """The commonest characters, which together make up this part of the text, each get a token before any merge."""
 
     @field_validator("extra_letters")
     @classmethod

@@ -97,7 +97,7 @@ class _Language:
 
     def _add_counted_words(self, words: pa.Array, counts: np.ndarray) -> None:
         """Notes the input that is given as word counts. Other rows have the count 0."""
-        self._totals["ready_counts"] += np.count_nonzero(counts)
+        self._totals["ready_counts"] += int(np.count_nonzero(counts))
         size = pc.binary_length(words).fill_null(0).to_numpy() @ counts.astype(np.float64)
         self._totals[COUNTED_MEBIBYTES] += int(min(size / 2**20, 2**40))
         self._totals.update({SCRIPT + script: count for script, count in scan.script_counts(words, counts).items()})

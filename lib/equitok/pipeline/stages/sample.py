@@ -111,7 +111,8 @@ def _run(context: Context) -> Facts:
     write_table(excerpt, context.output(EXCERPT_FILE))
     _warn_of_scripts(context, _tables_by_language(excerpt))
 
-    in_cut_buckets, edges, languages = _documents_of_cut_buckets(context, cuts), [], {}
+    in_cut_buckets, edges = _documents_of_cut_buckets(context, cuts), []
+    languages: Facts = {}
     for lang, cut in cuts.items():
         sizes, whole = histograms[lang], slice(cut.start, cut.stop)
         kept = int(sizes.documents[whole].sum())

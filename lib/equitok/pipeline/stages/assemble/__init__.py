@@ -50,7 +50,7 @@ def _run(context: Context) -> Facts:
 def _depends_on(settings: Settings) -> object:
     # A base keeps its own BOS and EOS if these are not given, so that differs from giving them as false.
     given = sorted(settings.model_fields_set & {"add_bos", "add_eos"})
-    return [settings.part(SpecialSettings), given, settings.runtimes]
+    return [settings.part(SpecialSettings), given]
 
 
 STAGE = Stage("assemble", _run, after=("map", "merge"), depends_on=_depends_on)
