@@ -210,7 +210,10 @@ class Tokenizer:
         import pyarrow as pa
 
         ids, ends = self._encode_many(array, threads, allow_special)
-        return pa.LargeListArray.from_arrays(ends, ids)
+        # The arrays are made from buffers, because Arrow loads pandas to convert a NumPy array.
+        values = pa.Array.from_buffers(pa.uint32(), len(ids), [None, pa.py_buffer(ids)])
+        kind = pa.large_list(pa.uint32())
+        return pa.Array.from_buffers(kind, len(ends) - 1, [None, pa.py_buffer(ends)], children=[values])
 
     def encode_words(self, words: Iterable[bytes]) -> list[list[int]]:
         """Returns the ids of each word's bytes as the model matches them: not normalised, rewritten, spaced or split.
