@@ -122,7 +122,7 @@ def test_a_disk_that_fills_while_publishing_changes_nothing(redone, run, monkeyp
 
 def test_an_unwritable_folder_is_refused(files):
     with pytest.raises(equitok.EquitokError, match=r"Cannot write to .*--out"):
-        equitok.train(files, "plain", files["en"] / "run")
+        equitok.train(files, "plain", "/dev/null/run")
 
 
 def test_a_second_run_on_one_folder_is_refused(files, run):

@@ -14,7 +14,7 @@ from equitok import EquitokError
 from equitok.settings import Settings, needs, recipes
 from equitok.settings.merges import HOW_TO_RUN
 
-CHANGE_NO_RESULT = {*HOW_TO_RUN, "partitions", "count_memory_mb", "early_pass_bytes"}
+CHANGE_NO_RESULT = {*HOW_TO_RUN, "partitions", "count_memory_mb"}
 
 # A value for every other setting. One that is missing here fails the test, unless it is a switch, which is flipped.
 EXAMPLES = {

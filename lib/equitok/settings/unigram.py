@@ -8,5 +8,3 @@ from equitok.settings.group import Group
 class UnigramSettings(Group):
     boundary_weight: float = Field(default=1, ge=0, le=100)
     """For Unigram, how much morpheme boundaries count beside tokens. More raises both F1 and tokens."""
-    early_pass_bytes: int | None = Field(default=None, gt=0, le=1 << 50)
-    """For Unigram, how much of each language the early passes read. By default 8 MB, or more for a large vocabulary."""
