@@ -4,6 +4,7 @@ scripts/check-megatron runs this file in a Python that has torch. With `--make F
 """
 
 import json
+import os
 import random
 import sys
 from collections import Counter
@@ -41,6 +42,9 @@ def build(folder: Path, manifest: dict[str, Any], cache: str) -> list[Any]:
     package = "megatron.core.datasets"
     gpt, utils = import_module(f"{package}.gpt_dataset"), import_module(f"{package}.utils")
     builder = import_module(f"{package}.blended_megatron_dataset_builder").BlendedMegatronDatasetBuilder
+    distributed = import_module("torch.distributed")
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
     files = [folder / name for name in _BLENDS]
     blends = [utils.get_blend_from_list(file.read_text().split()) if file.exists() else None for file in files]
     config = gpt.GPTDatasetConfig(

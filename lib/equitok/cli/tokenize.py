@@ -55,7 +55,7 @@ def command(
         raise click.UsageError(f"tokenize has no setting {name!r}. It takes {', '.join(SETTINGS)}.")
     chosen = Options(form, not no_eos if eos is None else eos, bos, allow_special, validation, temperature)
     inputs = options.inputs(langs, tables)
-    cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs))
+    cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
     manifest = tokenize_with(run, inputs, out, chosen, overrides, cluster)
     click.echo(summary(manifest))
     click.echo(f"Ids:       {out} ({form}, {manifest['id_type']})")

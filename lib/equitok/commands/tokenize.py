@@ -69,7 +69,7 @@ def tokenize(
         print(manifest["tokens"])
     """
     inputs, options = as_inputs(corpora), Options(form, eos, bos, allow_special, validation, temperature)
-    open_spark = choose_cluster(master, in_process=in_process, locations=named_uris(inputs))
+    open_spark = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
     return tokenize_with(tokenizer, inputs, out, options, settings, open_spark)
 
 
