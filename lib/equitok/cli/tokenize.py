@@ -43,7 +43,7 @@ def command(
     """Encode a corpus into a Delta table of ids, or Megatron shards."""
     from equitok.backend.workplace import named_uris
     from equitok.commands.placement import choose_cluster
-    from equitok.commands.tokenize import SETTINGS, tokenize_with
+    from equitok.commands.tokenize import tokenize_with
     from equitok.settings import recipes
     from equitok.tokenizing.manifest import summary
     from equitok.tokenizing.options import Options
@@ -51,8 +51,6 @@ def command(
     if eos is not None and no_eos:
         raise click.UsageError("Give --eos or --no-eos, not both.")
     overrides = recipes.parse_assignments(assignments)
-    for name in sorted(overrides.keys() - set(SETTINGS)):
-        raise click.UsageError(f"tokenize has no setting {name!r}. It takes {', '.join(SETTINGS)}.")
     chosen = Options(form, not no_eos if eos is None else eos, bos, allow_special, validation, temperature)
     inputs = options.inputs(langs, tables)
     cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))

@@ -18,9 +18,7 @@ from equitok.formats.locating import locate
 from equitok.pipeline.training import as_inputs
 from equitok.reading.listing import warn_of_skipped
 from equitok.runtime import Tokenizer
-from equitok.settings import Settings, recipes
-from equitok.settings.languages import check_language_name
-from equitok.settings.reading import ReadingSettings
+from equitok.settings import recipes
 from equitok.storage.copies import naming_originals
 from equitok.storage.layout import MANIFEST
 from equitok.storage.locations import as_location
@@ -29,9 +27,6 @@ from equitok.tokenizing import blends
 from equitok.tokenizing.corpus import Corpus
 from equitok.tokenizing.options import Options, load_job
 from equitok.tokenizing.output import Output
-
-SETTINGS = (*(name for name in ReadingSettings.model_fields if name != "read_limit"), "max_rejected", "partitions")
-"""The settings that `tokenize` accepts."""
 
 
 def tokenize(
@@ -59,7 +54,7 @@ def tokenize(
     With `allow_special`, special tokens in the text get their ids. Chats go through the tokenizer's template.
 
     `validation` is the part of the documents to set aside. Megatron's blend files weigh each language by its tokens
-    to the power 1 / `temperature`, which is 1 by default. `settings` are those of `SETTINGS`.
+    to the power 1 / `temperature`, which is 1 by default. `settings` say how to read the input.
 
     The job runs in this process unless `master` names a Spark master or `in_process` is False. A rerun keeps the
     shards that are finished. Raises EquitokError for bad arguments or input, and if `out` holds something that would
@@ -83,7 +78,11 @@ def tokenize_with(
     open_spark: OpenSpark | None,
 ) -> dict[str, Any]:
     """As `tokenize`, with a list of inputs for each language, on the session that `open_spark` gives if any."""
-    settings, has_blends = _checked_settings(inputs, overrides), options.form == "megatron"
+    if not inputs:
+        raise EquitokError("No text to tokenize. Give it by language, as in --lang en=corpus.txt.")
+    if "read_limit" in overrides:
+        raise EquitokError("tokenize has no setting 'read_limit', because it encodes all of its input.")
+    settings, has_blends = recipes.for_reading("tokenize", inputs, overrides), options.form == "megatron"
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         open_spark = stack.enter_context(start_for(named_uris(tokenizer, inputs), open_spark))
@@ -106,13 +105,3 @@ def tokenize_with(
         temperature = (options.temperature or 1) if has_blends else None
         corpus = Corpus(job, description, settings, backend, output)
         return corpus.tokenize(sources, fingerprints(sources, cluster), temperature)
-
-
-def _checked_settings(inputs: Inputs, overrides: Mapping[str, Any]) -> Settings:
-    if not inputs:
-        raise EquitokError("No text to tokenize. Give it by language, as in --lang en=corpus.txt.")
-    for lang in filter(None, inputs):
-        check_language_name(lang)
-    for name in sorted(overrides.keys() - set(SETTINGS)):
-        raise EquitokError(f"tokenize has no setting {name!r}. It takes {', '.join(SETTINGS)}.")
-    return recipes.load("plain", overrides)

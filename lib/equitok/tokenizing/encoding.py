@@ -51,7 +51,8 @@ class Job:
         """Encodes RECORDS. Raises EquitokError for a chat if the tokenizer has no template."""
         lists = self.tokenizer.encode_arrow(batch["text"], threads=1, allow_special=self.allow_special)
         lost = np.zeros(0, np.int64) if self.tokenizer.lossless else self.tokenizer.count_lost(batch["text"], lists)
-        texts = Documents(lists.values.to_numpy(), lists.offsets.to_numpy())
+        _, offsets, _, ids = lists.buffers()  # `to_numpy` would load pandas, which takes a third of a second
+        texts = Documents(np.frombuffer(ids, np.uint32), np.frombuffer(offsets, np.int64))
         if batch["chat"].null_count == len(batch):
             return Encoded(texts, self.ends, lost, {})
         documents, refused = self._with_chats(texts, batch["chat"].to_pylist())

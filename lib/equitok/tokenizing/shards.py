@@ -12,6 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.settings.languages import check_language_name
@@ -184,7 +185,6 @@ class DeltaWriter(ShardWriter):
         self._hold(pa.table(columns, schema=self._schema), len(documents.ids))
 
     def _copy(self, contents: Sequence[bytes], start: int, count: int) -> None:
-        import pyarrow.compute as pc
         import pyarrow.parquet as pq
 
         rows = pq.ParquetFile(pa.BufferReader(contents[0])).read(use_threads=False).slice(start, count)
