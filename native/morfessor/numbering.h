@@ -1,4 +1,4 @@
-/* Numbers 64-bit keys from 1 in the order first seen: letters, and the edges of the morph trie. */
+/* Numbers 64-bit keys from 1 in the order first seen: letters, and the edges of the morphs' trie. */
 #ifndef EQ_MORFESSOR_NUMBERING_H
 #define EQ_MORFESSOR_NUMBERING_H
 

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 
 #include "morfessor/cost.h"
-#include "morfessor/numbering.h"
+#include "morfessor/morph_trie.h"
 
 enum { MAX = EQ_MORFESSOR_MAX_WORD, MAX_MORPH = 30 };
 
 static const double SLACK = 1e-6; /* far more than rounding can move a bound */
 
 struct eq_viterbi {
-    eq_numbering alphabet, trie; /* an edge is its parent's number, then its letter's; the root is 0 */
-    double *morph_costs;         /* by trie node; infinite where no morph ends */
-    double *letter_logs;         /* by letter; 0 for letter 0, which is any other character */
+    eq_numbering alphabet;
+    eq_morph_cell *cells; /* the trie of the morphs, or NULL if there are none */
+    double *letter_logs;  /* by letter; 0 for letter 0, which is any other character */
     double spelling[MAX_MORPH + 1], log_tokens, new_type, weight, cost;
     double log_letters, per_nat, least_new; /* a new morph costs `least_new` or more, apart from its letters */
 };
@@ -25,20 +25,26 @@ typedef struct {
 
 static eq_status no_memory(eq_error *error) { return eq_fail(error, EQ_NO_MEMORY, "no room for Morfessor's morphs"); }
 
-/* `morph_costs` and `letter_logs` hold counts after this. */
-static eq_status count_morphs(eq_viterbi *model, const eq_strings *morphs, const int64_t *counts,
+/* The morphs' trie while it is being built. */
+typedef struct {
+    eq_numbering edges;
+    double *costs; /* by node; infinite where no morph ends */
+} draft;
+
+/* Builds the trie, and leaves counts in its `costs` and in the model's `letter_logs`. */
+static eq_status count_morphs(eq_viterbi *model, draft *trie, const eq_strings *morphs, const int64_t *counts,
                               eq_morph_totals *totals, eq_error *error) {
     for (size_t i = 0; i < morphs->count; i++) {
         uint32_t node = 0, letter;
         for (int64_t at = morphs->offsets[i], end = morphs->offsets[i + 1]; at < end; totals->letters++) {
             EQ_TRY(eq_numbering_add(&model->alphabet, eq_next_letter(morphs->data, &at, end), &letter, error));
-            EQ_TRY(eq_numbering_add(&model->trie, (uint64_t)node << 32 | letter, &node, error));
+            EQ_TRY(eq_numbering_add(&trie->edges, eq_morph_edge(node, letter), &node, error));
             model->letter_logs[letter]++;
         }
-        if (!node || model->morph_costs[node] > 0 || counts[i] < 1 ||
+        if (!node || trie->costs[node] > 0 || counts[i] < 1 ||
             counts[i] > MAX * EQ_MAX_WORD_TOKENS - totals->morph_tokens)
             return eq_fail(error, EQ_INVALID, "Morph %zu is empty, is listed twice or has an impossible count.", i + 1);
-        model->morph_costs[node] = (double)counts[i];
+        trie->costs[node] = (double)counts[i];
         totals->morph_tokens += counts[i];
     }
     totals->morph_types = (int64_t)morphs->count;
@@ -46,13 +52,14 @@ static eq_status count_morphs(eq_viterbi *model, const eq_strings *morphs, const
     return EQ_OK;
 }
 
-static void price(eq_viterbi *model, const eq_morph_totals *totals) {
+/* Turns the counts into costs. */
+static void price(eq_viterbi *model, draft *trie, const eq_morph_totals *totals) {
     double morph_sum = 0, letter_sum = 0;
     model->log_tokens = eq_morfessor_log(totals->morph_tokens + totals->word_tokens + 1);
-    for (uint32_t node = 0; node <= model->trie.count; node++) {
-        int64_t count = (int64_t)model->morph_costs[node];
+    for (uint32_t node = 0; node <= trie->edges.count; node++) {
+        int64_t count = (int64_t)trie->costs[node];
         morph_sum += eq_n_log_n(NULL, count);
-        model->morph_costs[node] = count ? model->log_tokens - eq_morfessor_log(count + 1) : INFINITY;
+        trie->costs[node] = count ? model->log_tokens - eq_morfessor_log(count + 1) : INFINITY;
     }
     for (uint32_t letter = 1; letter <= model->alphabet.count; letter++) {
         int64_t count = (int64_t)model->letter_logs[letter];
@@ -79,26 +86,26 @@ eq_status eq_viterbi_new(const eq_strings *morphs, const int64_t *counts, int64_
     eq_viterbi *made = calloc(1, sizeof *made);
     if (!made) return no_memory(error);
     size_t bound = (size_t)(morphs->offsets[morphs->count] - morphs->offsets[0]) + 1;
-    made->morph_costs = calloc(bound, sizeof *made->morph_costs);
+    draft trie = {.costs = calloc(bound, sizeof *trie.costs)};
     made->letter_logs = calloc(bound, sizeof *made->letter_logs);
     made->weight = corpus_weight;
     eq_morph_totals totals = {.word_tokens = word_tokens};
-    eq_status status = made->morph_costs && made->letter_logs ? count_morphs(made, morphs, counts, &totals, error)
-                                                              : no_memory(error);
-    if (status != EQ_OK) {
-        eq_viterbi_free(made);
-        return status;
-    }
-    price(made, &totals);
-    *model = made;
-    return EQ_OK;
+    eq_status status = trie.costs && made->letter_logs ? count_morphs(made, &trie, morphs, counts, &totals, error)
+                                                       : no_memory(error);
+    if (status == EQ_OK) price(made, &trie, &totals);
+    if (status == EQ_OK && trie.edges.count)
+        status = eq_morph_trie_pack(&trie.edges, trie.costs, made->alphabet.count + 1, MAX_MORPH, &made->cells, error);
+    eq_numbering_free(&trie.edges);
+    free(trie.costs);
+    if (status == EQ_OK) *model = made;
+    else eq_viterbi_free(made);
+    return status;
 }
 
 void eq_viterbi_free(eq_viterbi *model) {
     if (!model) return;
     eq_numbering_free(&model->alphabet);
-    eq_numbering_free(&model->trie);
-    free(model->morph_costs);
+    free(model->cells);
     free(model->letter_logs);
     free(model);
 }
@@ -132,29 +139,44 @@ static void try_new_morphs(const eq_viterbi *model, const word *text, lattice *p
     }
 }
 
-static void try_known_morphs(const eq_viterbi *model, const word *text, lattice *paths, uint32_t start) {
-    const uint32_t last = text->length - start < MAX_MORPH ? text->length : start + MAX_MORPH;
-    for (uint32_t end = start + 1, node = 0; end <= last; end++) {
-        if (!(node = eq_numbering_find(&model->trie, (uint64_t)node << 32 | text->letters[end - 1]))) return;
-        const double cost = paths->best[start] + model->morph_costs[node], old = paths->best[end];
-        paths->from[end] += (start - paths->from[end]) & -(uint32_t)(cost < old);
-        paths->best[end] = cost < old ? cost : old;
+/* A walk down the trie, along the letters from `start` on. */
+typedef struct {
+    uint32_t base, start;
+} walk;
+
+/* Moves each of `count` walks on by the letter before `end`, and returns how many go on. The walks are in the order of
+ * their starts. None waits for another and no step branches, so their memory reads overlap. */
+static uint32_t try_known_morphs(const eq_morph_cell *cells, uint32_t letter, walk *walks, uint32_t count,
+                                 lattice *paths, uint32_t end) {
+    static const double UNLESS_FOUND[] = {INFINITY, 0};
+    double best = INFINITY;
+    uint32_t from = 0, kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const walk own = walks[i];
+        const eq_morph_cell cell = cells[own.base + letter];
+        const bool found = cell.letter == letter;
+        const double cost = paths->best[own.start] + (cell.cost + UNLESS_FOUND[found]);
+        from += (own.start - from) & -(uint32_t)(cost < best);
+        best = cost < best ? cost : best;
+        walks[kept] = (walk){cell.base, own.start};
+        kept += found;
     }
+    paths->best[end] = best;
+    paths->from[end] = from;
+    return kept;
 }
 
 static void cut(const eq_viterbi *model, const word *text, uint8_t *cuts) {
-    if (text->length < 2 || text->length > MAX || !model->trie.count) return;
+    if (text->length < 2 || text->length > MAX || !model->cells) return;
     lattice paths;
     paths.best[0] = paths.bounds[0] = 0;
-    for (uint32_t i = 0; i < text->length; i++) {
-        const double letter = model->log_letters - model->letter_logs[text->letters[i]];
-        paths.bounds[i + 1] = paths.bounds[i] + letter * model->per_nat;
-        paths.best[i + 1] = INFINITY;
-        paths.from[i + 1] = 0;
-    }
+    walk walks[MAX];
     double cheapest_start = 0; /* for a new morph, which this rules out at most positions */
-    for (uint32_t end = 1; end <= text->length; end++) {
-        try_known_morphs(model, text, &paths, end - 1);
+    for (uint32_t end = 1, count = 0; end <= text->length; end++) {
+        const uint32_t letter = text->letters[end - 1];
+        paths.bounds[end] = paths.bounds[end - 1] + (model->log_letters - model->letter_logs[letter]) * model->per_nat;
+        walks[count] = (walk){0, end - 1};
+        count = try_known_morphs(model->cells, letter, walks, count + 1, &paths, end);
         if (!(cheapest_start + paths.bounds[end] + model->least_new > paths.best[end]))
             try_new_morphs(model, text, &paths, end);
         const double start = paths.best[end] - paths.bounds[end];
