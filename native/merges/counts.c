@@ -218,6 +218,11 @@ eq_status eq_counts_best(const eq_counts *counts, eq_queue *queue, eq_ranked *be
     return EQ_OK;
 }
 
+void eq_counts_raise_floors_to(eq_counts *counts, int64_t floor) {
+    for (size_t i = 0; i < counts->queue_count; i++)
+        if (counts->queues[i].floor < floor) counts->queues[i].floor = floor;
+}
+
 int64_t eq_counts_lowest_floor(const eq_counts *counts) {
     int64_t lowest = counts->queue_count ? INT64_MAX : 0;
     for (size_t i = 0; i < counts->queue_count; i++)

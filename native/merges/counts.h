@@ -44,6 +44,9 @@ eq_status eq_counts_trim(eq_counts *counts, size_t keep, eq_error *error);
 /* Brings the best tracked pair to the top of the queue's heap. Its score is 0 if there is none. */
 eq_status eq_counts_best(const eq_counts *counts, eq_queue *queue, eq_ranked *best, eq_error *error);
 
+/* Records that the reports of a recount left out the pairs that weigh less than `floor`. */
+void eq_counts_raise_floors_to(eq_counts *counts, int64_t floor);
+
 /* No queue tracks a new pair that weighs less than this. */
 int64_t eq_counts_lowest_floor(const eq_counts *counts);
 

@@ -236,15 +236,31 @@ eq_status eq_picker_add_reports(eq_picker *picker, const eq_strings *reports, eq
     return EQ_OK;
 }
 
+/* When guidance ends, all pairs are counted again, and most are far too rare to be merged. The last guided score shows
+ * about how rare, so a single shard need not report those. Too high a floor only costs one more recount. */
+static int64_t floor_after_guidance(const eq_picker *picker, const eq_shard *shard) {
+    const size_t steps = eq_picker_steps(picker);
+    if (!steps || !picker->drops_rare) return 0;
+    int64_t weight = 1; /* a language's own queue has its counts without its weight */
+    for (size_t i = 0; picker->counts.queue_count > 1 && i < shard->languages; i++)
+        if (shard->weights[i] > weight) weight = shard->weights[i];
+    return EQ_ITEMS(eq_pick, picker->steps)[steps - 1].score / weight / 2;
+}
+
 eq_status eq_picker_run(eq_picker *picker, eq_shard *shard, size_t rounds, eq_error *error) {
     for (; rounds && !picker->done; rounds--) {
+        const bool was_guided = picker->counted && picker->counted_guided;
         EQ_TRY(eq_picker_next_batch(picker, 1, &picker->message, error));
-        shard->floor = eq_counts_lowest_floor(&picker->counts);
+        const bool recount = picker->sent.flags & EQ_BATCH_RECOUNT, guidance_ends = was_guided && !picker->guided;
+        shard->floor = recount && guidance_ends ? floor_after_guidance(picker, shard)
+                                                : eq_counts_lowest_floor(&picker->counts);
         EQ_TRY(eq_shard_apply_merges(shard, picker->message.data, picker->message.size, &picker->report, error));
         if (picker->done) break;
         int64_t offsets[] = {0, (int64_t)picker->report.size};
         EQ_TRY(eq_picker_add_reports(picker, &(eq_strings){picker->report.data, offsets, 1}, error));
-        if (picker->sent.flags & EQ_BATCH_RECOUNT) eq_buffer_free(&picker->report);
+        if (!recount) continue;
+        eq_buffer_free(&picker->report);
+        eq_counts_raise_floors_to(&picker->counts, shard->floor);
     }
     return EQ_OK;
 }

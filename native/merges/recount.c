@@ -124,7 +124,7 @@ static eq_status index_symbol(eq_shard *shard, eq_neighbours *neighbours, uint32
         EQ_TRY(eq_neighbours_note(neighbours, eq_tag_after(eq_cell_symbol(next)), at, next & EQ_CELL_CUT, run->queue,
                                   run->weight));
     }
-    return eq_neighbours_end(neighbours, 0, eq_index_list(&shard->index, symbol));
+    return eq_neighbours_end(neighbours, shard->floor, eq_index_list(&shard->index, symbol));
 }
 
 static void index_symbols(void *context, size_t number) {
@@ -170,7 +170,6 @@ static eq_status index_by_sorting(eq_shard *shard, eq_buffer *report, eq_error *
 eq_status eq_shard_recount(eq_shard *shard, uint32_t flags, eq_buffer *report, eq_error *error) {
     eq_index_clear(&shard->index);
     shard->indexed = true;
-    shard->floor = 0;
     shard->blocking = flags & EQ_BATCH_BLOCKING;
     bool apart = flags & EQ_BATCH_PER_LANGUAGE;
     for (size_t i = 0; i < EQ_LENGTH(eq_run, shard->runs); i++) {

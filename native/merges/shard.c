@@ -79,18 +79,26 @@ typedef struct {
     size_t size, length; /* in bytes, and in symbols */
 } sequence;
 
+/* Writes the row's symbols, each marked if a morpheme starts there. Returns false if one is not in the vocabulary. */
+static bool fill_cells(const eq_shard *shard, sequence row, uint32_t *cells) {
+    const size_t known = EQ_LENGTH(uint32_t, shard->sizes);
+    for (size_t i = 0, byte = 0; i < row.length; i++) {
+        const uint32_t symbol = row.symbols ? row.symbols[i] : shard->of_byte[row.text[i]];
+        if (symbol >= known) return false;
+        cells[i] = symbol | (uint32_t)(row.cuts && byte < row.size && row.cuts[byte]) * EQ_CELL_CUT;
+        byte += row.symbols ? EQ_ITEMS(uint32_t, shard->sizes)[symbol] : 1;
+    }
+    return true;
+}
+
 static eq_status add_sequence(eq_shard *shard, sequence row, int64_t count, uint32_t language, eq_error *error) {
-    const size_t length = row.length, known = EQ_LENGTH(uint32_t, shard->sizes);
+    const size_t length = row.length;
     if (length >= EQ_CELL_HOLE || eq_shard_symbols(shard) + length >= UINT32_MAX)
         return eq_fail(error, EQ_NO_MEMORY, "one shard holds at most 4 billion symbols");
     EQ_TRY(eq_buffer_reserve(&shard->cells, (length + 1) * sizeof(uint32_t), error));
     uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells) + eq_shard_symbols(shard);
-    bool unknown = false;
-    for (size_t i = 0; i < length; i++) {
-        cells[i] = row.symbols ? row.symbols[i] : shard->of_byte[row.text[i]];
-        unknown |= cells[i] >= known;
-    }
-    if (unknown) return eq_fail(error, EQ_INVALID, "The vocabulary has no token for a part of the text.");
+    if (!fill_cells(shard, row, cells))
+        return eq_fail(error, EQ_INVALID, "The vocabulary has no token for a part of the text.");
 
     int64_t tokens, mass, factor = shard->weights[language] ? shard->weights[language] : 1;
     if (__builtin_mul_overflow(count, (int64_t)length, &tokens) ||
@@ -99,11 +107,6 @@ static eq_status add_sequence(eq_shard *shard, sequence row, int64_t count, uint
     shard->mass += mass;
     shard->tokens[language] += tokens;
 
-    for (size_t i = 0, byte = 0; row.cuts && i < length && byte < row.size; i++) {
-        size_t next = byte + EQ_ITEMS(uint32_t, shard->sizes)[cells[i]];
-        if (row.cuts[byte]) cells[i] |= EQ_CELL_CUT;
-        byte = next;
-    }
     cells[0] |= EQ_CELL_FIRST;
     cells[length] = EQ_CELL_FIRST;
     shard->cells.size += length * sizeof *cells;

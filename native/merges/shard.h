@@ -43,7 +43,7 @@ struct eq_shard {
     eq_buffer sizes;       /* uint32 by initial symbol: how many bytes of text it stands for */
     eq_index index;
     bool indexed, blocking;
-    int64_t floor; /* a new pair that weighs less is not merged before the next recount */
+    int64_t floor; /* a pair that weighs less need not be listed: it is not merged before the next recount */
     eq_buffer positions;
     eq_buffer guesses, overwritten; /* what it takes to undo merges */
     size_t threads;

@@ -11,7 +11,7 @@ import equitok
 import prose
 import runs
 from equitok.exports.runtimes import settings_in_the_way
-from equitok.formats.chat import ROLES
+from equitok.model.pruning import CHAT_ROLES
 from equitok.pipeline import training
 from equitok.settings import recipes
 
@@ -38,7 +38,7 @@ def test_role_names_and_all_digits_of_a_script_that_occurs_are_one_token_each(tm
     lines = [*prose.lines("ar", 600), *["سنة ٢٠١٩"] * 50, "७", "𝟕"]
     tokenizer = train(tmp_path, {"ar": lines}, **RECIPES[name] | {"vocab_size": 900})
     assert tokenizer.vocab_size == 900
-    assert sizes(tokenizer, ROLES) == {1}
+    assert sizes(tokenizer, CHAT_ROLES) == {1}
     for zero in "٠०𝟎":
         assert sizes(tokenizer, map(chr, range(ord(zero), ord(zero) + 10))) == {1}
     assert sizes(tokenizer, "๐๑๙") == {3}
@@ -70,7 +70,7 @@ def test_digit_groups_that_do_not_fit_leave_the_vocabulary_to_words(tmp_path, ca
 
 def test_wanted_tokens_that_do_not_fit_cost_no_learned_token(tmp_path):
     tokenizer = train(tmp_path, {"en": prose.lines("en", 100)}, vocab_size=270)
-    assert (tokenizer.vocab_size, len(tokenizer.encode(ROLES[0]))) == (270, 1)
+    assert (tokenizer.vocab_size, len(tokenizer.encode(CHAT_ROLES[0]))) == (270, 1)
 
 
 def test_real_common_words_are_whole_and_a_language_that_runs_ahead_is_held_back(corpora, tmp_path):

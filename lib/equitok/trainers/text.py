@@ -1,5 +1,6 @@
 """The text that a trainer learns from."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from equitok.backend.dataset import Dataset
+from equitok.core.native import Strings, lib, pointer
 from equitok.merges import Cutter
 from equitok.model.definition import Scheme
 from equitok.text.batches import Batches
-from equitok.text.splitter import scan
 
 _CODE_POINTS = pa.schema([("code", pa.int64()), ("count", pa.int64())])
 
@@ -54,9 +55,10 @@ class TrainingText:
     @cached_property
     def characters(self) -> dict[str, int]:
         """How often each character occurs, most frequent first. This takes one pass over the words."""
-        table = self.words.load().map(_count_code_points, _CODE_POINTS).sum_counts().collect()
-        rows = table.sort_by([("count", "descending"), ("code", "ascending")]).to_pylist()
-        return {chr(row["code"]): row["count"] for row in rows}
+        totals: Counter[str] = Counter()
+        for row in self.words.load().map(_count_code_points, _CODE_POINTS).collect().to_pylist():
+            totals[chr(row["code"])] += row["count"]
+        return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
 
 
 def prepared(scheme: Scheme, texts: Sequence[str]) -> list[str]:
@@ -65,7 +67,9 @@ def prepared(scheme: Scheme, texts: Sequence[str]) -> list[str]:
 
 
 def _count_code_points(batches: Batches) -> Batches:
+    counts = np.zeros(lib.EQ_CODE_POINTS, np.int64)
     for batch in batches:
-        counts = scan.code_point_counts(batch["word"], batch["count"].to_numpy())
-        codes = np.flatnonzero(counts)
-        yield pa.record_batch([codes, counts[codes]], schema=_CODE_POINTS)
+        words, weights = Strings.of(batch["word"]), batch["count"].to_numpy()
+        lib.eq_scan_code_points(words.c, pointer(weights, "int64_t"), pointer(counts, "int64_t"))
+    codes = np.flatnonzero(counts)
+    yield pa.record_batch([codes, counts[codes]], schema=_CODE_POINTS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from equitok.core.progress import log
-from equitok.formats.chat import ROLES
+from equitok.model.pruning import CHAT_ROLES
 from equitok.settings import Settings
 from equitok.trainers.common import COMMON_WORDS, common_words
 from equitok.trainers.rules import TokenRules
@@ -30,7 +30,7 @@ _RANK_MARGIN = 1.7
 
 def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room: int) -> TokenRules:
     """Returns the rules with `wanted` and `common_counts` filled in. `room` is how many tokens are to be learned."""
-    groups: list[Group] = [*zip(prepared(text.scheme, ROLES))] if settings.chat_template else []
+    groups: list[Group] = [*zip(prepared(text.scheme, CHAT_ROLES))] if settings.chat_template else []
     if not _is_plain_bpe(settings):
         groups += _digits_of_scripts(text, room)
     if any(map(settings.is_code, text.languages)):
