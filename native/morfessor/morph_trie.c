@@ -50,7 +50,8 @@ eq_status eq_morph_trie_pack(const eq_numbering *edges, const double *costs, uin
         link_nodes(edges, nodes);
         if (place_nodes(nodes, count, &packer, letters)) *cells = calloc((size_t)packer.top + alphabet, sizeof **cells);
     }
-    for (uint32_t i = 0; *cells && i < packer.top + alphabet; i++) (*cells)[i] = (eq_morph_cell){INFINITY, 0, UINT32_MAX};
+    for (uint32_t i = 0; *cells && i < packer.top + alphabet; i++)
+        (*cells)[i] = (eq_morph_cell){INFINITY, 0, UINT32_MAX};
     for (uint32_t i = 1; *cells && i < count; i++) {
         const node own = nodes[i];
         /* A leaf's base is the top, above which all cells are empty. */

@@ -2,6 +2,7 @@
 
 import time
 
+import morfessor
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -32,8 +33,10 @@ def _against_the_package(bench: Bench) -> None:
     everything, _ = _lexicon(bench, "en")
     words, counts = everything[:_WORDS], np.ones(_WORDS, np.int64)
     ours = fastest(lambda: morphology.train(words, counts))
-    started = time.perf_counter()
-    theirs = package.train(words, counts)
+    morfessor.utils.show_progress_bar = False
+    started, theirs = time.perf_counter(), morfessor.BaselineModel()
+    theirs.load_data((1, word) for word in words.to_pylist())
+    theirs.train_batch()
     seconds = time.perf_counter() - started
     bench.report("40,000 English words: Equitok", ours, "s")
     bench.report("40,000 English words: the morfessor package", seconds, "s")
@@ -41,7 +44,7 @@ def _against_the_package(bench: Bench) -> None:
 
     analyses = morphology.train(words, counts)
     model, oracle = analyses.model(), package.baseline_model(analyses)
-    bench.report("final cost over the package's", model.cost / package.baseline_model(theirs).get_cost(), at_most=1.01)
+    bench.report("final cost over the package's", model.cost / theirs.get_cost(), at_most=1.01)
     unseen = everything[_WORDS : _WORDS + _UNSEEN]
     expected = [oracle.viterbi_segment(word)[0] for word in unseen.to_pylist()]
     different = sum(map(list.__ne__, model.segment(unseen).to_pylist(), expected))

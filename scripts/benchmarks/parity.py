@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import re
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,9 @@ from equitok.text.splitter import SplitRule
 
 _TWO, _FIVE = ("ar", "en"), ("am", "ar", "en", "hy", "lg")
 _SIZE, _FIVE_SIZE = 72_195, 64_000
+_MIX = ("am", "ar", "en", "hi", "sw", "tr")
+_OTHER_MIXES = (("en", "fi", "ko", "ta"), ("de", "en", "id", "lg"), ("en", "he", "hu", "ru"))
+_TOKENS_PER_LANGUAGE = 8_000
 _MANY_SIZE = 128_000
 _TOO_LITTLE_TEXT = "km"
 
@@ -87,6 +93,36 @@ def _five_languages(bench: Bench) -> None:
     bench.report("speed over ParityBpeTrainer's", peer.seconds / ours.seconds, "times", at_least=10)
 
 
+def _most_split(bench: Bench, run: Path, langs: Sequence[str]) -> int:
+    """Returns how many of a language's 500 commonest words are split, for the language with the most.
+
+    The words are counted here, apart from the trainer, in the first 20 million characters. Each follows a space.
+    """
+    tokenizer, split = equitok.Tokenizer.load(run), []
+    for lang in langs:
+        pieces = Counter(SplitRule().split(bench.text(lang).read_text(encoding="utf-8")[:20_000_000]))
+        words = [word for word, _ in pieces.most_common() if re.fullmatch(r" [^\W\d_]\S*", word)][:500]
+        split.append(sum(len(ids) > 1 for ids in tokenizer.encode_batch(words)))
+    return max(split)
+
+
+def _common_words(bench: Bench) -> None:
+    for langs in (_MIX, *_OTHER_MIXES):
+        name, is_main = " ".join(langs), langs == _MIX
+        size = 64_000 if is_main else _TOKENS_PER_LANGUAGE * len(langs)
+        run = bench.train("-".join(langs), langs, f"--vocab-size={size}", dev=True)
+        found = bench.score(run, langs)
+        f1 = float(np.mean([found[lang]["boundary_f1"] for lang in langs if "boundary_f1" in found[lang]]))
+        bench.report(
+            f"{name}: most split of a language's 500 commonest words", _most_split(bench, run, langs), at_most=5
+        )
+        bench.report(f"{name}: tokens", found["all"]["tokens"], at_most=205_788 if is_main else None)
+        bench.report(
+            f"{name}: most over least expensive", found["all"]["max_over_min"], at_most=1.02 if is_main else None
+        )
+        bench.report(f"{name}: mean boundary F1", f1, at_least=0.45 if is_main else None)
+
+
 def _many_languages(bench: Bench) -> None:
     langs = sorted(path.name.partition(".")[0] for path in (bench.corpora / "train").glob("*.txt.gz"))
     size = f"--vocab-size={_MANY_SIZE}"
@@ -132,6 +168,7 @@ def _train_peer(out: Path, files: list[str]) -> None:
 def run(bench: Bench) -> None:
     _two_languages(bench)
     _five_languages(bench)
+    _common_words(bench)
     _many_languages(bench)
 
 

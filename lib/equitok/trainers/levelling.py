@@ -22,6 +22,8 @@ _LEVEL = 1.01
 # morphemes save few tokens. Too large a correction does little harm, since the turns make up for it.
 _GUIDED_ROOT, _UNGUIDED_ROOT = 30, 12
 _LEAST_FACTOR, _MOST_FACTOR = 0.15, 2
+_MOST_WEIGHTED_BYTES = 1 << 57
+"""Half of what the 64-bit counts of a shard allow. Above it, all weights are scaled down."""
 
 
 def learn_levelled(given: TrainingInput, job: Job, plan: MergePass) -> tuple[Vocabulary, Facts]:
@@ -36,8 +38,9 @@ def learn_levelled(given: TrainingInput, job: Job, plan: MergePass) -> tuple[Voc
             _, learned, facts = min(attempts, key=lambda attempt: attempt[0])
             return learned, facts | {"attempts": len(attempts)}
         log.info("merge: the languages' costs differ by %.1f%%, so merging starts over", 100 * (spread - 1))
-        initial = replace(plan.initial, weights=_corrected_weights(given, plan, costs))
-        plan = replace(plan, initial=initial, attempt=len(attempts))
+        weights = _corrected_weights(given, plan, costs)
+        initial, policy = replace(plan.initial, weights=weights), replace(plan.policy, unit=min(weights))
+        plan = replace(plan, initial=initial, policy=policy, attempt=len(attempts))
 
 
 def _costs(given: TrainingInput, facts: Facts) -> dict[str, float]:
@@ -55,5 +58,7 @@ def _corrected_weights(given: TrainingInput, plan: MergePass, costs: Mapping[str
         root = _GUIDED_ROOT if lang in given.text.guided else _UNGUIDED_ROOT
         factor = math.prod([costs.get(lang, usual) / usual] * root)
         weights.append(weight * min(max(factor, _LEAST_FACTOR), _MOST_FACTOR))
-    least = min(weights)
-    return [round(WEIGHT_UNIT * weight / least) for weight in weights]
+    sizes = [plan.table.measures[lang].get("bytes", 0) for lang in given.text.languages]
+    total = sum(weight * size for weight, size in zip(weights, sizes, strict=True))
+    least = max(min(weights), WEIGHT_UNIT * total / _MOST_WEIGHTED_BYTES)
+    return [max(1, round(WEIGHT_UNIT * weight / least)) for weight in weights]
