@@ -22,7 +22,8 @@ class ChatEncoder:
         definition = tokenizer.definition
         self._tokenizer, self._template = tokenizer, ChatTemplate(definition)
         self._specials = definition.specials
-        self._control_ids = set(definition.specials.values()) - {definition.vocabulary.unknown}
+        self._spellings = {index: token for token, index in definition.specials.items()}
+        self._unknown = definition.vocabulary.unknown
 
     def encode(self, chat: str) -> tuple[list[int], NDArray[np.bool_] | None]:
         """Takes the JSON of a record's `chat`. Returns its ids, and for each whether it is part of an answer.
@@ -35,7 +36,9 @@ class ChatEncoder:
             raise ChatError("the chat template renders nothing for it")
         ids, spans = self._tokenizer.encode_with_offsets(rendered.text, allow_special=True)
         written = [self._specials[rendered.text[start:end]] for start, end in rendered.controls]
-        if [index for index in ids if index in self._control_ids] != written:
+        found = [index for index in ids if index in self._spellings]
+        # The unknown token also stands for letters that the vocabulary lacks.
+        if [index for index in found if index != self._unknown or self._spellings[index] in rendered.text] != written:
             ids, spans = self._encode_in_parts(rendered, written)
         return ids, None if rendered.answers is None else _overlapping(spans, rendered.answers)
 
