@@ -75,7 +75,7 @@ def test_a_temperature_weighs_languages_and_encodes_nothing(tmp_path, run, encod
     parts = {lang: count**0.5 / sum(each**0.5 for each in tokens.values()) for lang, count in tokens.items()}
     assert weights(out / "train.blend") == weights(out / "validation.blend") == pytest.approx(parts)
     row = next(line.split() for line in done.stdout.splitlines() if line.startswith("sw"))
-    assert row[-2:] == [f"{parts['sw']:.1%}", f"{parts['sw'] * total / tokens['sw']:.2f}"]
+    assert row[-2:] == [f"{parts['sw']:.2%}", f"{parts['sw'] * total / tokens['sw']:.2f}"]
     assert shards == {name: (out / name).stat().st_mtime_ns for name in runs.manifest(out)["shards"]}
 
     tokenize(run, {None: table}, out, form="megatron")

@@ -70,7 +70,7 @@ def summary(manifest: Mapping[str, Any]) -> str:
     if manifest["validation"]:
         formats["validation_tokens"] = ","
     if manifest["temperature"]:
-        formats |= {"part": ".1%", "epochs": ",.2f"}
+        formats |= {"part": ".2%", "epochs": ",.2f"}
     rows = [["language", *(name.replace("_", " ") for name in formats)]]
     for lang, figures in [*manifest["languages"].items(), ("all", manifest)]:
         cells = (format(figures[name], form) if name in figures else "" for name, form in formats.items())
