@@ -20,6 +20,9 @@ _Item = TypeVar("_Item")
 class Dataset(Protocol):
     """Lazy, partitioned Arrow data. No result may depend on the partitioning or on the order of rows."""
 
+    @property
+    def schema(self) -> pa.Schema: ...
+
     def map(self, task: Task, schema: pa.Schema) -> Dataset:
         """Runs `task` on each partition. Its strings may arrive with 32-bit or 64-bit offsets."""
 

@@ -16,7 +16,9 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from equitok import reading
+from equitok.backend.dataset import Dataset
 from equitok.backend.memory import free_memory
+from equitok.backend.ranking import top_words
 from equitok.core.arrow import cast_batch
 from equitok.core.progress import Progress
 from equitok.merges.engine import Engine
@@ -27,7 +29,7 @@ from equitok.storage.arrowfile import read_table
 from equitok.storage.drivers import PARTIAL
 from equitok.storage.files import replacing
 from equitok.storage.locations import Location
-from equitok.text.batches import WORDS, Batches, Task, most_frequent, of_languages
+from equitok.text.batches import WORDS, Batches, Task
 from equitok.text.sums import WordSums
 
 Piece = Callable[[], Batches]
@@ -77,12 +79,11 @@ class _Words(WordSums):
 
 
 class _Spill:
-    """Holds batches in a temporary file, which stays mapped after `stack` has removed it."""
+    """Writes batches to an Arrow file, and maps it. The mapping stays valid if the file is then moved or removed."""
 
-    def __init__(self, backend: LocalBackend, schema: pa.Schema, stack: ExitStack) -> None:
-        self._backend, self._schema, self._lock = backend, schema, threading.Lock()
-        backend.tables.mkdir(parents=True, exist_ok=True)
-        self._file = stack.enter_context(NamedTemporaryFile(prefix=".", suffix=PARTIAL, dir=backend.tables))  # noqa: SIM115
+    def __init__(self, backend: LocalBackend, schema: pa.Schema, path: Path, stack: ExitStack) -> None:
+        self._backend, self._schema, self._path, self._lock = backend, schema, path, threading.Lock()
+        self._file = stack.enter_context(path.open("wb"))
         self._writer = pa.ipc.new_file(self._file, schema)
 
     def add(self, batch: pa.RecordBatch) -> None:
@@ -92,7 +93,7 @@ class _Spill:
     def dataset(self) -> LocalDataset:
         self._writer.close()
         self._file.flush()
-        return self._backend.scatter(read_table(Path(self._file.name)), self._backend.threads)
+        return self._backend.scatter(read_table(self._path), self._backend.threads)
 
 
 @dataclass(frozen=True)
@@ -110,27 +111,17 @@ class LocalDataset:
 
         return LocalDataset(self.backend, schema, lambda job: [run(part) for part in self.partitions(job)])
 
-    def union(self, other: object) -> LocalDataset:
-        assert isinstance(other, LocalDataset)
+    def union(self, other: Dataset) -> Dataset:
+        if not isinstance(other, LocalDataset):  # the driver of a Spark job holds small tables as this class
+            return other.union(self)
 
         def partitions(job: _Job) -> list[Batches]:
             return [chain(*pair) for pair in zip(self.partitions(job), other.partitions(job), strict=True)]
 
         return LocalDataset(self.backend, self.schema, partitions)
 
-    def fork(self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()) -> list[LocalDataset]:
-        with ExitStack() as stack:
-            holders = {
-                tuple(schema.names): _Words(self.backend) if schema == WORDS else _Spill(self.backend, schema, stack)
-                for schema in schemas
-            }
-            forked = replace(self, partitions=lambda job: [task(part) for part in self.partitions(job)])
-            forked.each(lambda batch: holders[tuple(batch.schema.names)].add(batch))
-            datasets = [holder.dataset() for holder in holders.values()]
-        for name, dataset in zip(tables, datasets, strict=False):
-            if name is not None:
-                self.backend.save(name, dataset)
-        return datasets
+    def fork(self, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None] = ()) -> Sequence[Dataset]:
+        return self.backend.fork(self, task, schemas, [*tables, *[None] * (len(schemas) - len(tables))])
 
     def sum_counts(self) -> LocalDataset:
         if self.is_summed:
@@ -145,7 +136,7 @@ class LocalDataset:
         )
 
     def top(self, lang: str, limit: int) -> pa.Table:
-        return most_frequent(self.map(partial(of_languages, [lang]), WORDS).collect(), limit)
+        return top_words(self, limit).get(lang, WORDS.empty_table())
 
     def collect(self) -> pa.Table:
         batches: list[pa.RecordBatch] = []
@@ -153,12 +144,7 @@ class LocalDataset:
         return pa.Table.from_batches(batches, self.schema)
 
     def sharded(self, initial: InitialVocabulary) -> AbstractContextManager[Engine]:
-        from equitok.merges.threads import threaded_engine  # loads psutil
-
-        settings = self.backend.settings
-        return threaded_engine(
-            initial, self.collect(), settings.shards or 2, settings.shard_port, settings.shard_timeout
-        )
+        return self.backend.sharded(self, initial)
 
     def each(self, consume: Callable[[pa.RecordBatch], None]) -> None:
         """Calls `consume` on every batch, from several threads."""
@@ -228,26 +214,46 @@ class LocalBackend:
         slices = [table.slice(start, rows).to_batches(_ROWS_PER_BATCH) for start in range(0, table.num_rows, rows)]
         return self.of_pieces([partial(iter, batches) for batches in slices], table.schema)
 
-    def save(self, name: str, dataset: object) -> None:
-        assert isinstance(dataset, LocalDataset)
-        lock = threading.Lock()
-        with (
-            replacing(table_file(self.tables, name)) as path,
-            path.open("wb") as sink,
-            pa.ipc.new_file(sink, dataset.schema) as writer,
-        ):
+    def fork(
+        self, dataset: LocalDataset, task: Task, schemas: Sequence[pa.Schema], tables: Sequence[str | None]
+    ) -> Sequence[Dataset]:
+        """`Dataset.fork`, with a name or None in `tables` for every schema."""
+        self.tables.mkdir(parents=True, exist_ok=True)
+        holders: dict[tuple[str, ...], _Words | _Spill] = {}
+        with ExitStack() as stack:
+            for schema, name in zip(schemas, tables, strict=True):
+                if name is not None:
+                    path = stack.enter_context(replacing(self._file(name)))
+                elif schema != WORDS:
+                    path = Path(
+                        stack.enter_context(NamedTemporaryFile(prefix=".", suffix=PARTIAL, dir=self.tables)).name
+                    )
+                is_summed = name is None and schema == WORDS
+                holders[tuple(schema.names)] = _Words(self) if is_summed else _Spill(self, schema, path, stack)
+            forked = replace(dataset, partitions=lambda job: [task(part) for part in dataset.partitions(job)])
+            forked.each(lambda batch: holders[tuple(batch.schema.names)].add(batch))
+            return [holder.dataset() for holder in holders.values()]
 
-            def write(batch: pa.RecordBatch) -> None:
-                with lock:
-                    writer.write_batch(batch)
+    def sharded(self, words: LocalDataset, initial: InitialVocabulary) -> AbstractContextManager[Engine]:
+        """`Dataset.sharded`, with a thread for each shard."""
+        from equitok.merges.threads import threaded_engine  # loads psutil
 
-            dataset.each(write)
+        settings = self.settings
+        return threaded_engine(
+            initial, words.collect(), settings.shards or 2, settings.shard_port, settings.shard_timeout
+        )
+
+    def save(self, name: str, dataset: Dataset) -> None:
+        dataset.fork(iter, [dataset.schema], [name])
+
+    def _file(self, name: str) -> Path:
+        return self.tables / f"{name}.arrow"
 
     def load(self, name: str) -> LocalDataset:
-        return self.scatter(read_table(table_file(self.tables, name)), self.threads)
+        return self.scatter(read_table(self._file(name)), self.threads)
 
     def exists(self, name: str) -> bool:
-        return table_file(self.tables, name).exists()
+        return self._file(name).exists()
 
     def discard_forks(self) -> None:
         pass  # they go with the datasets that hold them
@@ -260,8 +266,3 @@ class LocalBackend:
 
     def reason_not_to_shard(self) -> str:
         return "there are no executors"
-
-
-def table_file(tables: Path, name: str) -> Path:
-    """Returns the file that holds the table `name`."""
-    return tables / f"{name}.arrow"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import IO, Protocol
+from typing import IO, Protocol, cast
 
 import pyarrow as pa
 
@@ -69,6 +69,10 @@ class FileSplit:
         with open_binary(self.location, self.file.size) as stream:
             yield from read_listed(stream, self.file, self.request)
 
+    @property
+    def is_prefetched(self) -> bool:
+        return isinstance(self.location, Uri) and self.file.size <= _PREFETCHED_BYTES
+
     def fetch(self) -> bytes:
         """Returns the whole file."""
         with open_binary(self.location, self.file.size) as stream:
@@ -98,9 +102,8 @@ class Bundle:
         with ThreadPoolExecutor(TRANSFERS) as pool:
             for member in self.members:
                 while len(fetches) < 2 * TRANSFERS and (later := next(ahead, None)) is not None:
-                    is_remote = isinstance(later, FileSplit) and isinstance(later.location, Uri)
-                    is_small = isinstance(later, FileSplit) and later.file.size <= _PREFETCHED_BYTES
-                    fetches.append(pool.submit(later.fetch) if is_remote and is_small else None)  # type: ignore[attr-defined]
+                    is_small = isinstance(later, FileSplit) and later.is_prefetched
+                    fetches.append(pool.submit(cast(FileSplit, later).fetch) if is_small else None)
                 if (content := fetches.popleft()) and isinstance(member, FileSplit):
                     yield from read_listed(io.BytesIO(content.result()), member.file, member.request)
                 else:

@@ -19,7 +19,8 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
 from equitok import reading
-from equitok.backend.local import LocalBackend, Piece
+from equitok.backend.dataset import Dataset
+from equitok.backend.local import Piece
 from equitok.core.arrow import cast_batch
 from equitok.core.errors import EquitokError
 from equitok.reading import RECORDS, Source, Split
@@ -27,7 +28,7 @@ from equitok.reading.listing import File
 from equitok.reading.splitting import SPLIT_BYTES
 from equitok.settings import Settings
 from equitok.spark import capacity, fetching
-from equitok.spark.datasets import SmallDataset, SparkDataset
+from equitok.spark.datasets import DriverBackend, SparkDataset
 from equitok.spark.exchange import Feed, as_feed
 from equitok.spark.parts import Output, write_parts
 from equitok.spark.scheduling import Reach, as_tasks, deal, items_of, reading_tasks, task_count
@@ -37,7 +38,7 @@ from equitok.storage import deltalog
 from equitok.storage.deltatable import DataFile, snapshot
 from equitok.storage.files import remove, remove_files, sizes_in
 from equitok.storage.folder import Folder
-from equitok.storage.layout import ARROW_TABLES, DELTA_TABLES, FORKS, PRIVATE
+from equitok.storage.layout import DELTA_TABLES, FORKS, PRIVATE
 from equitok.storage.locations import Location, as_location, portable
 from equitok.text.batches import Batches, Task
 
@@ -71,7 +72,7 @@ class SparkBackend:
         self.settings = settings
         self.reaches = Reach(session)
         self._folder = folder
-        self._tables: dict[str, SparkDataset | SmallDataset] = {}
+        self._tables: dict[str, Dataset] = {}
         self._fetched: dict[Source, list[Feed]] = {}
 
     def plan(self, source: Source) -> list[Split] | None:
@@ -171,18 +172,16 @@ class SparkBackend:
 
     def fork(
         self,
-        dataset: SparkDataset | SmallDataset,
+        write: Callable[[Steps, Location], list[Any]],
         task: Task,
         schemas: Sequence[pa.Schema],
         tables: Sequence[str | None],
-    ) -> list[SparkDataset | SmallDataset]:
-        """`Dataset.fork`. Each output is written where it is to stay: in its table, or among the forks."""
+    ) -> list[Dataset]:
+        """`Dataset.fork` of the dataset whose `write` is given. Each output is written where it is to stay."""
         folder, start = self._folder.target / DELTA_TABLES, f"part-{secrets.token_hex(4)}-"
-        names = [*tables, *[None] * (len(schemas) - len(tables))]
-        outputs = [Output(schema, f"{name or PRIVATE}/{start}") for schema, name in zip(schemas, names, strict=True)]
-        steps: Steps = lambda batches: iter([partial(write_parts, outputs, task(batches))])  # noqa: E731
-        results, datasets = dataset.write(steps, folder), []
-        for position, (schema, name) in enumerate(zip(schemas, names, strict=True)):
+        outputs = [Output(schema, f"{name or PRIVATE}/{start}") for schema, name in zip(schemas, tables, strict=True)]
+        results, datasets = write(partial(_fork_steps, task, outputs), folder), []
+        for position, (schema, name) in enumerate(zip(schemas, tables, strict=True)):
             files = [file for result in results for file in result[position]]
             datasets.append(self._of_parts([DataFile(portable(folder / file[0]), file[1]) for file in files], schema))
             if name is not None:
@@ -207,24 +206,20 @@ class SparkBackend:
         feed = fetching.whole_files(self.session, sizes_by_name, partial(_parse_part, by_name, schema))
         return replace(feed, frame=feed.frame.repartition(1).sortWithinPartitions("file_path")) if in_order else feed
 
-    def _of_parts(self, parts: list[DataFile], schema: pa.Schema) -> SparkDataset | SmallDataset:
-        on_spark = cache(lambda: self._dataset(self._parts_feed(parts, schema), schema))
+    def _of_parts(self, parts: list[DataFile], schema: pa.Schema) -> Dataset:
         most = SMALL_BYTES if capacity.is_on_this_machine(self.session) else SMALL_BYTES // _CLUSTER_SPEEDUP
         if sum(part.size for part in parts) > most:
-            return on_spark()
-        driver = LocalBackend(self._folder.root / ARROW_TABLES, self.settings)
-        driver.stage, driver.threads = self.stage, min(driver.threads, capacity.cores(self.session))
-        return SmallDataset(self, driver.of_pieces([_read_once(part, schema) for part in parts], schema), on_spark)
+            return self._dataset(self._parts_feed(parts, schema), schema)
+        return DriverBackend(self).of_pieces([_read_once(part, schema) for part in parts], schema)
 
     def discard_forks(self) -> None:
         self._tables.clear()
         remove(self._folder.target / FORKS)
 
-    def save(self, name: str, dataset: object) -> None:
-        assert isinstance(dataset, SparkDataset | SmallDataset)
-        self.fork(dataset, iter, [dataset.schema], [name])
+    def save(self, name: str, dataset: Dataset) -> None:
+        dataset.fork(iter, [dataset.schema], [name])
 
-    def load(self, name: str) -> SparkDataset | SmallDataset:
+    def load(self, name: str) -> Dataset:
         if name not in self._tables:
             table = snapshot(portable(self._folder.target / DELTA_TABLES / name))
             schema = pa.schema((field.name, _COLUMNS.get(field.name, field.type)) for field in table.schema)
@@ -242,6 +237,10 @@ class SparkBackend:
 
     def reason_not_to_shard(self) -> str | None:
         return obstacle(self.session, self.settings) and "this session cannot run the sharded engine"
+
+
+def _fork_steps(task: Task, outputs: Sequence[Output], batches: Batches) -> Iterator[Step]:
+    yield partial(write_parts, outputs, task(batches))
 
 
 def _item_steps(work: Callable[[Any, Location], Any], batches: Batches) -> Iterator[Step]:

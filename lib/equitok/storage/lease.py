@@ -11,7 +11,7 @@ import random
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from equitok.core.errors import EquitokError
@@ -113,23 +113,36 @@ def holding(folder: Uri) -> Iterator[Lease]:
 
     Raises EquitokError if another writer is alive, or the folder cannot be written.
     """
-    lease, finished = Lease(folder), threading.Event()
-
-    def keep_alive() -> None:
-        while not finished.wait(RENEW_SECONDS):
-            with suppress(Exception):  # a failure that lasts is raised when the writer itself next renews
-                lease.renew()
-
-    thread = threading.Thread(target=keep_alive, daemon=True)
+    lease = Lease(folder)
     try:
         lease.acquire()
     except OSError as error:
         raise EquitokError(f"Cannot write to {folder}: {error.strerror}. Check the URI and the credentials.") from None
+    try:
+        with repeating(lease.renew):
+            yield lease
+    finally:
+        with suppress(Exception):  # a lease that stays behind expires by itself
+            lease.release()
+
+
+@contextmanager
+def repeating(action: Callable[[], None]) -> Iterator[None]:
+    """Calls `action` every RENEW_SECONDS in the background during the block.
+
+    Its failures are ignored. One that lasts is raised when the writer itself next saves the folder's state.
+    """
+    finished = threading.Event()
+
+    def repeat() -> None:
+        while not finished.wait(RENEW_SECONDS):
+            with suppress(Exception):
+                action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
     thread.start()
     try:
-        yield lease
+        yield
     finally:
         finished.set()
         thread.join()
-        with suppress(Exception):  # a lease that stays behind expires by itself
-            lease.release()

@@ -101,20 +101,10 @@ class Mirror:
 def open_mirror(uri: Uri, *, work: bool) -> Iterator[Mirror]:
     """Holds the folder's lease and mirrors it. Checkpoints are uploaded in the background, and when the block ends."""
     with leases.holding(uri) as lease, TemporaryDirectory(prefix="equitok-") as root:
-        mirror, finished = Mirror(uri, Path(root), lease, work=work), threading.Event()
-
-        def upload_checkpoints() -> None:
-            while True:
-                is_last = finished.wait(leases.RENEW_SECONDS)
-                with suppress(Exception):  # a failure that lasts is raised when the state is next saved
-                    mirror.sync(_CHECKPOINTS)
-                if is_last:
-                    return
-
-        thread = threading.Thread(target=upload_checkpoints, daemon=True)
-        thread.start()
+        mirror = Mirror(uri, Path(root), lease, work=work)
         try:
-            yield mirror
+            with leases.repeating(lambda: mirror.sync(_CHECKPOINTS)):
+                yield mirror
         finally:
-            finished.set()
-            thread.join()
+            with suppress(Exception):  # the error that ended the block says more
+                mirror.sync(_CHECKPOINTS)
