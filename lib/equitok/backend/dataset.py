@@ -39,9 +39,6 @@ class Dataset(Protocol):
     def sum_counts(self) -> Dataset:
         """Adds up the column `count` over rows that agree in every other column."""
 
-    def top(self, lang: str, limit: int) -> pa.Table:
-        """`most_frequent` of one language in a table of WORDS."""
-
     def collect(self) -> pa.Table:
         """Brings all rows to the driver."""
 

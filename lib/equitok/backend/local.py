@@ -18,7 +18,6 @@ import pyarrow as pa
 from equitok import reading
 from equitok.backend.dataset import Dataset
 from equitok.backend.memory import free_memory
-from equitok.backend.ranking import top_words
 from equitok.core.arrow import cast_batch
 from equitok.core.progress import Progress
 from equitok.merges.engine import Engine
@@ -73,8 +72,7 @@ class _Words(WordSums):
         self._backend = backend
 
     def dataset(self) -> LocalDataset:
-        with ThreadPoolExecutor(self._backend.threads) as pool:
-            table = pa.Table.from_batches(chain.from_iterable(pool.map(self.drain, self.languages())), WORDS)
+        table = pa.Table.from_batches(self.drain_all(self._backend.threads), WORDS)
         return replace(self._backend.scatter(table, self._backend.threads), is_summed=True)
 
 
@@ -134,9 +132,6 @@ class LocalDataset:
         return self.backend.scatter(
             summed.rename_columns([*keys, "count"]).select(self.schema.names), self.backend.threads
         )
-
-    def top(self, lang: str, limit: int) -> pa.Table:
-        return top_words(self, limit).get(lang, WORDS.empty_table())
 
     def collect(self) -> pa.Table:
         batches: list[pa.RecordBatch] = []

@@ -16,7 +16,6 @@ from pyspark.sql import functions as sql
 
 from equitok.backend.dataset import Dataset
 from equitok.backend.local import LocalBackend, LocalDataset
-from equitok.backend.ranking import top_words
 from equitok.merges import InitialVocabulary
 from equitok.merges.engine import Engine
 from equitok.spark import shuffling
@@ -83,9 +82,6 @@ class SparkDataset:
         keys = [name for name in self.schema.names if name != "count"]
         summed = self.frame.groupBy(*keys).agg(sql.sum("count").alias("count"))
         return SparkDataset(self.backend, summed.select(*self.schema.names), self.schema)
-
-    def top(self, lang: str, limit: int) -> pa.Table:
-        return top_words(self, limit).get(lang, WORDS.empty_table())
 
     def collect(self) -> pa.Table:
         packed = self.map(partial(pack_batches, self.schema), PACKED)

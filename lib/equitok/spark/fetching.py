@@ -43,6 +43,7 @@ WHOLE_FILE_BYTES = SPLIT_BYTES
 """Files of up to this size are fetched whole."""
 
 _LARGEST_VALUE = 2**31 - 1024
+_BATCH_BYTES = 128 << 20
 _HEAD_LINES = 50
 _MAGIC = {".gz": b"\x1f\x8b", ".bz2": b"BZh", ".zst": b"\x28\xb5\x2f\xfd"}
 """The compressed files that Spark reads by line. It goes by their names, and knows .zst from version 4.1."""
@@ -82,7 +83,9 @@ def frame_fingerprint(source: Source) -> dict[str, Any]:
 def whole_files(session: SparkSession, sizes: Mapping[str, int], read: Callable[[str, IO[bytes]], Batches]) -> Feed:
     """Returns the batches that `read` makes of each file's name and content. `sizes` are by those names."""
     frame = binary_files(session, _globs(list(sizes))).select("content", "_metadata.file_path")
-    frame = frame.coalesce(task_count(session, sum(sizes.values())))
+    # Spark makes a task of every 32 files, however small. Fewer are faster, but Spark 3.5 sends a task's files at once.
+    least = len(sizes) * max(sizes.values()) // _BATCH_BYTES
+    frame = frame.coalesce(max(least, task_count(session, sum(sizes.values()))))
     return Feed(frame, partial(_read_whole, _by_path(list(sizes)), read), max(sizes.values()))
 
 

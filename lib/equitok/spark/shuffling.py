@@ -41,5 +41,4 @@ def summed(batches: Batches) -> Batches:
         sums = WordSums()
         for _, packed in group:
             sums.add(pa.ipc.read_record_batch(packed.as_py(), WORDS))
-        for lang in sums.languages():
-            yield from sums.drain(lang)
+        yield from sums.drain_all()
