@@ -85,12 +85,12 @@ def test_tables_too_large_for_the_driver_come_out_the_same(spark, files, run, tm
     assert [name for name in TABLES if rows(tmp_path, name) != rows(copy, name)] == []
 
 
-def test_a_small_run_takes_five_jobs_and_one_commit_for_each_table(spark, files, tmp_path):
+def test_a_small_run_takes_six_jobs_and_one_commit_for_each_table(spark, files, tmp_path):
     spark.sparkContext.setJobGroup("counted", "")
     equitok.spark.train(spark, files, out=tmp_path, **runs.SMALL_SARF)
     spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
-    # Reading, cutting the sample's last bucket, counting what was sampled out, Morfessor, and rewriting.
-    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("counted")) == 5
+    # Reading, cutting the sample's last bucket, counting the sample and summing its words, Morfessor, and rewriting.
+    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("counted")) == 6
     assert sorted(path.parents[1].name for path in tmp_path.glob("tables/*/_delta_log/*.json")) == TABLES
 
 

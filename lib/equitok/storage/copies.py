@@ -17,7 +17,7 @@ from equitok.storage.layout import MANIFEST
 from equitok.storage.locations import Location, Uri, as_location
 
 _TOKENIZER_FILE = re.compile(
-    r"tokenizer.*|.*\.(model|jinja|tiktoken)|(merges|vocab)\.txt"
+    r"tokenizer.*|.*\.(model|jinja|tiktoken)(\.json)?|(merges|vocab)\.txt|tokenization_.*\.py|.*processor_config\.json"
     r"|(added_tokens|chat_template|config|generation_config|morf_map|special_tokens_map|tekken|vocab)\.json"
 )
 _TEMPLATES = "additional_chat_templates"
