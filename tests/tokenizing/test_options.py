@@ -116,6 +116,15 @@ def test_a_makers_ids_are_kept_and_the_text_that_they_lose_is_counted(tmp_path, 
         ]
 
 
+def test_a_token_added_in_the_config_redoes_the_shards(tmp_path):
+    folder, made = tmp_path / "tokenizer", lacking_a_byte()
+    folder.mkdir()
+    made.save(str(folder / "tokenizer.json"))
+    for added, count in (({}, 2), ({made.get_vocab_size(): {"content": "ab", "special": False}}, 1)):
+        (folder / "tokenizer_config.json").write_text(json.dumps({"added_tokens_decoder": added}))
+        assert tokenize(folder, {"en": ["ab"]}, tmp_path / "out", eos=False)["tokens"] == count
+
+
 def test_a_changed_merges_file_redoes_the_shards(tmp_path):
     vocabulary = {letter: n for n, letter in enumerate([*sorted(pre_tokenizers.ByteLevel.alphabet()), "ab", "bc"])}
     folder = tmp_path / "tokenizer"

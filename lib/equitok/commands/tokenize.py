@@ -14,12 +14,15 @@ from equitok.backend.local import LocalBackend
 from equitok.backend.workplace import Inputs, fingerprints, named_uris, open_workplace, start_for
 from equitok.commands.placement import OpenSpark, choose_cluster
 from equitok.core.errors import EquitokError
+from equitok.formats.filenames import TRIE
 from equitok.formats.locating import locate
+from equitok.formats.triefile import TrieFile
 from equitok.pipeline.training import as_inputs
 from equitok.reading.listing import warn_of_skipped
 from equitok.runtime import Tokenizer
 from equitok.settings import recipes
 from equitok.storage.copies import naming_originals
+from equitok.storage.files import write_file
 from equitok.storage.layout import MANIFEST
 from equitok.storage.locations import as_location
 from equitok.storage.overlap import refuse_overlap
@@ -87,8 +90,7 @@ def tokenize_with(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="equitok-")))
         open_spark = stack.enter_context(start_for(named_uris(tokenizer, inputs), open_spark))
         if isinstance(tokenizer, Tokenizer):
-            tokenizer.save(scratch / "tokenizer")
-            tokenizer = scratch / "tokenizer"
+            tokenizer = _as_file(tokenizer, scratch / "tokenizer")
         file, named = locate(tokenizer), as_location(tokenizer)
         # Shards may go into a run's folder, but not into the tokenizer's folder there.
         refuse_overlap(out, [named / "tokenizer" if (named / "tokenizer").is_dir() else named])
@@ -105,3 +107,12 @@ def tokenize_with(
         temperature = (options.temperature or 1) if has_blends else None
         corpus = Corpus(job, description, settings, backend, output)
         return corpus.tokenize(sources, fingerprints(sources, cluster), temperature)
+
+
+def _as_file(tokenizer: Tokenizer, folder: Path) -> Path:
+    """Saves a tokenizer, so that the manifest can give the hash of its file."""
+    try:
+        tokenizer.save(folder)
+    except EquitokError:  # some SentencePiece models have no exact tokenizer.json
+        write_file(folder / TRIE, TrieFile.build(tokenizer.definition).image.tobytes())
+    return folder

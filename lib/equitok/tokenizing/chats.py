@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from equitok.formats.chat import ChatError, ChatTemplate, Rendered, Span
 from equitok.runtime import Tokenizer
 
+_Tokens = tuple[list[int], list[Span]]
+"""Ids, and the characters that each stands for."""
+
 
 class ChatEncoder:
     """Gives the ids of `apply_chat_template`, except that text inside a message never gets a special token's id.
@@ -34,27 +37,33 @@ class ChatEncoder:
         rendered = self._template.render(record["messages"], record.get("tools"))
         if not rendered.text:
             raise ChatError("the chat template renders nothing for it")
-        ids, spans = self._tokenizer.encode_with_offsets(rendered.text, allow_special=True)
-        written = [self._specials[rendered.text[start:end]] for start, end in rendered.controls]
-        found = [index for index in ids if index in self._spellings]
-        # The unknown token also stands for letters that the vocabulary lacks.
-        if [index for index in found if index != self._unknown or self._spellings[index] in rendered.text] != written:
-            ids, spans = self._encode_in_parts(rendered, written)
+        ids, spans = self._encode_with(rendered.text, rendered.controls) or self._encode_in_parts(rendered)
         return ids, None if rendered.answers is None else _overlapping(spans, rendered.answers)
 
-    def _encode_in_parts(self, rendered: Rendered, control_ids: Sequence[int]) -> tuple[list[int], list[Span]]:
-        """Encodes what lies between the control tokens as plain text, for a chat that spells a special token."""
+    def _encode_with(self, text: str, controls: Sequence[Span]) -> _Tokens | None:
+        """Encodes a text with its special tokens. Returns None if it has any but the `controls`."""
+        ids, spans = self._tokenizer.encode_with_offsets(text, allow_special=True)
+        special_ids = [index for index in ids if index in self._spellings]
+        # The unknown token also stands for letters that the vocabulary lacks.
+        found = [
+            self._spellings[index] for index in special_ids if index != self._unknown or self._spellings[index] in text
+        ]
+        return (ids, spans) if found == [text[start:end] for start, end in controls] else None
+
+    def _encode_in_parts(self, rendered: Rendered) -> _Tokens:
+        """Encodes each control token with the text after it. Text that spells a special token is encoded as plain."""
         ids: list[int] = []
         spans: list[Span] = []
-        for number, part in enumerate(rendered.plain_parts()):
-            offset = 0
-            if number:
-                ids.append(control_ids[number - 1])
-                spans.append(rendered.controls[number - 1])
-                offset = spans[-1][1]
-            part_ids, part_spans = self._tokenizer.encode_with_offsets(part)
-            ids += part_ids
-            spans += [(offset + start, offset + end) for start, end in part_spans]
+        for (start, end), plain in zip([(0, 0), *rendered.controls], rendered.plain_parts(), strict=True):
+            control = rendered.text[start:end]
+            part, offset = self._encode_with(control + plain, [(0, len(control))] if control else []), start
+            if part is None:
+                if control:
+                    ids.append(self._specials[control])
+                    spans.append((start, end))
+                part, offset = self._tokenizer.encode_with_offsets(plain), end
+            ids += part[0]
+            spans += [(offset + first, offset + last) for first, last in part[1]]
         return ids, spans
 
 

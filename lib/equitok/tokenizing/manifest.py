@@ -58,7 +58,8 @@ def log_warnings(manifest: Mapping[str, Any]) -> None:
             message = "The tokenizer loses text in %s: %s bytes, in %s of %s documents, do not come back in decoding."
             log.warning(message, lang, lost, lossy, documents)
         if manifest["validation"] and counts["documents"] and not counts["validation_documents"]:
-            log.warning("%s has no validation. That takes %d documents, not all alike.", lang, LEAST_DOCUMENTS)
+            message = "%s has no validation documents. It needs at least %d documents, and two different texts."
+            log.warning(message, lang, LEAST_DOCUMENTS)
     if manifest["unmasked_chats"] and manifest["format"] == "delta":
         message = "%s chats have no assistant_mask: the template has no generation tags, and no header before answers."
         log.warning(message, f"{manifest['unmasked_chats']:,}")

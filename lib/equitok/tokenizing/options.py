@@ -18,7 +18,7 @@ from equitok.tokenizing.encoding import Job
 from equitok.tokenizing.shards import WRITERS, ShardFormat
 from equitok.tokenizing.units import key_of
 
-_NEIGHBOURS = (filenames.CONFIG, filenames.SPECIALS, filenames.ADDED_TOKENS, filenames.MERGES)
+_NEIGHBOURS = (filenames.CONFIG, filenames.SPECIALS, filenames.ADDED_TOKENS, filenames.MERGES, filenames.MORF_MAP)
 _LEAST_TEMPERATURE = 0.1
 """Far below this, a small language's weight rounds to 0, which Megatron refuses."""
 
@@ -77,10 +77,12 @@ def load_job(file: Path, options: Options) -> tuple[Job, dict[str, Any]]:
         description["bos_id"] = ends.bos
     if options.allow_special:
         description["allow_special"] = True
-    if options.allow_special or file.name != filenames.TOKENIZER:
-        neighbours = [path for name in _NEIGHBOURS if (path := file.with_name(name)).is_file()]
-        if neighbours and file.suffix != ".trie":
-            description["neighbours_sha256"] = key_of([_sha256(path) for path in neighbours])
+    # Beside tokenizer.json, a model's config.json changes no id.
+    names = (
+        _NEIGHBOURS if file.name == filenames.TOKENIZER else (*_NEIGHBOURS, filenames.MODEL_CONFIG, f"{file.name}.json")
+    )
+    if neighbours := [path for name in names if (path := file.with_name(name)).is_file()]:
+        description["neighbours_sha256"] = key_of([_sha256(path) for path in neighbours])
     if template := definition.chat_template:
         description["chat_sha256"] = key_of([template, definition.roles, chat_ends.bos, chat_ends.eos])
     if options.validation:

@@ -48,7 +48,8 @@ def adopt(
 ) -> Receipts:
     """Returns receipts for those of the units that version 1 finished, and moves their files into place."""
     folder, delivered = output.folder, output.folder.state.get("units", {})
-    facts = {name: value for name, value in description.items() if name != "chat_sha256"}
+    # Version 1 hashed the neighbours only for tokenizers that may now give other ids, so those keys are never found.
+    facts = {name: value for name, value in description.items() if name not in ("chat_sha256", "neighbours_sha256")}
     basis = [1, facts, {name: getattr(settings, name) for name in _SETTINGS}]
     source_keys = {
         source: key_of([basis, fingerprint])
