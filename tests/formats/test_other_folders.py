@@ -161,3 +161,15 @@ def test_a_base_with_no_merges_and_without_some_bytes_can_be_extended(tmp_path):
     document = json.loads(base_folders.model("bytes").to_str()) | {"added_tokens": []}
     document["model"] |= {"vocab": {chr(33 + index): index for index in range(94)}, "merges": []}
     extended_vocabulary(document, tmp_path)
+
+
+@pytest.mark.parametrize("model_type", ["gpt2", "roberta", "llama", "qwen3"])
+def test_a_class_that_came_from_one_model_is_not_taken_from_another(model_type, tmp_path):
+    write_vocab(tmp_path)
+    write(tmp_path, None, "gpt2")
+    (tmp_path / "model").mkdir()
+    write(tmp_path / "model", None, model_type)
+    Tokenizer.load(tmp_path).save(tmp_path / "model")
+    before, after = (AutoTokenizer.from_pretrained(folder) for folder in (tmp_path, tmp_path / "model"))
+    assert after(TEXTS)["input_ids"] == before(TEXTS)["input_ids"]
+    assert (type(after) is type(before)) == (model_type == "gpt2")

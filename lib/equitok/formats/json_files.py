@@ -15,6 +15,8 @@ from equitok.storage.locations import Location
 
 MARK, VERSION = "equitok", 1
 """The key that shows that Equitok wrote a JSON file, and the format version that it holds."""
+MODEL_TYPE = "class_from_model_type"
+"""A key that `read_config` adds if only the model's type decides the folder's class. It is never written to a file."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,13 @@ def read_config(folder: Path) -> dict[str, Any]:
             config["added_tokens_decoder"] = {str(index): {"content": token} for token, index in added.items()}
     if (folder / TEMPLATE).exists():
         config["chat_template"] = (folder / TEMPLATE).read_text(encoding="utf-8")
+    if (model_config := read_optional(folder / MODEL_CONFIG)) and not config.get("tokenizer_class"):
+        named = model_config.get("tokenizer_class")
+        config |= {"tokenizer_class": named} if named else {MODEL_TYPE: model_config.get("model_type", "")}
     if MARK not in config:
-        roles = CLASS_ROLES.get(class_name(config, read_optional(folder / MODEL_CONFIG)), {})
+        roles = CLASS_ROLES.get(class_name(config, model_config), {})
         config = {f"{role}_token": token for role, token in roles.items()} | config
-    # An empty result means that transformers cannot load the folder. With a config.json, it can.
-    return config or ({"added_tokens_decoder": {}} if (folder / MODEL_CONFIG).exists() else {})
+    return config
 
 
 def _typed(value: Any) -> Any:

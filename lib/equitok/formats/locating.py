@@ -15,7 +15,7 @@ from equitok.storage.hub import download
 
 _SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model")
 """The files to download from a hub model. Its weights are never among them."""
-_BARE_NAMES: dict[object, str] = {
+_BARE_NAMES = {
     "gpt2": "openai-community/gpt2",
     "roberta-base": "FacebookAI/roberta-base",
     "xlm-roberta-base": "FacebookAI/xlm-roberta-base",
@@ -36,12 +36,16 @@ def locate(source: str | PathLike[str]) -> Path:
         raise MissingFileError(f"{original(path)} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
     if path.exists():
         return path
-    # A name with no owner is more likely a mistyped run than a hub model, so only a few famous ones go to the hub.
-    named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", fspath(source)) and path.suffix not in (".json", ".trie", ".model")
-    if source in _BARE_NAMES or (named and not path.parent.exists()):
-        name = _BARE_NAMES.get(fspath(source), fspath(source))
+    if name := hub_name(source):
         return locate(download(name, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
     raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
+
+
+def hub_name(source: str | PathLike[str]) -> str | None:
+    """Returns the hub model that a missing path stands for, or None if it looks more like a mistyped path."""
+    name, path = fspath(source), Path(source)
+    has_owner = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and path.suffix not in (".json", ".trie", ".model")
+    return name if has_owner and not path.parent.exists() else _BARE_NAMES.get(name)
 
 
 def _checked_model(file: Path) -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from equitok.formats.json_files import MARK, VERSION
+from equitok.formats.json_files import MARK, MODEL_TYPE, VERSION
 from equitok.formats.json_steps import Json
 from equitok.formats.roles import ROLES, guess_roles
 from equitok.formats.tokenizer_classes import GENERIC, class_name, is_overridden, with_our_class, without_our_class
@@ -15,7 +15,7 @@ from equitok.model.definition import Definition
 OPTIONS = ("single_word", "lstrip", "rstrip")
 
 _LISTS = ("additional_special_tokens", "extra_special_tokens")
-_DERIVED = (MARK, "added_tokens_decoder", "chat_template")
+_DERIVED = (MARK, MODEL_TYPE, "added_tokens_decoder", "chat_template")
 _DEFAULTS = {
     "tokenizer_class": "PreTrainedTokenizerFast",
     "clean_up_tokenization_spaces": False,
@@ -91,7 +91,7 @@ def with_config(definition: Definition, config: Json) -> Definition:
         kept = {key: value for key, value in kept.items() if key not in ours or ours[key] != value}
     named = {*map(token_text, _named(config))}
     unlisted = tuple(token for token in definition.specials if token not in named) if foreign else None
-    inherited = replace(definition.inherited, config=kept, unlisted=unlisted)
+    inherited = replace(definition.inherited, config=kept, unlisted=unlisted, model_type=config.get(MODEL_TYPE))
     return replace(definition, roles=roles, chat_template=config.get("chat_template"), inherited=inherited)
 
 
@@ -140,7 +140,8 @@ def write_config(definition: Definition, model_config: Json | None = None) -> Js
         }
     if inherited.unlisted is not None:
         ours["foreign"] = True
-    has_class = inherited.unlisted is not None and bool(model_config or "tokenizer_class" in inherited.config)
+    is_same_model = bool(model_config) and (model_config or {}).get("model_type") == inherited.model_type
+    has_class = inherited.unlisted is not None and (is_same_model or "tokenizer_class" in inherited.config)
     wanted = {"add_bos_token": definition.add_bos, "add_eos_token": definition.add_eos}
     config = {
         **({} if has_class else _DEFAULTS),

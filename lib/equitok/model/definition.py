@@ -44,6 +44,8 @@ class Inherited:
     """Settings for transformers, such as `model_max_length`."""
     unlisted: tuple[str, ...] | None = None
     """The special tokens that a foreign tokenizer_config.json does not name. None if there was no such file."""
+    model_type: str | None = None
+    """The type of the model beside it, if transformers took the tokenizer's class from that."""
     stages: dict[str, Any] = field(default_factory=dict)
     """The `truncation`, `padding` and `decoder` of its tokenizer.json, where they are not what Equitok writes."""
     options: dict[str, list[str]] = field(default_factory=dict)
