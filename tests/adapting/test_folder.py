@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 from transformers import AutoTokenizer
 
 import equitok
+import piece_models
 import specimens
 from checkpoints import INPUT, OUTPUT, WIDTH, read_json, read_model, write_model
 from equitok import EquitokError, Tokenizer, formats
@@ -207,6 +208,16 @@ def test_what_does_not_depend_on_the_vocabulary_is_copied_and_old_weights_are_no
     )
     assert len((tmp_path / "out" / "merges.txt").read_text().splitlines()) == len(LARGE.vocabulary.merges) + 1
     assert "old vocabulary: draft_head.safetensors, fp8, onnx, optimizer.pt, pytorch_model.bin." in warnings.text
+
+
+def test_a_new_tokenizer_brings_its_own_code_and_no_sentencepiece_file_with_other_ids(tmp_path):
+    write_model(tmp_path / "model", piece_models.definition("bpe"))
+    assert (tmp_path / "model" / "tokenizer.model").exists()
+    new = specimens.definition("unigram")
+    formats.write_folder(replace(new, scheme=specimens.SCHEMES["threes"]), tmp_path / "new")
+    (tmp_path / "new" / "tokenization_mine.py").write_text("# mine")
+    equitok.adapt(tmp_path / "model", tmp_path / "new", tmp_path / "out")
+    assert {"tokenizer.model", "tokenization_mine.py"} & names_below(tmp_path / "out") == {"tokenization_mine.py"}
 
 
 def test_a_module_with_weights_for_each_token_is_refused(tmp_path):

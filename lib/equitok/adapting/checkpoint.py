@@ -14,12 +14,13 @@ from typing import Any
 from equitok.adapting.other_files import HIDDEN, OTHER_WEIGHTS, TRAINING_STATE, matches
 from equitok.adapting.safetensors import Shard, Tensor
 from equitok.core.errors import EquitokError, MissingFileError
+from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG
+from equitok.formats.locating import hub_name
 from equitok.storage.files import sizes_below
 from equitok.storage.hub import download
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location, as_location
 
-CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.py", "tokenizer*")
@@ -38,10 +39,10 @@ class Checkpoint:
     @classmethod
     def open(cls, folder: Location) -> Checkpoint:
         """Raises EquitokError if the folder holds no model in safetensors files, or a damaged one."""
-        if not (folder / CONFIG).exists():
+        if not (folder / MODEL_CONFIG).exists():
             advice = "Merge the adapter into its base first" if (folder / "adapter_config.json").exists() else None
-            raise MissingFileError(f"{folder} holds no {CONFIG}. {advice or 'Name the folder of a model'}.")
-        config, generation = read_object(folder / CONFIG), folder / GENERATION_CONFIG
+            raise MissingFileError(f"{folder} holds no {MODEL_CONFIG}. {advice or 'Name the folder of a model'}.")
+        config, generation = read_object(folder / MODEL_CONFIG), folder / GENERATION_CONFIG
         index, names = _weight_files(folder)
         if missing := [name for name in names if not (folder / name).exists()]:
             raise MissingFileError(
@@ -79,20 +80,18 @@ class Source:
     @classmethod
     def find(cls, model: str | os.PathLike[str]) -> Source:
         """Takes a folder, a URI or a hub name. Raises MissingFileError if there is no such model."""
-        location, name = as_location(model), os.fspath(model)
+        location = as_location(model)
         if location.is_dir():
             return cls(location)
         if location.exists():
-            raise EquitokError(f"{location} is a file. Name the model's folder, which holds {CONFIG}.")
-        # A name whose first part is a folder here is more likely a mistyped path, so it is not sent to the hub.
-        if name == "gpt2" or (re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).parent.exists()):
-            name = "openai-community/gpt2" if name == "gpt2" else name
+            raise EquitokError(f"{location} is a file. Name the model's folder, which holds {MODEL_CONFIG}.")
+        if name := hub_name(model):
             return cls(download(name, _SMALL_FILES, ["*/*"], kind="model"), name)
         raise MissingFileError(f"There is no model at {location}. Give a folder, or a hub name as owner/model.")
 
     def checkpoint(self) -> Checkpoint:
         """Opens the model. A hub model's other files are downloaded first, but not its weights in other formats."""
-        if self.hub_name and (self.folder / CONFIG).exists():
+        if self.hub_name and (self.folder / MODEL_CONFIG).exists():
             download(self.hub_name, ["*"], [*OTHER_WEIGHTS, *TRAINING_STATE, *HIDDEN], kind="model")
             return Checkpoint.open(download(self.hub_name, _weight_files(self.folder)[1], [], kind="model"))
         return Checkpoint.open(self.folder)

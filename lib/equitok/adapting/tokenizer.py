@@ -28,6 +28,8 @@ def fitted(old: Definition, new: Definition, model_config: dict[str, Any]) -> De
     if _extends(new, old):
         new = replace(new, chat_template=new.chat_template or old.chat_template)
     else:
+        if old.chat_template and new.chat_template not in (None, old.chat_template):
+            log.info("The model keeps its own chat template, in place of the new tokenizer's.")
         roles = new.roles | {role: token for role, token in old.roles.items() if token in new.specials}
         new = replace(new, roles=roles, chat_template=old.chat_template or new.chat_template)
         _check_special_tokens(old, new)

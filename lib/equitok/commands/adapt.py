@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from equitok.adapting import scoring
-from equitok.adapting.checkpoint import CONFIG, GENERATION_CONFIG, INDEX, Checkpoint, Source, on_this_machine
+from equitok.adapting.checkpoint import INDEX, Checkpoint, Source, on_this_machine
 from equitok.adapting.configs import Renumbering
 from equitok.adapting.embeddings import Embeddings
 from equitok.adapting.other_files import unchanged_files
@@ -25,7 +25,9 @@ from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.formats import read_definition
 from equitok.formats.companions import write_renumbered
+from equitok.formats.filenames import GENERATION_CONFIG, MODEL, MODEL_CONFIG
 from equitok.formats.locating import locate
+from equitok.formats.tokenizer_classes import MODULES
 from equitok.model.definition import Definition
 from equitok.runtime import Tokenizer
 from equitok.storage.files import files_below
@@ -95,7 +97,8 @@ def adapt(
     rows = _rows(len(old.vocabulary.tokens), embeddings.rows, size, pad_to_multiple)
     tokens = TokenMap.between(old, new, embeddings.rows, rows)
 
-    _write_model(checkpoint, embeddings, Renumbering(old, new, embeddings.rows, tokens), target)
+    renumbering = Renumbering(old, new, embeddings.rows, tokens)
+    _write_model(checkpoint, embeddings, renumbering, _tokenizer_files(old, new, source.folder, tokenizer_file), target)
     before, after = (_scores(folder, texts) for folder in (checkpoint.folder, target))
     kept, dropped = sum(index < size for index in tokens.kept), len(tokens.old_ids - set(tokens.kept.values()))
     return Adaptation(kept, size - kept, dropped, rows, {lang: (before[lang], after[lang]) for lang in texts})
@@ -147,18 +150,20 @@ def _rows(old_size: int, old_rows: int, size: int, multiple: int | None) -> int:
     return size + -size % multiple
 
 
-def _write_model(model: Checkpoint, embeddings: Embeddings, renumbering: Renumbering, target: Location) -> None:
+def _write_model(
+    model: Checkpoint, embeddings: Embeddings, renumbering: Renumbering, tokenizer: dict[str, bytes], target: Location
+) -> None:
     tokens = renumbering.tokens
     documents = {
         INDEX: _index(model, embeddings, tokens.rows),
         GENERATION_CONFIG: renumbering.generation_config(model.generation_config),
-        CONFIG: renumbering.config(model.config),  # last, so that transformers cannot load an unfinished folder
+        MODEL_CONFIG: renumbering.config(model.config),  # last, so that transformers cannot load an unfinished folder
     }
     weights = {shard.file.name: shard for shard in model.shards}
     copied, outdated = unchanged_files(model.folder, embeddings.rows, {*weights, *documents})
     replacements = {name: partial(adapted_rows, tokens, role) for name, role in embeddings.roles.items()}
     files: dict[str, Iterable[bytes]] = {name: _blocks(model.folder / name) for name in copied}
-    files |= {name: [content] for name, content in _tokenizer_files(renumbering.new, model).items()}
+    files |= {name: [content] for name, content in tokenizer.items()}
     files |= {name: shard.rewritten(tokens.rows, replacements) for name, shard in weights.items()}
     files |= {
         name: [json.dumps(each, indent=2).encode(), b"\n"] for name, each in documents.items() if each is not None
@@ -182,11 +187,16 @@ def _index(model: Checkpoint, embeddings: Embeddings, rows: int) -> dict[str, An
     return model.index | {"metadata": metadata}
 
 
-def _tokenizer_files(new: Definition, model: Checkpoint) -> dict[str, bytes]:
+def _tokenizer_files(old: Definition, new: Definition, model: Location, source: Path | None) -> dict[str, bytes]:
+    """Returns the new tokenizer's files, in the forms that the model had. It was read from the file `source`."""
+    skipped = [MODEL_CONFIG, GENERATION_CONFIG]
+    if new.inherited.sentencepiece is None and (new.scheme, new.matching) != (old.scheme, old.matching):
+        skipped.append(MODEL)  # SentencePiece would not give this tokenizer's ids
+    code = {file.name: file.read_bytes() for file in source.parent.glob("tokenization_*.py")} if source else {}
     with TemporaryDirectory(prefix="equitok-") as scratch:
-        write_renumbered(new, Path(scratch), locate(model.folder))
-        names = [name for name in files_below(Path(scratch)) if name not in (CONFIG, GENERATION_CONFIG)]
-        return {name: Path(scratch, name).read_bytes() for name in names}
+        write_renumbered(new, Path(scratch), locate(model))
+        files = {name: Path(scratch, name).read_bytes() for name in files_below(Path(scratch)) if name not in skipped}
+    return files | {name: content for name, content in code.items() if name not in MODULES.values()}
 
 
 def _blocks(file: Location) -> Iterator[bytes]:

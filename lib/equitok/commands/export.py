@@ -7,13 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from equitok import exports
-from equitok.adapting.checkpoint import CONFIG, GENERATION_CONFIG, Source, on_this_machine
+from equitok.adapting.checkpoint import Source, on_this_machine
 from equitok.adapting.scoring import require_torch
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.exports.converter import convert, find_converter
 from equitok.exports.registry import ModelIds, check_replaceable
 from equitok.formats import read_definition
+from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG
 from equitok.formats.locating import locate
 from equitok.runtime import Tokenizer
 from equitok.storage.files import replacing
@@ -71,9 +72,9 @@ def _export_model(model: str | os.PathLike[str], script: Path, target: Location,
 
 def _model_ids(folder: Location) -> ModelIds:
     """Returns what the config files say, if this is a model's folder."""
-    if not (folder.is_dir() and (folder / CONFIG).exists()):
+    if not (folder.is_dir() and (folder / MODEL_CONFIG).exists()):
         return ModelIds()
-    config, generation = read_object(folder / CONFIG), folder / GENERATION_CONFIG
+    config, generation = read_object(folder / MODEL_CONFIG), folder / GENERATION_CONFIG
     config |= config.get("text_config") or {}
     stops = (read_object(generation) if generation.exists() else config).get("eos_token_id")
     stops = stops if isinstance(stops, list) else [stops]

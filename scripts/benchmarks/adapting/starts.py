@@ -19,8 +19,10 @@ import equitok
 from equitok.adapting.checkpoint import Source
 from equitok.adapting.scoring import bits_per_byte
 
-_STEPS, _LENGTH, _LEARNING_RATE = 24, 64, 2e-3
-_SENTENCES = 25
+_STEPS, _LENGTH, _SENTENCES = 20, 64, 20
+# With its usual epsilon, Adam moves every row that a small batch lacks at full speed, and the model gets worse.
+# GPT-2's states have a few very large components, so it needs smaller steps.
+_ADAM = {"llama": {"lr": 4e-3, "eps": 3e-2}, "gpt2": {"lr": 2e-4, "eps": 2e-3}}
 
 Tensors = dict[str, Any]
 """A model's `input` matrix and, if it has them, its `output` matrix and its output `bias`."""
@@ -52,7 +54,7 @@ class Model:
         return SimpleNamespace(logits=logits)
 
     def train(self, batches: Any) -> None:
-        optimizer = torch.optim.Adam(self.new.values(), lr=_LEARNING_RATE, fused=True)
+        optimizer = torch.optim.Adam(self.new.values(), **_ADAM[self.config.model_type], fused=True)
         for batch in batches:
             torch.nn.functional.cross_entropy(
                 self(batch[:, :-1]).logits.flatten(0, 1), batch[:, 1:].flatten()
