@@ -130,8 +130,8 @@ class Twin:
             weight = summed if chooser < 0 else int(lang == chooser)
             for (left, _), (right, cut) in pairwise(cells):
                 (across if cut and self.guided else inside)[left, right] += weight * count
-        penalty = 0 if self.policy.blocking else self.policy.penalty
-        scores = {pair: count - across[pair] * penalty // 16 for pair, count in inside.items()}
+        penalty = 0 if self.policy.blocking else 1
+        scores = {pair: count - across[pair] * penalty for pair, count in inside.items()}
         least = max(self.policy.min_frequency, common_count) * (self.policy.unit if chooser < 0 else 1)
         ranked = sorted((-score, pair) for pair, score in scores.items() if score >= least)
         return next((pair for _, pair in ranked if self._is_allowed(*pair)), None)

@@ -61,7 +61,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const eq_policy policy = {
         .tokens = 20,
         .guided = options & 1 ? 6 : 0,
-        .penalty = 16,
         .blocking = options & 2,
         .min_uses = options & 4 ? 2 : 0,
         .longest_match = options & 8,

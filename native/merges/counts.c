@@ -2,12 +2,9 @@
 
 enum { LOOK_AHEAD = 24 };
 
-/* Unsigned, so that a damaged report gives a wrong number and not undefined behaviour. */
+/* The sum is unsigned, so that a damaged report gives a wrong number and not undefined behaviour. */
 static int64_t score_of(const eq_counts *counts, const eq_map_entry *pair) {
-    uint64_t across = pair->value[1];
-    if (counts->across >= 0) return (int64_t)(pair->value[0] + across * (uint64_t)(counts->across / 16));
-    uint64_t penalty = (uint64_t)-counts->across;
-    return (int64_t)(pair->value[0] - across / 16 * penalty - across % 16 * penalty / 16);
+    return (int64_t)(pair->value[0] + pair->value[1] * (uint64_t)(int64_t)counts->across);
 }
 
 static eq_status put(eq_queue *queue, eq_ranked item, eq_error *error) {
@@ -81,7 +78,7 @@ static eq_change change_at(const uint8_t *bytes) {
     return change;
 }
 
-/* The number of changes to new pairs in the report's next part, or SIZE_MAX if it is damaged. */
+/* Returns the number of changes to new pairs in the report's next part, or SIZE_MAX if it is damaged. */
 static size_t measure_part(const eq_counts *counts, eq_report_reader report, size_t symbols, uint32_t fresh) {
     for (size_t count = 0, to_new = 0; (size_t)(report.end - report.at) >= sizeof(eq_change); count++) {
         uint64_t key = change_at(report.at).key;
@@ -178,7 +175,7 @@ eq_status eq_counts_trim(eq_counts *counts, size_t keep, eq_error *error) {
     return status;
 }
 
-/* Lowers the bar to a little below the best that waits, and moves those that reach it into the heap. */
+/* Lowers the bar to a little below the best waiting score, and moves the pairs that reach it into the heap. */
 static eq_status refill(const eq_counts *counts, eq_queue *queue, eq_error *error) {
     eq_ranked *waiting = EQ_ITEMS(eq_ranked, queue->waiting);
     size_t count = EQ_LENGTH(eq_ranked, queue->waiting), staying = count;

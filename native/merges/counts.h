@@ -1,8 +1,9 @@
-/* The summed counts of pairs, and a lazy queue of them for each chooser.
+/* The counts of pairs, summed over the shards, and priority queues of them: one for the sum over languages, or one for
+ * each language. A queue is lazy: its entries may be out of date, and are checked when they reach the top.
  *
- * Most pairs are too rare ever to be merged, so each queue drops those whose score, before any penalty, is
- * below its floor. That bound only falls once a pair exists. So a best score that reaches the floor is the true best,
- * and one that does not calls for a recount. */
+ * Most pairs are too rare ever to be merged, so each queue forgets those whose count is below its floor. A pair's count
+ * can only fall once the pair exists. So a best score that reaches the floor is the true best, and a lower one calls
+ * for a recount. */
 #ifndef EQ_MERGES_COUNTS_H
 #define EQ_MERGES_COUNTS_H
 
@@ -11,8 +12,8 @@
 #include "merges/wire.h"
 
 typedef struct {
-    /* For each pair that scores, an eq_ranked with at least its score. Those below `bar` wait in no order, so that
-     * the heap stays in the processor's cache. */
+    /* Each pair with a positive score has an eq_ranked with that score or a higher one. Entries below `bar` are in
+     * `waiting`, in no order, which keeps the heap small enough for the processor's cache. */
     eq_buffer heap, waiting;
     int64_t bar, floor;
 } eq_queue;
@@ -21,7 +22,7 @@ typedef struct {
     eq_map pairs, new_pairs; /* counts inside morphemes and across boundaries */
     eq_queue *queues;
     size_t queue_count, trim_at; /* the number of pairs at which to trim */
-    int32_t across;            /* what an occurrence across a boundary adds to a score, in sixteenths */
+    int32_t across;            /* what an occurrence across a boundary adds to a score: -1, 0 or 1 */
     bool queued;               /* false from a restart until the next trim */
 } eq_counts;
 
@@ -38,7 +39,7 @@ void eq_counts_free(eq_counts *counts);
 eq_status eq_counts_add(eq_counts *counts, eq_report_reader *reports, size_t count, size_t symbols, uint32_t fresh,
                        int64_t *replaced, eq_error *error);
 
-/* Raises each floor as far as leaves `keep` pairs above it, and rebuilds the queues. */
+/* Raises each floor as far as it can while `keep` pairs stay above it, and rebuilds the queues. */
 eq_status eq_counts_trim(eq_counts *counts, size_t keep, eq_error *error);
 
 /* Brings the best tracked pair to the top of the queue's heap. Its score is 0 if there is none. */
@@ -47,7 +48,7 @@ eq_status eq_counts_best(const eq_counts *counts, eq_queue *queue, eq_ranked *be
 /* Records that the reports of a recount left out the pairs that weigh less than `floor`. */
 void eq_counts_raise_floors_to(eq_counts *counts, int64_t floor);
 
-/* No queue tracks a new pair that weighs less than this. */
+/* Returns the lowest floor. No queue tracks a new pair that weighs less. */
 int64_t eq_counts_lowest_floor(const eq_counts *counts);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "merges/array.h"
 
-/* A neighbour and its side. */
+/* A tag names a neighbouring symbol, and the side on which it stands. */
 static inline uint32_t eq_tag_before(uint32_t neighbour) { return 2 * neighbour; }
 static inline uint32_t eq_tag_after(uint32_t neighbour) { return 2 * neighbour + 1; }
 

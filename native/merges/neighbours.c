@@ -46,7 +46,8 @@ eq_status eq_report_pair(const eq_neighbours *neighbours, const eq_group *group,
     return EQ_OK;
 }
 
-/* A neighbour gains a pair with the result, unless the group is empty, and loses the one with a half of it. */
+/* Each neighbour loses its pair with the merge's left or right symbol. It gains a pair with the result, unless its
+ * group was emptied for being too rare. */
 static eq_status report_groups(const eq_neighbours *neighbours, const eq_group *groups, size_t count) {
     if (!neighbours->report) return EQ_OK;
     EQ_TRY(eq_buffer_reserve(neighbours->report, 4 * count * sizeof(eq_change), neighbours->error));

@@ -98,7 +98,7 @@ static void change_uses(eq_picker *picker, uint32_t symbol, uint64_t amount) {
     picker->tokens += least > 0 && *uses >= least;
 }
 
-/* Whether the shards count as the next step needs them to. */
+/* Whether the present counts suit the next step: guided or not, and summed or by language. */
 static bool counts_hold(eq_picker *picker) {
     if (picker->tokens >= picker->policy.guided) picker->guided = false;
     return picker->counted && picker->counted_guided == picker->guided &&
@@ -113,7 +113,7 @@ static eq_status plan_recount(eq_picker *picker, eq_error *error) {
     bool blocking = picker->guided && picker->policy.blocking;
     picker->sent.flags |=
         EQ_BATCH_RECOUNT | (picker->counted_apart ? EQ_BATCH_PER_LANGUAGE : 0) | (blocking ? EQ_BATCH_BLOCKING : 0);
-    int32_t across = blocking ? 0 : picker->guided ? -(int32_t)picker->policy.penalty : 16;
+    int32_t across = blocking ? 0 : picker->guided ? -1 : 1;
     const eq_turns *turns = &picker->turns;
     size_t queues = picker->counted_apart ? turns->count : 1 + (turns->with_share ? turns->count : 0);
     return eq_counts_restart(&picker->counts, queues, across, error);
@@ -192,7 +192,7 @@ static eq_status add_report_part(eq_picker *picker, const eq_pick *step, bool fr
         change_uses(picker, step->right, -(uint64_t)replaced);
     }
     if (counts->queued && counts->pairs.size < counts->trim_at) return EQ_OK;
-    /* Not too few near the end either, where a recount would cost as much as ever. */
+    /* Half of the tokens learned so far still count, so that a costly recount is unlikely near the end. */
     size_t to_go = picker->policy.tokens - picker->tokens / 2;
     size_t keep = 1 + picker->policy.tracked_pairs * to_go / (picker->counted_apart ? 1 + counts->queue_count / 4 : 1);
     return eq_counts_trim(counts, picker->drops_rare ? keep * picker->track_factor : SIZE_MAX / 2, error);

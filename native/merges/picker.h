@@ -16,9 +16,9 @@ struct eq_picker {
     bool guided, done;
     eq_turns turns; /* all zeros without parity or shares */
 
-    /* The shards' way of counting, which changes only with a recount. */
+    /* Whether the counts are valid, and whether they were made under guidance and by language. A recount sets these. */
     bool counted, counted_guided, counted_apart;
-    bool drops_rare;      /* rare pairs are not tracked, until a merge spells an existing token and lets them grow */
+    bool drops_rare;      /* false once a merge has spelt an existing token, since rare pairs can then grow */
     size_t track_factor;  /* scales how many are tracked; doubles whenever the best pair may be a dropped one */
 
     eq_buffer saved; /* steps to replay */
@@ -38,13 +38,13 @@ static inline bool eq_picker_apart(const eq_picker *picker) {
     return picker->turns.dev && eq_picker_steps(picker) >= picker->policy.summed;
 }
 
-/* The next step under the present counts. EQ_UNSURE means that it may be a pair that is not tracked. */
+/* Finds the next step under the present counts. EQ_UNSURE means that it may be a pair that is not tracked. */
 eq_status eq_picker_choose(eq_picker *picker, eq_pick *step, eq_outcome *outcome, eq_error *error);
 
 /* Adds a step to the history that parity looks at. */
 eq_status eq_picker_record(eq_picker *picker, eq_pick step, bool guess, eq_error *error);
 
-/* Adds to the batch, up to `size` steps, those that would follow if its merges left other scores alone. */
+/* Fills the batch up to `size` steps with guesses: the merges that would follow if no other score changed. */
 eq_status eq_picker_guess(eq_picker *picker, size_t size, eq_error *error);
 
 #endif

@@ -102,7 +102,7 @@ typedef struct {
     occurrences *by_symbol;
 } sorting;
 
-/* Counts, or with room for them lists, where each symbol begins a pair. */
+/* Counts the positions at which each symbol begins a pair. With `list`, it also writes them down. */
 static void sort_by_symbol(const eq_shard *shard, occurrences *by_symbol, bool list) {
     const uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells);
     for (uint32_t at = 0, next; at < eq_shard_symbols(shard); at = next) {

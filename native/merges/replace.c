@@ -33,7 +33,7 @@ static inline void cover(uint32_t *cells, uint32_t start, uint32_t end) {
     cells[start + 1] = cells[end - 1] = EQ_CELL_HOLE | (end - start);
 }
 
-/* What a replacement reads: a few cells to either side, and their run. */
+/* Prefetches what a replacement reads: a few cells to either side, and their run. */
 static inline void prefetch(const eq_shard *shard, uint32_t at) {
     const uintptr_t cell = (uintptr_t)(EQ_ITEMS(uint32_t, shard->cells) + at);
     __builtin_prefetch((const void *)(cell - 4 * sizeof(uint32_t)), 1);
@@ -46,7 +46,8 @@ static inline eq_status note(eq_part *part, uint32_t tag, uint32_t at, uint32_t 
     return eq_neighbours_note(&part->neighbours, tag, at, right_cell & EQ_CELL_CUT, run->queue, run->weight);
 }
 
-/* The neighbour after is the result, as an earlier merge wrote it. Corrects what its group will be taken for. */
+/* The next symbol is the merge's result, but an earlier merge wrote it. Its group will be reported as if the pair had
+ * come twice in a row, so this reports the correction. */
 static eq_status report_earlier_result(const eq_part *part, eq_merge_rule m, uint32_t next, const eq_run *run) {
     eq_group one = {.queue = run->queue};
     one.weight[(next & EQ_CELL_CUT) != 0] = run->weight;
@@ -166,7 +167,7 @@ eq_status eq_shard_merge(eq_shard *shard, eq_merge_rule merge, bool guess, eq_bu
         eq_index_release(index, merge.left, merge.right);
     }
     const size_t parts = divide(shard, guess ? 1 : eq_shard_parts_for(shard, EQ_LENGTH(uint32_t, shard->positions)));
-    /* A part of several cannot tell that a pair is rare. */
+    /* With several parts, none sees all occurrences of a new pair, so none may drop it as rare. */
     replacing r = {shard, merge, guess, parts == 1 ? shard->floor : 0};
     eq_status status = eq_shard_run_parts(shard, replace_part, &r, parts, report, error);
     *replaced = 0;

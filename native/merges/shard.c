@@ -1,7 +1,7 @@
 /* Filling a shard, reading it back, and following batches. */
 #include "merges/shard.h"
 
-/* Leaves room to sum over shards and to apply a penalty. */
+/* The most that a shard's weighted counts may add up to. It leaves room to sum them over shards. */
 #define MAX_MASS (INT64_C(1) << 58)
 
 static eq_status measure_tokens(eq_shard *shard, const eq_strings *tokens, eq_error *error) {

@@ -64,7 +64,7 @@ static inline const eq_run *eq_shard_run(const eq_shard *shard, uint32_t at) {
     return run;
 }
 
-/* Into how many parts to divide a job on this many positions. */
+/* Returns the number of threads that a job on this many positions is worth. */
 size_t eq_shard_parts_for(const eq_shard *shard, size_t positions);
 
 /* Runs a job on the first `count` parts, and joins their reports. Here and below, `report` may be NULL. */

@@ -68,7 +68,7 @@ static eq_status draft(eq_spellings *spellings, uint32_t left, uint32_t right, e
 
 static bool continues(uint8_t byte) { return (byte & 0xC0) == 0x80; }
 
-/* Longest match would cut a character with a token that ends in the start of one. */
+/* Whether the text is whole characters, or the start of a single one. */
 static bool whole_characters(const uint8_t *text, size_t size) {
     if (continues(text[0])) return false;
     size_t last = size - 1;
@@ -83,7 +83,7 @@ static bool parts_of_two_characters(const uint8_t *text, size_t size) {
     return size > 0;
 }
 
-/* It would also take the space from a word whose tokens were learned with one. */
+/* Under longest match, such a token would take the space from the next word. A run of spaces does not count. */
 static bool ends_in_space(const uint8_t *text, size_t size) {
     size_t spaces = 0;
     while (spaces < size && text[size - 1 - spaces] == ' ') spaces++;

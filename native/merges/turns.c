@@ -41,7 +41,7 @@ static bool goes_first(const eq_turns *turns, const eq_policy *policy, size_t st
     return need_a != need_b ? need_a > need_b : a < b;
 }
 
-/* By insertion, since one merge hardly changes the order. */
+/* This is an insertion sort, since one merge hardly changes the order. */
 void eq_turns_rank(eq_turns *turns, const eq_policy *policy, size_t steps) {
     uint32_t *order = turns->order;
     for (size_t i = 1; i < turns->count; i++) {

@@ -21,7 +21,7 @@ typedef struct {
     double summed_gain; /* like `gain`, for the merges that the sum over languages chose */
 } eq_turns;
 
-/* In the order in which languages choose. */
+/* A language with an earlier standing chooses before one with a later standing. */
 typedef enum { EQ_SHARE_DUE, EQ_IN_TURN, EQ_WAITING, EQ_STALLED, EQ_SHARE_MET } eq_standing;
 
 /* `turns` starts as all zeros, and is to be freed even after a failure. */
@@ -34,7 +34,7 @@ eq_standing eq_turns_standing(const eq_turns *turns, const eq_policy *policy, si
 /* Sorts `order` by standing, and then from the most expensive language, or the one furthest from its share. */
 void eq_turns_rank(eq_turns *turns, const eq_policy *policy, size_t steps);
 
-/* Counts the last of `steps` merges for its chooser and moves the window onto it or, with -1, takes that back. */
+/* Credits the newest of `steps` merges to its chooser, and slides the window on. A `direction` of -1 undoes that. */
 void eq_turns_count(eq_turns *turns, const eq_policy *policy, const eq_pick *history, size_t steps, int direction);
 
 /* Applies a merge to the dev text. Unless it is a guess, what it saves there decides which languages have stalled. */

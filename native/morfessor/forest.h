@@ -8,7 +8,7 @@
 typedef struct {
     int64_t count;          /* 0 in a node that is free or being re-split */
     uint32_t start;         /* its spelling, in `text` */
-    uint16_t length, epoch; /* the last that re-split it */
+    uint16_t length, epoch; /* `epoch` is the last one in which it was re-split */
     uint32_t left, right;   /* 0 in a morph; in a free node, `left` is the next free one */
     uint64_t key;
 } eq_split_node;
@@ -58,7 +58,7 @@ static inline uint32_t eq_forest_search(const eq_forest *forest, uint32_t start,
     return 0;
 }
 
-/* The node with this key's hash in its first slots, or 0. There is no branch, as nothing predicts which it will be. */
+/* Returns a node with this key's hash from the first slots, or 0. It has no branch, as a hit cannot be predicted. */
 static inline uint32_t eq_forest_guess(const eq_forest *forest, uint64_t key) {
     const eq_split_slot *slots = eq_forest_home(forest, key);
     uint32_t found = 0;

@@ -1,4 +1,5 @@
-/* The package tries a split by changing the model and undoing it. Here a split is priced from what it would add. */
+/* The morfessor package tries a split by changing the model and undoing it. Here a split is priced from
+ * what it would add. */
 #include "morfessor/resplit.h"
 
 enum { MAX = EQ_MORFESSOR_MAX_WORD };
@@ -9,7 +10,7 @@ typedef struct {
     double letter_sums[MAX + 1]; /* what the part adds to the letters' sum of n ln n, if it becomes a morph */
 } parts;
 
-/* The morphs that the known parts of a split come down to. */
+/* The morphs at the leaves of the trees of a split's known parts. */
 typedef struct {
     uint32_t nodes[MAX], uses[MAX], count;
 } leaves;
@@ -49,7 +50,7 @@ static void gather(const eq_forest *forest, uint32_t node, leaves *found) {
     found->uses[found->count++] = 1;
 }
 
-/* Where to split a node that is out of the model and had `count`, or 0 to keep it whole. */
+/* Returns where to split a node, or 0 to keep it whole. Its `count` has already been taken out of the model. */
 static uint32_t best_split(eq_forest *forest, eq_logs *logs, double weight, const eq_split_node *node, int64_t count) {
     parts heads, tails;
     measure_parts(forest, logs, node, &heads, &tails);

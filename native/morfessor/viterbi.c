@@ -1,5 +1,5 @@
-/* The cheapest segmentation of any word, with the package's defaults: add-one smoothing, and morphs of up to 30
- * characters. Sums are taken in the package's order, so that ties fall the same way. */
+/* The cheapest segmentation of any word, with the morfessor package's defaults: add-one smoothing, and morphs of up to
+ * 30 characters. Sums are taken in the package's order, so that ties fall the same way. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -119,14 +119,14 @@ static double new_morph_cost(const eq_viterbi *model, const uint32_t *letters, u
     return model->log_tokens + (model->new_type + spelling) / model->weight;
 }
 
-/* The cheapest ways to each position of a word. Of equal ones, that with the longest last morph stands. */
+/* The cheapest segmentation up to each position of a word. Of equal ones, the one with the longest last morph wins. */
 typedef struct {
     double best[MAX + 1];
     uint32_t from[MAX + 1];
     double bounds[MAX + 1]; /* running sums: two differ by at most what the letters between cost in a new morph */
 } lattice;
 
-/* A known morph is cheaper than the same one spelt out, so these need not be told from new ones. */
+/* Tries each stretch that ends at `end` as a new morph. A known morph may be among them: it is cheaper as itself. */
 static void try_new_morphs(const eq_viterbi *model, const word *text, lattice *paths, uint32_t end) {
     for (uint32_t start = end > MAX_MORPH ? end - MAX_MORPH : 0; start < end; start++) {
         const double least = paths->best[start] - paths->bounds[start] + paths->bounds[end] + model->least_new;
@@ -171,7 +171,7 @@ static void cut(const eq_viterbi *model, const word *text, uint8_t *cuts) {
     lattice paths;
     paths.best[0] = paths.bounds[0] = 0;
     walk walks[MAX];
-    double cheapest_start = 0; /* for a new morph, which this rules out at most positions */
+    double cheapest_start = 0; /* a lower bound, which rules out a new morph at most positions */
     for (uint32_t end = 1, count = 0; end <= text->length; end++) {
         const uint32_t letter = text->letters[end - 1];
         paths.bounds[end] = paths.bounds[end - 1] + (model->log_letters - model->letter_logs[letter]) * model->per_nat;

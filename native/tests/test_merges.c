@@ -84,7 +84,7 @@ static eq_buffer learn(const eq_policy *policy, bool parity, size_t count, const
 
 static void test_engines_agree(void) {
     for (unsigned variant = 0; variant < 16; variant++) {
-        eq_policy policy = {.tokens = 400, .penalty = 16, .summed = 20, .window = 10, .window_limit = 6};
+        eq_policy policy = {.tokens = 400, .summed = 20, .window = 10, .window_limit = 6};
         policy.max_bytes = policy.max_depth = 64;
         policy.guided = variant & 1 ? 200 : 0;
         policy.blocking = variant & 2;
@@ -132,7 +132,7 @@ static eq_buffer learn_on_threads(const eq_policy *policy, size_t threads, uint3
 
 static void test_threads_change_nothing(void) {
     for (unsigned variant = 0; variant < 16; variant++) {
-        eq_policy policy = {.tokens = 300, .guided = 5, .penalty = 16, .max_bytes = 64, .max_depth = 64};
+        eq_policy policy = {.tokens = 300, .guided = 5, .max_bytes = 64, .max_depth = 64};
         policy.blocking = variant & 1;
         policy.tracked_pairs = variant & 2 ? 2 : 0;
         const uint32_t letters = variant & 4 ? 3 : 100;

@@ -37,8 +37,8 @@ class _Training:
     @property
     def seconds_on_one_core(self) -> float:
         """By Amdahl's law: the time that the run would spend on one core, if it used all cores for the rest."""
-        cores = usable_cores()
-        return (cores * self.measured.seconds - self.cpu_seconds) / (cores - 1) if cores > 1 else self.measured.seconds
+        cores, seconds = usable_cores(), self.measured.seconds
+        return min(seconds, (cores * seconds - self.cpu_seconds) / (cores - 1)) if cores > 1 else seconds
 
 
 def peer(bench: Bench, name: str, files: Sequence[Path]) -> Measured:

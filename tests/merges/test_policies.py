@@ -21,7 +21,7 @@ def random_rows(chance, count):
 
 
 def guide(chance):
-    return {"guided": chance.choice([5, 20, 999]), "penalty": chance.choice([0, 7, 16, 16, 40])}
+    return {"guided": chance.choice([5, 20, 999])}
 
 
 def turns(chance):

@@ -1,4 +1,9 @@
-"""Learning merges: shards hold the sequences, and a picker sums their counts and runs the policy."""
+"""Learns BPE and Re-Pair merges, in C.
+
+A shard holds a part of the training text as sequences of symbols. It applies merges, and reports how the counts of
+pairs change. The picker sums the reports and chooses the next merge under a policy. An engine connects the two, in one
+process or across a cluster. Each chosen merge is a step, and a checkpoint is the list of steps.
+"""
 
 from threading import Event
 from typing import Any
@@ -35,7 +40,7 @@ def bpe_steps(
     threads: int | None = None,
     stop: Event | None = None,
 ) -> NDArray[Any]:
-    """The steps of plain BPE on a table of WORDS, for up to `count` new tokens. It ends early once `stop` is set."""
+    """Returns the steps of plain BPE on a table of WORDS, for up to `count` new tokens, or until `stop` is set."""
     initial = InitialVocabulary(start or Vocabulary(), sorted(pc.unique(words["lang"]).to_pylist()) or [""])
     engine, picker = DriverEngine(initial, iter(words.to_batches()), threads), Picker(initial, Policy(tokens=count))
     while not (picker.done or (stop and stop.is_set())):
@@ -46,9 +51,9 @@ def bpe_steps(
 def learn_bpe(
     words: pa.Table, count: int, start: Vocabulary | None = None, known: NDArray[Any] | None = None
 ) -> Vocabulary:
-    """Plain BPE on a table of WORDS: `start`, or the 256 bytes, and up to `count` new tokens.
+    """Runs plain BPE on a table of WORDS. Returns `start`, or else the 256 bytes, with up to `count` new tokens.
 
-    `known` are `bpe_steps` of the same words and start. If they reach far enough, nothing is learned again.
+    `known` may hold `bpe_steps` of the same words and start. If there are enough, nothing is learned again.
     """
     start = start or Vocabulary()
     if known is not None and len(last := np.flatnonzero(known["result"] == len(start.tokens) + count - 1)):

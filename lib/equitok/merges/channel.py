@@ -55,7 +55,7 @@ class Link:
         return kind, self.read(size)
 
     def read(self, size: int) -> bytes:
-        """Memory follows the bytes that arrive, not the size that was announced."""
+        """Reads exactly `size` bytes. It takes memory only as they arrive, since a peer may announce any size."""
         pieces = []
         while size:
             pieces.append(self.socket.recv(min(size, _PIECE_BYTES)))
@@ -122,13 +122,13 @@ class Listener:
         self.access = ShardAccess(host, self._socket.getsockname()[1], timeout, secrets.token_bytes(32))
 
     def gather(self, count: int, keep_waiting: Callable[[int], None]) -> list[Link]:
-        """Links to shards 0 to `count` - 1. `keep_waiting` is told how many have come, and raises to give up."""
+        """Waits for shards 0 to `count` - 1. `keep_waiting` is told how many have connected, and raises to give up."""
         links: dict[int, Link] = {}
         try:
             while len(links) < count:
                 keep_waiting(len(links))
                 index, link = self._accept()
-                # Tasks of an attempt that failed before all had come make way for those of the next.
+                # If Spark restarts the stage before all shards have connected, the new tasks replace the old ones.
                 for stale in [other for other in links if other == index or links[other].is_closed()]:
                     links.pop(stale).close()
                 if link is not None and index < count:

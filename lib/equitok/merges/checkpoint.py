@@ -1,4 +1,4 @@
-"""A picker's steps on disk, from which a new one carries on after a crash."""
+"""Saves a picker's steps on disk, so that a new picker can resume from them after a crash."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ def _digest(done: bool, steps: bytes) -> bytes:
 
 
 def save(path: Path, steps: NDArray[Any], *, done: bool) -> None:
-    """Writes the steps whole. `done` says that no more will follow."""
+    """Writes the steps atomically. `done` says that no more will follow."""
     data = steps.tobytes()
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(_HEADER.pack(_FORMAT, done, _digest(done, data)) + data)
@@ -31,7 +31,7 @@ def save(path: Path, steps: NDArray[Any], *, done: bool) -> None:
 
 
 def load(path: Path) -> tuple[NDArray[Any], bool]:
-    """The steps, and whether they are all. A missing or damaged file holds none."""
+    """Returns the steps, and whether the picker was done. A missing or damaged file gives no steps."""
     if path.exists():
         content = path.read_bytes()
         form, done, digest = _HEADER.unpack_from(content.ljust(_HEADER.size))

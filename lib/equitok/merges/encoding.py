@@ -13,7 +13,7 @@ from equitok.text.splitter import SplitRule
 
 
 def word_encoder(vocabulary: Vocabulary, matching: Matching = "merges") -> Callable[[Strings], Encoded]:
-    """Returns a function from words to their ids and the offsets that divide those. No word is split first."""
+    """Returns a function from words to their ids and each word's offset among them. No split rule applies."""
     if matching == "merges" and _only_builds_characters(vocabulary):
         matching = "longest"
     # Under a rule with phrases, the encoder caches the words inside a long sequence.
@@ -22,7 +22,7 @@ def word_encoder(vocabulary: Vocabulary, matching: Matching = "merges") -> Calla
 
 
 def _only_builds_characters(vocabulary: Vocabulary) -> bool:
-    """Whether it is the bytes and atoms. No two merges then compete, and the quicker longest match gives their ids."""
+    """Whether every merge only builds one character from its bytes. Longest match then gives the same ids faster."""
     tokens, made = vocabulary.tokens, set()
     for left, right in vocabulary.merges:
         if not (tokens[left] >= b"\xc0" and len(tokens[right]) == 1 and b"\x80" <= tokens[right] < b"\xc0"):

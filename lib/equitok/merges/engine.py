@@ -1,4 +1,4 @@
-"""What an engine is, and the one that keeps its only shard beside the picker."""
+"""The `Engine` protocol, and the driver engine, which has a single shard in the picker's process."""
 
 import time
 from typing import Any, Protocol
@@ -12,7 +12,7 @@ from equitok.text.batches import Batches
 
 # A call is short enough for progress and Ctrl-C to be prompt, and long enough to outweigh a wait for the GIL.
 _SECONDS_PER_CALL, _LEAST_ROUNDS = 0.1, 200
-_MOST_THREADS = 16  # each has a table of all symbols, and repeats most of what the others report
+_MOST_THREADS = 16  # more would not pay: each has its own table of symbols, and their reports overlap
 
 
 class ShardLostError(ConnectionError):
@@ -26,10 +26,10 @@ class Engine(Protocol):
         """Lets the picker learn some more merges."""
 
     def sequences(self, part: int, parts: int) -> pa.Table:
-        """One part of all shards' SEQUENCES, once the picker is done."""
+        """Returns one of `parts` parts of all shards' SEQUENCES, once the picker is done."""
 
     def facts(self) -> dict[str, Any]:
-        """For the manifest, once the picker is done."""
+        """Returns the engine's figures for the manifest, once the picker is done."""
 
 
 class DriverEngine:

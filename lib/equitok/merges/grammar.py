@@ -19,7 +19,7 @@ _VERSION = 1
 
 
 def write_rules(folder: Path, learned: Vocabulary) -> None:
-    """Symbol i is the byte `bytes[i]` or, from 256 on, the two symbols `rules[i - 256]`."""
+    """Writes grammar.json. Symbol i is the byte `bytes[i]` or, from 256 on, the two symbols `rules[i - 256]`."""
     rules: dict[bytes, tuple[int, int]] = {}
     for left, right in learned.merges:
         rules.setdefault(learned.tokens[left] + learned.tokens[right], (left, right))
@@ -27,7 +27,7 @@ def write_rules(folder: Path, learned: Vocabulary) -> None:
 
 
 def write_text(folder: Path, parts: Iterable[pa.Table]) -> None:
-    """Each part is sorted, so that the file does not depend on which shard held what."""
+    """Writes grammar.parquet. Each part is sorted, so that the file does not depend on which shard held what."""
     import pyarrow.parquet as pq  # slow to load, and only needed for Re-Pair
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ def write_text(folder: Path, parts: Iterable[pa.Table]) -> None:
 
 
 def expand(folder: Path) -> Iterator[tuple[str, str, int]]:
-    """Every distinct chunk of the rewritten training text, with its language and count, from a run's training/."""
+    """Reads a run's training/. Yields the language, text and count of each distinct chunk of the rewritten text."""
     import pyarrow.parquet as pq
 
     content = json.loads((folder / RULES).read_text(encoding="utf-8"))

@@ -19,7 +19,7 @@ class Joiner:
     """Adds merges to a vocabulary. They have the lowest rank, so every token that formed before still does."""
 
     allows: Callable[[bytes], bool]
-    """Whether a token may be added on the way."""
+    """Tells whether a token may be added, as a listed text or as a step towards one."""
     base_matching: Matching | None = None
     """How the base tokenizer encodes, if the vocabulary extends one."""
 
@@ -65,7 +65,10 @@ class Joiner:
         return joined, sizes
 
     def _join_one(self, vocabulary: Vocabulary, ranks: dict[tuple[int, int], int], ids: list[int]) -> bool:
-        """Merges as an encoder would, and adds the leftmost allowed pair whenever no merge is left."""
+        """Merges `ids` as an encoder would, and adds a merge for the leftmost allowed pair whenever none applies.
+
+        Returns whether they became one token.
+        """
         tokens = vocabulary.tokens
         while pairs := list(pairwise(ids)):
             known = [pair for pair in pairs if pair in ranks]

@@ -17,7 +17,7 @@ from equitok.text.batches import WORDS
 STEP = np.dtype(
     [("left", "<u4"), ("right", "<u4"), ("result", "<u4"), ("chooser", "<i2"), ("guided", "<u2"), ("score", "<i8")]
 )
-"""An `eq_pick`."""
+"""One learned merge, laid out as `eq_pick` is in equitok/merges.h."""
 
 MAX_TOKEN_BYTES = 1024
 
@@ -33,7 +33,6 @@ class Policy:
     unit: int = 1
     min_uses: int = 0
     guided: int = 0
-    penalty: int = 16
     blocking: bool = False
     summed: int = 0
     window: int = 0
@@ -50,7 +49,10 @@ class Policy:
 
 @dataclass(frozen=True)
 class Parity:
-    """What lets the most expensive language choose each merge (Foroutan et al., arXiv 2508.04796)."""
+    """The dev text that decides which language is the most expensive, and so chooses the next merge.
+
+    This is parity-aware BPE (Foroutan et al., arXiv 2508.04796).
+    """
 
     dev: pa.Table
     """The WORDS on which each language's tokens are counted."""
@@ -74,7 +76,7 @@ class Picker:
     ) -> None:
         """No new token is spelled like one in `reserved`, or is refused by `allows`.
 
-        `resume` holds the steps of an earlier, equal picker.
+        `resume` holds the steps of an earlier picker with the same arguments, which are replayed first.
         """
         self._languages, self._parity = initial.languages, parity
         self._errors: list[BaseException] = []
@@ -107,7 +109,7 @@ class Picker:
 
     @property
     def sound(self) -> bool:
-        """False once `allows` has raised, as on Ctrl-C: later steps may have passed over a pair, so save none."""
+        """False once `allows` has raised, as on Ctrl-C. The steps may then skip a pair, and must not be saved."""
         return not self._errors
 
     def run(self, shard: Shard, rounds: int) -> None:
@@ -141,29 +143,29 @@ class Picker:
         return int(lib.eq_picker_inspect(self._c).recounts)
 
     def steps(self, start: int = 0) -> NDArray[Any]:
-        """The merges that are final, as STEP."""
+        """Returns the merges from number `start` on, as an array of STEP. Unconfirmed guesses are left out."""
         steps = Buffer()
         call(lib.eq_picker_steps_from, self._c, start, steps)
         return steps.numpy(STEP)
 
     def uses(self) -> list[int]:
-        """By id, how often each new token stands in the sequences."""
+        """Returns how often each new token occurs in the sequences, by id."""
         state = lib.eq_picker_inspect(self._c)
         return list(state.uses[0 : state.symbol_count])
 
     def dev_tokens(self) -> dict[str, int]:
-        """By language, the tokens that its dev text takes now. Empty without parity."""
+        """Returns how many tokens each language's dev text takes now. Empty without parity."""
         tokens = lib.eq_picker_inspect(self._c).dev_tokens
         allowance = self._parity.allowance if self._parity else ()
         return {self._languages[number]: tokens[number] for number, allowed in enumerate(allowance) if allowed}
 
     def stalled(self) -> list[str]:
-        """The languages that get no more turns, because their merges no longer help their dev text."""
+        """Returns the languages that get no more turns, because their merges no longer help their dev text."""
         return [lang for number, lang in enumerate(self._languages) if lib.eq_picker_stalled(self._c, number)]
 
 
 def _as_filter(allows: Callable[[bytes], bool], errors: list[BaseException]) -> Any:
-    """An `eq_token_filter`. An exception cannot pass through C, so it is kept in `errors`."""
+    """Wraps `allows` as an `eq_token_filter`. An exception cannot pass through C, so it is kept in `errors`."""
     return ffi.callback(
         "eq_token_filter",
         lambda token, size: allows(ffi.buffer(token, size)[:]),

@@ -46,16 +46,16 @@ class InitialVocabulary:
     cutter: Cutter | None = None
     """Finds the morpheme boundaries in one language's sequences."""
     matching: Matching = "merges"
-    """The kind of BPE that the vocabulary is for."""
+    """How the initial vocabulary encodes a word."""
     shares: Sequence[float] | None = None
     """For each language, the part of the merges that it chooses from its own counts, outside parity, or 0."""
 
     def tokens(self) -> pa.Array:
-        """Each id's bytes."""
+        """Returns the bytes of each id."""
         return pa.array(self.vocabulary.tokens, pa.large_binary())
 
     def extended(self, steps: NDArray[Any]) -> Vocabulary:
-        """The vocabulary after a picker's steps."""
+        """Returns the vocabulary after a picker's steps."""
         vocabulary = self.vocabulary.copy()
         tokens, merges = vocabulary.tokens, list(zip(steps["left"].tolist(), steps["right"].tolist(), strict=True))
         add = vocabulary.add if vocabulary.scores else tokens.append  # the same without scores, but quicker
@@ -69,7 +69,7 @@ class InitialVocabulary:
 def _with_cuts(
     parts: Iterable[tuple[str, pa.RecordBatch]], cutter: Cutter | None
 ) -> Iterator[tuple[str, pa.RecordBatch, NDArray[np.uint8] | None]]:
-    """Gives each part in turn with its boundaries, which threads find a few parts ahead."""
+    """Yields each part with its morpheme boundaries. Threads find those for the next few parts meanwhile."""
     if cutter is None:
         yield from ((lang, rows, None) for lang, rows in parts)
         return
@@ -107,7 +107,7 @@ class Shard:
         for lang, rows, cuts in _with_cuts(parts, cutter):
             words, counts = rows["word"], rows["count"].to_numpy()
             ids, offsets = encode(Strings.of(words)) if encode else (None, None)
-            # Only the rare counts need to be side by side, and 16 bits sort in linear time.
+            # Rows with equal counts share one record in C. Only small counts recur, and 16 bits sort in linear time.
             order = np.argsort(np.minimum(counts, 0xFFFF).astype(np.uint16), kind="stable")
             call(lib.eq_shard_add, self.c, words, ids, offsets, counts, order, self._numbers[lang], cuts)
 
@@ -123,7 +123,7 @@ class Shard:
         return {"symbols": lib.eq_shard_symbols(self.c), "bytes": lib.eq_shard_memory(self.c)}
 
     def sequences(self, part: int, parts: int) -> pa.Table:
-        """One part of the SEQUENCES, once merging is over. A sequence's part does not depend on its shard."""
+        """Returns one of `parts` parts of the SEQUENCES, once merging is over. A sequence's symbols decide its part."""
         table, sums = self._final
         return table.filter(sums % parts == part)
 

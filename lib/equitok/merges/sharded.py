@@ -29,7 +29,7 @@ class ShardedEngine:
     """The `Engine` whose shards run elsewhere, and connect to a listener."""
 
     def __init__(self, listener: Listener, count: int, is_working: Callable[[], bool]) -> None:
-        """`is_working` says whether the shards' job is getting on, and raises if it has failed for good."""
+        """`is_working` says whether the shards' job is making progress, and raises if it has failed for good."""
         self._listener, self._count, self._is_working = listener, count, is_working
         self._links: list[Link] = []
         self._rounds = self._traffic = 0
@@ -51,7 +51,7 @@ class ShardedEngine:
         return {"engine": "sharded", "shards": shards, "rounds": self._rounds, "traffic_bytes": self._traffic}
 
     def close(self) -> None:
-        """Lets the shards' tasks end well."""
+        """Tells the shards to stop, so that their tasks end without an error."""
         for link in self._links:
             with suppress(OSError):
                 link.send(Kind.STOP)

@@ -12,7 +12,8 @@ from equitok.merges.engine import Engine
 from equitok.trainers.protocol import Job
 from equitok.trainers.text import WordTable
 
-# For each byte of distinct text: the text, a cell, and up to three positions. Phrases start as words, so need less.
+# Memory for each byte of distinct text: the text itself, its symbol, and up to three entries in the index of pairs.
+# Phrases need less, because they start from the tokens of words and not from bytes.
 _BYTES_PER_BYTE, _BYTES_PER_PHRASE_BYTE = 16, 7
 _BYTES_PER_ROW = 24
 
@@ -44,6 +45,6 @@ def open_engine(job: Job, table: WordTable, initial: InitialVocabulary) -> Abstr
 
 
 def _handed_over(batches: list[Any]) -> Iterator[Any]:
-    """Lets go of each batch as soon as the shard has it."""
+    """Yields the batches and empties the list, so that each is freed as soon as the shard has copied it."""
     while batches:
         yield batches.pop()

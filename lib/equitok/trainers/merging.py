@@ -96,7 +96,7 @@ def write_merges(folder: Path, learned: Vocabulary) -> None:
 
 
 class _Checkpointer:
-    """Follows a picker: saves its steps now and then, and logs them if asked to."""
+    """Watches a picker: saves its steps now and then, and logs them if asked to."""
 
     def __init__(self, job: Job, plan: MergePass) -> None:
         self._settings = job.settings
@@ -114,7 +114,7 @@ class _Checkpointer:
 
     def save(self, picker: Picker) -> None:
         steps = picker.steps()
-        if picker.sound and len(steps) >= len(self.steps):  # one that is still replaying knows less than the file
+        if picker.sound and len(steps) >= len(self.steps):  # a picker that is still replaying has fewer
             self.steps, self.done = steps, picker.done
             checkpoint.save(self._path, steps, done=picker.done)
         self._saved_at = time.monotonic()
@@ -135,7 +135,7 @@ def _saving(checkpointer: _Checkpointer, picker: Picker) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        with suppress(OSError, MemoryError):  # what stopped the merges matters more
+        with suppress(OSError, MemoryError):  # report the first error, not a failure to save
             checkpointer.save(picker)
         raise
     checkpointer.save(picker)

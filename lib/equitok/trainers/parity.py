@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from statistics import median
+from statistics import median_low
 
 import pyarrow as pa
 
@@ -21,11 +21,11 @@ LEAST_GAIN = 0.3
 """A language that cannot catch up gets no more tokens once each saves it less than this part of what others save."""
 
 _MOST_ALLOWANCE = 2**32 - 1
-# Guidance holds the other languages back, and BPE cannot take tokens from one that has run ahead.
+# A language without morpheme boundaries gets cheap faster than the guided ones, so its counts weigh less.
 _UNGUIDED_WEIGHT = Fraction(3, 5)
 # With a token for every other distinct word, what is left to merge occurs about once.
 _WORDS_PER_TOKEN = 2
-_BEHIND, _AHEAD = 1.05, 1.15
+_BEHIND = 1.05
 
 
 @dataclass(frozen=True)
@@ -42,32 +42,20 @@ class ParityPlan:
     """For each language that is not measured, the part of the learned tokens that it chooses for itself."""
 
     def warn_of_unequal_costs(self, dev_tokens: Mapping[str, int], stalled: Collection[str]) -> None:
-        """Warns of each language whose dev text ends far from the others' median cost.
+        """Warns of each language whose dev text costs over 5% more than the median.
 
         `stalled` names the languages that more tokens no longer helped.
         """
-        if len(dev_tokens) < 2:
-            return
         costs = {lang: count / self.allowances[lang] for lang, count in dev_tokens.items()}
-        behind = set()
-        for lang, cost in costs.items():
-            usual = median(other for name, other in costs.items() if name != lang)
-            if usual and cost > _BEHIND * usual:
-                behind.add(lang)
-                cause = (
-                    "More tokens no longer help it: it needs more text, on more subjects."
-                    if lang in stalled
-                    else "It needs more text, or a larger --vocab-size."
-                )
-                excess = 100 * (cost / usual - 1)
-                log.warning("%s ends %.0f%% behind the other languages on the dev text. %s", lang, excess, cause)
-        usual = median(cost for lang, cost in costs.items() if lang not in behind)
-        if ahead := [lang for lang, cost in costs.items() if cost * _AHEAD < usual]:
-            log.warning(
-                "The dev text of %s ends up to %.0f%% cheaper than the others, from tokens learned before turns began. "
-                "Lower parity_start to begin sooner.",
-                *(", ".join(ahead), 100 * (1 - min(costs.values()) / usual)),
+        usual = median_low(costs.values()) if costs else 0
+        for lang in [lang for lang, cost in costs.items() if cost > _BEHIND * usual > 0]:
+            cause = (
+                "More tokens no longer help it: it needs more text, on more subjects."
+                if lang in stalled
+                else "It needs more text, or a larger --vocab-size."
             )
+            excess = 100 * (costs[lang] / usual - 1)
+            log.warning("%s ends %.0f%% behind the other languages on the dev text. %s", lang, excess, cause)
 
 
 def check_parity(settings: Settings, languages: Sequence[str]) -> None:

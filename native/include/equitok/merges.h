@@ -42,16 +42,16 @@ size_t eq_shard_memory(const eq_shard *shard);
 
 typedef struct {
     size_t tokens;         /* stop at this many new tokens */
-    int64_t min_frequency; /* or when no pair scores this much */
+    int64_t min_frequency; /* stop sooner if no pair scores this much */
     int64_t unit;          /* the weight that counts as one occurrence, wherever languages are summed */
-    int64_t min_uses;      /* a new token that stands in the sequences less often does not count */
-    size_t guided;         /* boundaries matter until there are this many new tokens */
-    uint32_t penalty;      /* what an occurrence across a boundary takes from a score, in sixteenths */
-    bool blocking;         /* while guided, leave occurrences across a boundary unmerged */
-    size_t summed;         /* under parity, this many merges come first and use the sum over languages */
-    size_t window;         /* of this many latest merges, */
-    size_t window_limit;   /* a language that chose more than this many has to wait */
-    double least_gain;     /* a language that cannot catch up stalls below this part of the others' dev gain a merge */
+    int64_t min_uses;      /* a new token that occurs less often in the sequences does not count towards `tokens` */
+    size_t guided;         /* until there are this many new tokens, an occurrence across a boundary scores -1 */
+    bool blocking;         /* while guided, such an occurrence scores 0 instead, and is left unmerged */
+    size_t summed;         /* under parity, this many merges use the sum over languages before turns begin */
+    size_t window;         /* turns are limited over this many of the latest merges */
+    size_t window_limit;   /* a language that chose more than this many of them has to wait */
+    double least_gain;     /* a language that cannot catch up stalls if its merges save less than this part of the dev
+                              tokens that the others' merges save */
     size_t max_bytes, max_depth;
     bool whole_characters; /* a token is whole characters, or a part of a single one */
     bool longest_match;    /* a token is whole characters or the start of one, and leaves a space to the next word */
@@ -70,7 +70,7 @@ typedef struct {
 
 typedef struct eq_picker eq_picker;
 
-/* No new token is spelled like one in `reserved`. For parity, `dev` is a shard that the picker borrows for good, and
+/* No new token is spelled like one in `reserved`. For parity, `dev` is a shard that must outlive the picker, and
  * the language with the most tokens there for each unit of its `allowance` chooses. Otherwise both are NULL. */
 eq_status eq_picker_new(const eq_policy *policy, const eq_strings *tokens, const eq_strings *reserved, eq_shard *dev,
                         const uint32_t *allowance, eq_picker **picker, eq_error *error);
