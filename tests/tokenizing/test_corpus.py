@@ -63,6 +63,14 @@ def test_a_table_under_a_rewriter_decodes_to_its_documents(tmp_path, form):
 @forms
 def test_a_failed_job_commits_nothing_and_resumes(tmp_path, monkeypatch, run, inputs, expected, encoded, form):
     out, encode = tmp_path / "out", corpus.encode_split
+    if form == "megatron":  # a Delta table resumes by split too
+        inputs["en"] = tmp_path / "table"
+        for part in range(3):
+            rows = pa.table({"text": DOCUMENTS["en"][part::3]})
+            write_deltalake(
+                inputs["en"], rows.append_column("part", [[part] * len(rows)]), partition_by="part", mode="append"
+            )
+        expected["en"] = [ids for part in range(3) for ids in expected["en"][part::3]]
 
     def failing(job, mark, item, folder):
         if item[0].name == "001-00002":
@@ -76,6 +84,7 @@ def test_a_failed_job_commits_nothing_and_resumes(tmp_path, monkeypatch, run, in
     finished = len(encoded)
     tokenize(run, inputs, out, partitions=3, form=form)
     assert finished and "001-00002" in encoded[finished:] and len(set(encoded)) == len(encoded)
+    assert "001-00000" in encoded[:finished]
     assert READERS[form](out) == expected
     before, count = runs.published(out), len(encoded)
     tokenize(run, inputs, out, partitions=3, form=form)

@@ -21,9 +21,6 @@ from equitok.model.definition import Definition
 if TYPE_CHECKING:
     from jinja2 import Template
 
-ROLES = ("system", "user", "assistant", "tool")
-"""The role names that the built-in template writes."""
-
 _LITERAL, _ANSWER_START, _ANSWER_END = "\ud800", "\ud801", "\ud802"
 _MARKS = re.compile("[\ud800-\ud802]")
 # transformers' own tag. It encloses the assistant's part, and prints nothing.
