@@ -185,7 +185,7 @@ def test_the_language_may_be_a_column_too(saved):
 def test_an_ambiguous_file_stops_a_run_even_if_it_is_not_the_largest(saved, tmp_path):
     saved("Plain prose.\n" * 90, "large.txt")
     saved(AMBIGUOUS[0], "small.txt")
-    with pytest.raises(equitok.EquitokError, match=r"small\.txt has 2 columns and no header"):
+    with pytest.raises(equitok.EquitokError, match=r"small\.txt has no header"):
         equitok.train({"en": tmp_path}, "plain", num_merges=1)
 
 

@@ -39,7 +39,7 @@ def read_file(stream: IO[bytes], file: str, request: Request, part: range | None
     Parts that together cover the file give each record once, in order. A part has the lines that start in it, or its
     share of the row groups. If the file cannot be divided, the part that starts at byte 0 has all of it.
     """
-    if part is not None and part.start and file.lower().endswith(".parquet") and _ends_as_parquet(stream):
+    if part is not None and part.start and file.lower().endswith(".parquet"):  # saves a request for the first bytes
         yield from noting_blanks(tables.read_parquet(stream, request, file, part), file, request)
         return
     text = Text(stream, request.settings.encoding_of(request.lang))
@@ -93,14 +93,6 @@ def least_split(stream: IO[bytes], file: str, request: Request) -> int:
     if table == "parquet" and not text.is_compressed:
         return size // max(1, tables.row_groups(stream, file))
     return 0 if not table and text.is_plain_utf8 and detect(text, file, request).is_splittable else size
-
-
-def _ends_as_parquet(stream: IO[bytes]) -> bool:
-    """Looking at the footer, which is needed anyway, saves a request for the start of the file."""
-    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 4))
-    found = stream.read(4) == b"PAR1"
-    stream.seek(0)
-    return found
 
 
 def _with_notes(

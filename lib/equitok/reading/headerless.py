@@ -59,24 +59,23 @@ def recognise(head: str, lines: list[str], named: str | None, file: str, request
         return Numbered(note=note)
     if request.takes_counts and named != "csv" and (counts := _count_lines(lines, named, file)):
         return counts
-    for delimiter in "\t,;|":
+    for delimiter in ",;|" if request.takes_counts else "":
         rows, table = _cells(head, lines, delimiter, request)
-        if not table.header[1:] or 2 * sum(bool(row[0].strip()) for row in rows) <= max(len(lines), 2):
-            continue
-        columns = list(map(list, zip(*rows, strict=True)))
-        if request.takes_counts and len(columns) == 2 and len(rows) == len(lines):
-            note = f"info: {file} is read as word counts. If it is prose, use --set format=text."
-            if all(count.isdecimal() for count in columns[1]) and (named == "counts" or _are_counts(*columns)):
+        if len(table.header) == 2 and len(rows) == len(lines) > 1:
+            words, numbers = map(list, zip(*rows, strict=True))
+            if all(map(str.isdecimal, numbers)) and (named == "counts" or _are_counts(words, numbers)):
+                note = f"info: {file} is read as word counts. If it is prose, use --set format=text."
                 return replace(table, fields=Fields("1", count="2"), note=note)
-        if delimiter == "\t" and named is None:
-            # Tokenizing cannot use counts, and whole lines lose nothing.
-            if request.takes_counts and any(2 * sum(map(_is_number, cells)) > len(cells) for cells in columns):
-                raise _ambiguous(file, f"has {len(columns)} columns and no header")
-            return Layout(
-                note=f"warning: {file} has {len(columns)} columns, and each whole line is read as a document. To take "
-                "one column, use --set text_field=N. If whole lines are right, --set format=text says so."
-            )
-    return None
+    rows = [line.split("\t") for line in lines if re.match(r" *\S[^\t]*\t", line)]
+    if named or 2 * len(rows) <= max(len(lines), 2):
+        return None
+    # Tokenizing cannot use counts, and whole lines lose nothing.
+    if request.takes_counts and 2 * sum(any(map(_NUMBER.fullmatch, row)) for row in rows) > len(rows):
+        raise _ambiguous(file, "has no header, and a column of numbers")
+    return Layout(
+        note=f"warning: {file} has columns, and each whole line is read as a document. To take one column, use "
+        "--set text_field=N. If whole lines are right, --set format=text says so."
+    )
 
 
 def _ambiguous(file: str, finding: str) -> EquitokError:
@@ -84,10 +83,6 @@ def _ambiguous(file: str, finding: str) -> EquitokError:
         f"{file} {finding}. Use --set text_field=N to read column N as documents, --set format=counts to read word "
         "counts, or --set format=text to read whole lines."
     )
-
-
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
 
 
 def _rise_by_one(cells: list[str]) -> bool:
@@ -100,7 +95,7 @@ def _are_counts(words: list[str], counts: list[str]) -> bool:
     return (
         sum(bool(_SENTENCE.search(word)) for word in words) <= max(len(words) // 20, len(words) > 4)
         and 20 * len(set(words)) >= 19 * len(words)
-        and 2 * sum(map(_is_number, words)) <= len(words)
+        and 2 * len(list(filter(_NUMBER.fullmatch, words))) <= len(words)
         and min(numbers) > 0
         and not (len(numbers) > 2 and _rise_by_one(counts))
         and not all(1000 < number < 2100 for number in numbers)

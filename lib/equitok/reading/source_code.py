@@ -8,12 +8,12 @@ from equitok.reading.records import Request
 
 # Model-written lists of file extensions and names.
 _SOURCE = re.compile(
-    r".*\.(py[ix]?|[ch](pp|xx|\+\+)?|cc|hh|cuh|java|kts?|scala|groovy|gradle|go|rs|swift|mm?|dart|zig|[cm]?js|[jt]sx"
+    r".*\.(py[ix]?|[ch](pp|xx|\+\+)?|hh|cuh|java|kts?|scala|groovy|gradle|go|swift|m|dart|zig|[cm]?js|[jt]sx"
     r"|vue|svelte|rb|php|pm|r|hs|clj|exs?|erl|lisp|scm|f90|vb|bash|zsh|ps1|sql|proto|tf|cmake|html?|s?css|tex|ya?ml"
     r"|toml|ini)|makefile|dockerfile|cmakelists\.txt"
 )
 # Parallel corpora use language codes as extensions, so train.cs is more often Czech than C#.
-_SOURCE_OR_LANGUAGE = re.compile(r".*\.(cs|pl|ml|sh|ts|el|mk|cu|lua|asm|jl|sol|nim|pas|bat)")
+_SOURCE_OR_LANGUAGE = re.compile(r".*\.(cs|rs|mm|pl|cc|ml|sh|ts|el|mk|cu|lua|asm|jl|sol|nim|pas|bat)")
 _LINE_OF_CODE = re.compile(r"^(\t|  |#|//|--|import |local |export )|[;{}]\s*$|\w=\S|\w\(.*\)\s*$")
 
 
