@@ -17,7 +17,7 @@ from clusters.stores import Store
 
 _RECIPE = ["--recipe=sarf", "--vocab-size=700", "--set=codes=40"]
 _LANGUAGES = ("ar", "en")
-_LOSE_AFTER = "lexicon: started"
+_LOSE_AFTER = "read: started"
 
 
 @dataclass(frozen=True)
