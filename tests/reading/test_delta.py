@@ -104,3 +104,17 @@ def test_a_column_that_was_added_later_is_null_in_older_files(tmp_path):
     write_deltalake(tmp_path, pa.table({"id": [1]}))
     write_deltalake(tmp_path, pa.table({"id": [2], "text": ["new"]}), mode="append", schema_mode="merge")
     assert {record["text"] or record["reason"] for record in records(tmp_path)} == {"new\n", "'text' is null"}
+
+
+def test_a_table_with_no_rows_has_no_records(tmp_path):
+    DeltaTable.create(tmp_path, pa.schema({"lang": pa.string(), "text": pa.string()}), partition_by="lang")
+    assert records(tmp_path, None) == []
+
+
+def test_a_damaged_file_of_a_table_is_named(tmp_path):
+    write_deltalake(tmp_path, pa.table({"text": ["a"]}))
+    (file,) = tmp_path.glob("*.parquet")
+    for content in (file.read_bytes()[:-20], b"PA"):
+        file.write_bytes(content)
+        with pytest.raises(EquitokError, match=f"{file.name} is damaged"):
+            records(tmp_path)

@@ -95,13 +95,11 @@ class Source:
         tell(() if self.quiet else self.notes)
 
     @cached_property
-    def least_split(self) -> int:
-        """The smallest piece worth planning, judged by the largest file: 0 for lines, or a mean row group."""
+    def _least_splits(self) -> dict[str, int]:
+        """For the largest file's extension, the smallest piece that it divides into: 0 for lines, or a row group."""
         largest = max(self.listed, key=lambda file: file.size)
-        if not self.shows_all:
-            return largest.size
         with open_binary(largest.path, largest.size) as stream:
-            return least_split(stream, largest.path, self.request)
+            return {Path(largest.name).suffix: least_split(stream, largest.path, self.request)}
 
     def divide(self, file: File, target: int) -> list[File]:
         """Cuts what is read of a file into equal ranges of at most `target` bytes, where its format allows.
@@ -109,9 +107,11 @@ class Source:
         The file is not opened. If it turns out that it cannot be divided, the range that starts at 0 reads all of it.
         """
         whole = range(file.size) if file.part is None else file.part
-        if len(whole) <= target or not (file.rows or may_split(file.path, self.request)):
+        if len(whole) <= target or not (file.rows or may_split(file.path, self.request)) or not self.shows_all:
             return [file]
-        count = min(-(-len(whole) // target), len(whole) // max(1, self.least_split))
+        least = self._least_splits.get(Path(file.name).suffix, 0)
+        # Row groups are compressed, so they hold more text than lines of the same size.
+        count = min(-(-len(whole) // target) * (2 if least else 1), len(whole) // max(1, least))
         parts = [whole[len(whole) * number // count : len(whole) * (number + 1) // count] for number in range(count)]
         return [replace(file, part=part) for part in parts] if count > 1 else [file]
 

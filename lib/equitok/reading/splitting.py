@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import IO, Protocol, cast
 
 import pyarrow as pa
@@ -23,6 +24,7 @@ from equitok.reading.records import Request
 from equitok.reading.sources import Source
 from equitok.settings import Settings
 from equitok.settings.reading import ReadingSettings
+from equitok.storage.drivers import Driver
 from equitok.storage.files import TRANSFERS
 from equitok.storage.locations import Location, Uri, as_location, portable
 from equitok.storage.streams import naming_failures, open_binary
@@ -147,13 +149,21 @@ def splits(sources: Sequence[Source], settings: Settings) -> list[Split]:
     total = sum(source.size for source in sources)
     target = min(SPLIT_BYTES, total // settings.partitions + 1) if settings.partitions else SPLIT_BYTES
     found: list[Split] = []
+    drivers: dict[tuple[str, str], Driver | None] = {}
     for source in sources:
         request = task_request(source)
-        # Row groups are compressed, so they hold more text than lines of the same size.
-        most = target // 2 + 1 if any(f.size_read > target for f in source.files) and source.least_split else target
-        parts = (part for file in source.files for part in source.divide(file, most))
-        found += _bundled([FileSplit(request, part, portable(as_location(part.path))) for part in parts], target)
+        parts = (part for file in source.files for part in source.divide(file, target))
+        found += _bundled([FileSplit(request, part, _locate(part.path, drivers)) for part in parts], target)
     return found
+
+
+def _locate(path: str, drivers: dict[tuple[str, str], Driver | None]) -> Location:
+    """Returns a `portable` location. The files of one store share the driver that `drivers` keeps for it."""
+    if isinstance(location := as_location(path), Path):
+        return location
+    if (store := (location.scheme, location.authority)) not in drivers:
+        drivers[store] = cast(Uri, portable(location)).access
+    return replace(location, access=drivers[store])
 
 
 def task_request(source: Source) -> Request:

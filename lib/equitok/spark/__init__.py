@@ -1,4 +1,9 @@
-"""Runs stages on Spark. Nothing outside this package imports pyspark."""
+"""Runs stages on Spark. Nothing outside this package imports pyspark.
+
+A *task* is a function from Arrow batches to Arrow batches. A *feed* is a DataFrame with the task that turns its rows
+into batches. Usually each row only tells a worker which splits to open. A *step* is a function that writes files into a
+folder and returns JSON. To *fork* a dataset is to run one task over it, and store each kind of batch that it gives.
+"""
 
 from __future__ import annotations
 

@@ -76,9 +76,9 @@ class SparkBackend:
         self._fetched: dict[Source, list[Feed]] = {}
 
     def plan(self, source: Source) -> list[Split] | None:
-        return reading.splits([source], self.settings) if self._opens(source) else None
+        return reading.splits([source], self.settings) if self._executors_open(source) else None
 
-    def _opens(self, source: Source) -> bool:
+    def _executors_open(self, source: Source) -> bool:
         """Whether executors open the source's files themselves."""
         source.open()
         if source.frame is not None or (source.spooled and not capacity.is_on_this_machine(self.session)):
@@ -86,34 +86,28 @@ class SparkBackend:
         return all(self.reaches(as_location(file.path)) for file in source.files[:1])
 
     def read(self, sources: Sequence[Source]) -> SparkDataset:
-        wanted, direct = self.settings.partitions, [source for source in sources if self._opens(source)]
-        splits, total = reading.splits(direct, self.settings), sum(source.size for source in sources)
-        long = [] if wanted else [split for split in splits if self._spread_over(split.size, total)]
-        rest = [split for split in splits if split not in long]
-        parts = [self._records(self._split_tasks(long, len(long)), total)] if long else []
-        if rest:
-            dataset = self._dataset(self._split_tasks(rest, wanted or 0), RECORDS)
-            parts.append(dataset.spread(wanted) if wanted and len(rest) < wanted else dataset)
-        parts += [
-            self._records(feed, total) for source in sources if source not in direct for feed in self._fetch(source)
-        ]
-        return reduce(SparkDataset.union, parts or [self.scatter(RECORDS.empty_table())])
+        """Input that one task would be left alone with for long, such as one large .gz, is spread by a shuffle."""
+        wanted, direct = self.settings.partitions, [source for source in sources if self._executors_open(source)]
+        cores = capacity.ASSUMED_CORES if capacity.running_slots(self.session) == 0 else capacity.cores(self.session)
+        most = max(SPLIT_BYTES, _SHUFFLE_PASSES * sum(source.size for source in sources) // cores)
+        splits = reading.splits(direct, self.settings)
+        feeds = [feed for source in sources if source not in direct for feed in self._fetch(source)]
+        if long := [split for split in splits if split.size > most]:
+            feeds.append(self._split_tasks(long, len(long)))
+        datasets = [self._records(feed, wanted or (cores if feed.longest > most else 0)) for feed in feeds]
+        if rest := [split for split in splits if split.size <= most]:
+            is_too_few = wanted is not None and len(rest) < wanted
+            datasets.append(self._records(self._split_tasks(rest, wanted or 0), wanted if is_too_few else 0))
+        return reduce(SparkDataset.union, datasets or [self.scatter(RECORDS.empty_table())])
 
     def _split_tasks(self, splits: list[Split], tasks: int) -> Feed:
         sizes = [split.size for split in splits]
         return replace(reading_tasks(self.session, splits, sizes, methodcaller("read"), tasks), longest=max(sizes))
 
-    def _records(self, feed: Feed, total: int) -> SparkDataset:
-        partitions = self.settings.partitions or self._spread_over(feed.longest, total)
-        return self._dataset(feed, RECORDS).spread(partitions) if partitions else self._dataset(feed, RECORDS)
-
-    def _spread_over(self, longest: int, total: int) -> int:
-        """Returns over how many partitions to shuffle bytes that one task must read, or 0 if that would not pay."""
-        if longest <= SPLIT_BYTES:
-            return 0
-        has_no_executor = capacity.running_slots(self.session) == 0
-        count = capacity.ASSUMED_CORES if has_no_executor else capacity.cores(self.session)
-        return count if longest > _SHUFFLE_PASSES * total // count else 0
+    def _records(self, feed: Feed, partitions: int | None = None) -> SparkDataset:
+        """Returns a feed of RECORDS as a dataset, shuffled into that many `partitions` if any are given."""
+        dataset = self._dataset(feed, RECORDS)
+        return dataset.spread(partitions) if partitions else dataset
 
     def _fetch(self, source: Source) -> list[Feed]:
         """Returns the RECORDS of a source whose files, if it has any, executors cannot open."""
@@ -121,20 +115,20 @@ class SparkBackend:
             return [fetching.frame_feed(source)]
         if source not in self._fetched:
             feeds, others = ([], list(source.files)) if source.spooled else fetching.file_feeds(self.session, source)
-            self._fetched[source] = [*feeds, self._sent(source, others)] if others else feeds
+            self._fetched[source] = [*feeds, self._through_driver(source, others)] if others else feeds
         return self._fetched[source]
 
-    def _sent(self, source: Source, files: list[File]) -> Feed:
+    def _through_driver(self, source: Source, files: list[File]) -> Feed:
         """Has the driver read files that neither executors nor Spark's readers can, and pass their RECORDS on."""
-        largest = max(files, key=lambda file: file.size_read)
-        if not source.shows_all or (source.shared is None and not source.spooled and largest.size_read >= 2**31):
+        largest, size = max(files, key=lambda file: file.size_read), sum(file.size_read for file in files)
+        if not source.shows_all or (source.shared is None and not source.spooled and size >= 2**31):
             raise EquitokError(
                 f"Only Spark reaches {largest.path}, and its readers cannot fetch that file. "
                 "Convert it to Parquet or UTF-8 JSONL, or give the driver and the executors access of their own."
             )
         splits = reading.splits([replace(source, files=tuple(files))], self.settings)
         batches = (batch for split in splits for batch in split.read())
-        if source.shared is None or sum(split.size for split in splits) < INLINE_BYTES:
+        if source.shared is None or size < INLINE_BYTES:
             return as_feed(self.session, pa.Table.from_batches(batches, RECORDS))
         (written,) = write_parts([Output(RECORDS, "part-")], batches, source.shared)
         parts = [DataFile(portable(source.shared / name), size) for name, size, _ in written]
@@ -166,7 +160,7 @@ class SparkBackend:
     def run_on_partitions(
         self, work: Callable[[int, Batches, Location], Any], source: Source, folder: Location
     ) -> list[Any]:
-        dataset = reduce(SparkDataset.union, (self._dataset(feed, RECORDS) for feed in self._fetch(source)))
+        dataset = reduce(SparkDataset.union, (self._records(feed) for feed in self._fetch(source)))
         results = dict(dataset.write(partial(_partition_steps, work), folder))
         return [results[partition] for partition in sorted(results)]
 
@@ -177,13 +171,18 @@ class SparkBackend:
         schemas: Sequence[pa.Schema],
         tables: Sequence[str | None],
     ) -> list[Dataset]:
-        """`Dataset.fork` of the dataset whose `write` is given. Each output is written where it is to stay."""
+        """Carries out `Dataset.fork`. `write` runs steps on the partitions of the dataset that is forked.
+
+        An output that replaces a table is written straight into that table's folder, and the others into FORKS.
+        """
         folder, start = self._folder.target / DELTA_TABLES, f"part-{secrets.token_hex(4)}-"
         outputs = [Output(schema, f"{name or PRIVATE}/{start}") for schema, name in zip(schemas, tables, strict=True)]
         results, datasets = write(partial(_fork_steps, task, outputs), folder), []
         for position, (schema, name) in enumerate(zip(schemas, tables, strict=True)):
             files = [file for result in results for file in result[position]]
-            datasets.append(self._of_parts([DataFile(portable(folder / file[0]), file[1]) for file in files], schema))
+            datasets.append(
+                self._dataset_of_files([DataFile(portable(folder / file[0]), file[1]) for file in files], schema)
+            )
             if name is not None:
                 self._commit(name, schema, [(Path(file).name, size, rows) for file, size, rows in files], start)
                 self._tables[name] = datasets[-1]
@@ -206,7 +205,8 @@ class SparkBackend:
         feed = fetching.whole_files(self.session, sizes_by_name, partial(_parse_part, by_name, schema))
         return replace(feed, frame=feed.frame.repartition(1).sortWithinPartitions("file_path")) if in_order else feed
 
-    def _of_parts(self, parts: list[DataFile], schema: pa.Schema) -> Dataset:
+    def _dataset_of_files(self, parts: list[DataFile], schema: pa.Schema) -> Dataset:
+        """Returns the rows of Parquet files, which the driver reads itself if they are small."""
         most = SMALL_BYTES if capacity.is_on_this_machine(self.session) else SMALL_BYTES // _CLUSTER_SPEEDUP
         if sum(part.size for part in parts) > most:
             return self._dataset(self._parts_feed(parts, schema), schema)
@@ -223,7 +223,7 @@ class SparkBackend:
         if name not in self._tables:
             table = snapshot(portable(self._folder.target / DELTA_TABLES / name))
             schema = pa.schema((field.name, _COLUMNS.get(field.name, field.type)) for field in table.schema)
-            self._tables[name] = self._of_parts(list(table.files.values()), schema)
+            self._tables[name] = self._dataset_of_files(list(table.files.values()), schema)
         return self._tables[name]
 
     def exists(self, name: str) -> bool:

@@ -100,9 +100,9 @@ def _write_in_place(dataset: Dataset, steps: Steps, folder: Location) -> list[An
 
 
 class DriverBackend(LocalBackend):
-    """Holds stored rows that are so few that the driver finishes with them before a Spark job would have started.
+    """Works on tables that are so small that the driver finishes with them before a Spark job would have started.
 
-    Their forks still become Delta tables, and their shards still go to executors.
+    What it saves still goes into the run's Delta tables, and the sharded merge engine still runs on the executors.
     """
 
     def __init__(self, spark: SparkBackend) -> None:

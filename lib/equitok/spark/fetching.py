@@ -36,6 +36,7 @@ from equitok.spark.listing import binary_files, literal
 from equitok.spark.scheduling import task_count
 from equitok.storage.files import TRANSFERS
 from equitok.storage.locations import Uri, as_location, spark_name
+from equitok.storage.parquet import open_parquet
 from equitok.storage.streams import HEAD_BYTES, Text, open_binary
 from equitok.text.batches import Batches
 
@@ -150,9 +151,7 @@ def _line_layout(text: Text, request: Request, file: File) -> Layout | None:
 
 def _parquet_columns(stream: IO[bytes], request: Request, file: File) -> _Columns | None:
     """Spark is told of the needed fields only, since it refuses some types that others may have."""
-    import pyarrow.parquet as pq
-
-    schema = pq.read_schema(stream)
+    schema = open_parquet(stream).schema_arrow
     if file.rows is None:
         names = column_names(schema)
         fields = find_fields(names, request, file.path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 import zlib
@@ -20,9 +21,9 @@ from equitok.core.errors import EquitokError
 from equitok.storage.deltalog import reading_log
 from equitok.storage.files import remove_files, sizes_below
 from equitok.storage.locations import Location, as_location
+from equitok.storage.parquet import batches_in, open_parquet
 from equitok.storage.streams import open_binary
 
-_BATCH_BYTES = 2 << 20
 DATA_FILE = re.compile(r"(\w\w/)?\.*(part-.*\.parquet|deletion_vector_.*\.bin)(\.\w+\.partial)?(\.crc)?")
 """What Equitok or Spark writes into a table's folder. Under column mapping, Spark uses folders of two characters."""
 
@@ -65,22 +66,11 @@ class LiveRows:
     def read(
         self, stream: IO[bytes], names: Sequence[str], part: range | None = None
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Yields batches of the live rows, each with the number in the file at which it starts.
-
-        The row groups are spread evenly over the bytes of the file, and a `part` of those bytes gets the groups in it.
-        """
-        import pyarrow.parquet as pq
-
-        size, parquet, row = stream.seek(0, 2), pq.ParquetFile(stream, buffer_size=_BATCH_BYTES, pre_buffer=False), 0
+        """Yields batches of the live rows in a `part` of the file's bytes, each with its first row's number."""
+        size, parquet = stream.seek(0, io.SEEK_END), open_parquet(stream)
         stored = [name for name in self.stored_names(names) if name in parquet.schema_arrow.names]
-        for number in range(parquet.num_row_groups):
-            group, start = parquet.metadata.row_group(number), row
-            row += group.num_rows
-            if part is None or size * (2 * number + 1) // (2 * parquet.num_row_groups) in part:
-                count = int(np.clip(group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1), 1, 1 << 14))
-                for batch in parquet.iter_batches(count, [number], stored, use_threads=False):
-                    yield start, self.view(batch, names, np.arange(start, start + len(batch)))
-                    start += len(batch)
+        for row, batch in batches_in(parquet, stored, size, part):
+            yield row, self.view(batch, names, np.arange(row, row + len(batch)))
 
 
 def _stored_name(field: dict[str, Any]) -> str:

@@ -17,8 +17,8 @@ HEAD_BYTES = 1 << 16
 
 # xopen does not know LZ4, nor the zstd of pzstd, which starts with a skippable frame. Arrow reads both.
 _ARROW_CODECS = {b"\x04\x22\x4d\x18": "lz4", b"\x50\x2a\x4d\x18": "zstd"}
-# What the decompressors behind xopen raise. They share no base class.
-_DAMAGE = ("EOFError", "IsalError", "LZMAError", "ZstdError", "error")
+# What Arrow and the decompressors behind xopen raise for a damaged file. They share no base class.
+_DAMAGE = ("ArrowInvalid", "EOFError", "IsalError", "LZMAError", "ZstdError", "error")
 
 # Bytes that do not decode become invalid UTF-8, so that only the record that holds them is rejected.
 _KEEP_INVALID = "equitok.keep_invalid"
