@@ -1,4 +1,4 @@
-"""The one door to the C core: passes NumPy and Arrow memory in without copying, and turns statuses into errors."""
+"""Calls the C core. It passes NumPy and Arrow memory without copying, and turns C's statuses into exceptions."""
 
 from __future__ import annotations
 
@@ -37,11 +37,11 @@ NULL = ffi.NULL
 new = ffi.new
 _STRINGS = ffi.typeof("eq_strings *")
 lists: Any = module_from_spec(spec_from_file_location("equitok._lists", _compiled))  # type: ignore[arg-type]
-"""native/lists.c, a second module in the same file."""
+"""The module of native/lists.c, which is compiled into the same shared library."""
 
 
 def pointer(memory: Any, ctype: str = "uint8_t") -> Any:
-    """A C pointer into anything with the buffer protocol. It keeps `memory` alive."""
+    """Returns a C pointer into anything with the buffer protocol. It keeps `memory` alive."""
     return ffi.from_buffer(f"{ctype}[]", memory)
 
 
@@ -51,7 +51,7 @@ def string(text: Any) -> str:
 
 
 def view(data: Any, count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """C memory as an array. The caller keeps the memory alive."""
+    """Returns C memory as an array. The caller must keep the memory alive."""
     return np.frombuffer(ffi.buffer(data, count * np.dtype(dtype).itemsize), dtype)
 
 
@@ -99,7 +99,7 @@ class Buffer:
         return np.frombuffer(ffi.buffer(data, self.c.size), dtype)
 
     def arrow(self, offsets: NDArray[np.int64], *, binary: bool = False) -> pa.Array:
-        """The bytes as a large_string (or large_binary) array, cut at `offsets`."""
+        """Returns the bytes as a large_string (or large_binary) array, cut at `offsets`."""
         import pyarrow as pa
 
         kind = pa.large_binary() if binary else pa.large_string()
@@ -145,7 +145,7 @@ def create(constructor: Any, destructor: Any, *arguments: Any) -> Any:
 
 @contextmanager
 def memory_advice(advice: str) -> Iterator[None]:
-    """Adds the way out, which names a setting, to an allocation that fails inside."""
+    """Turns a failed allocation inside the block into an OutOfMemoryError whose message ends with `advice`."""
     try:
         yield
     except MemoryError as error:

@@ -1,4 +1,4 @@
-"""Spreading a batch of texts over threads. C runs without the GIL, so they use all the cores."""
+"""Spreads a batch of texts over threads. The C core runs without the GIL, so they can use all cores."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Encoded = tuple[Ids, NDArray[np.int64]]
 
 _LEAST_BYTES_PER_THREAD = 1 << 16
 _SHARE_BYTES = 1 << 20
-"""Small enough that threads end together, and that ids are still in the processor's cache when they are joined."""
+"""The size of a thread's share. It is small so that threads end together, and ids are joined while still cached."""
 
 
 @cache
@@ -42,7 +42,7 @@ def usable_cores() -> int:
 
 
 def spread(encode: Callable[[Strings], Encoded], texts: Strings, threads: int | None) -> Encoded:
-    """Returns `encode(texts)`, worked out in shares of about equal size. Raises EquitokError for under 1 thread."""
+    """Returns `encode(texts)`, computed in shares of about equal size. Raises EquitokError if `threads` < 1."""
     if threads is not None and threads < 1:
         raise EquitokError(f"threads is {threads}. Give at least 1, or None for all cores.")
     first, last = texts.offsets[0], texts.offsets[-1]

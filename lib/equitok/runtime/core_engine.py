@@ -1,4 +1,4 @@
-"""A model run by the C core, with the steps that Python arranges around it."""
+"""Runs a model in the C core, after the steps that only Python can do, such as finding added tokens."""
 
 from __future__ import annotations
 
@@ -36,9 +36,9 @@ class CoreEngine:
         self._steps = [Steps.of(outline, rewrites=rewrites, allow_special=allow) for allow in (False, True)]
         self._encoder = Encoder(trie, self._keep, self._scheme.normalizer if self._steps[0].core_normalizes else None)
         self._direct = [not (steps or self._scheme.split.chain) for steps in self._steps]
-        """Whether C takes any text as it is."""
+        """Indexed by `allow_special`: whether text can go straight to C, with no step in Python first."""
         self.shortcuts = [self._encoder.encode_sentence if direct else None for direct in self._direct]
-        # As in their makers' libraries, a byte-level model's prefix stays when it decodes.
+        # Decoding removes the space that encoding put first, except in a byte-level model, as in `tokenizers`.
         self._strips = self._scheme.spacing.prefix != "never" and not outline.byte_level
 
     def expect(self, size: int) -> None:
@@ -106,7 +106,7 @@ class CoreEngine:
     def encode_with_matches(self, data: Any, truth: TruthSet, allow_special: bool) -> tuple[Ids, NDArray[np.int64]]:
         if self._direct[allow_special]:
             return self._encoder.encode_fused(data, truth.automaton)
-        return self.encode(data, allow_special), truth.find_to_numpy(data)  # C would not see the text of the matches
+        return self.encode(data, allow_special), truth.find_to_numpy(data)  # C only sees the prepared text
 
     def sink(self, ids: list[int], allow_special: bool) -> Sink:
         return stream_steps.chain(self._trie, self._encoder, self._steps[allow_special], self._keep, ids)

@@ -1,4 +1,4 @@
-"""The C encoder, shared between threads: each call borrows one from a pool, and all use one word cache."""
+"""Wraps the C encoder for use from many threads. Each call borrows one from a pool, and all share one word cache."""
 
 from __future__ import annotations
 
@@ -20,19 +20,19 @@ Ids = NDArray[np.uint32]
 
 _SHORT = 1 << 16
 _FREQUENT_IDS = tuple(range(1 << 14))
-"""Lists share these objects. A rarer id is quicker to make anew than to fetch from memory."""
+"""Returned lists reuse these int objects. For a rarer id, making a new int is quicker than fetching an old one."""
 
 
 class Encoder:
     """Encodes texts that have no added tokens left in them."""
 
     def __init__(self, trie: TrieFile, keep: Trie | None = None, normalizer: Normalizer | None = None) -> None:
-        """Rewriting leaves the matches of `keep` alone. A `normalizer` takes the place of a rewriter or spacing."""
+        """Text that matches `keep` is not rewritten. Only a model with no rewriter or spacing takes a `normalizer`."""
         self._trie, self._keep, self._normalizer = trie, keep, normalizer and normalizer.c
         self._simd = kernels.simd()
         self._cache = ffi.gc(new("eq_word_cache *"), lib.eq_word_cache_free)
         self._idle: list[Any] = []  # pop and append are atomic
-        self._under_lock = self._take()  # never in the pool: the interpreter's lock lets one thread at a time use it
+        self._under_lock = self._take()  # not in the pool: it is only used with the GIL held, so threads can share it
         address = int(ffi.cast("uintptr_t", self._under_lock))
         self.encode_sentence: Callable[[object], list[int] | None] = partial(lists.encode, address, _FREQUENT_IDS)
         """Returns the ids of a short str or bytes, and None for anything else. It must not outlive this encoder."""
@@ -58,14 +58,14 @@ class Encoder:
             call(lib.eq_encoder_expect, encoder, size)
 
     def encode(self, data: Any, step: int = lib.EQ_FROM_REWRITE) -> Ids:
-        """Returns the ids of one text, from the `eq_step` that it still needs."""
+        """Returns the ids of one text. `step` is the first `eq_step` that the text still needs."""
         ids, text = Buffer(), np.frombuffer(data, np.uint8)
         with self._borrowed() as encoder:
             call(lib.eq_encode, encoder, step, text, len(text), ids)
         return ids.numpy(np.uint32)
 
     def encode_list(self, data: Any, step: int = lib.EQ_FROM_REWRITE) -> list[int]:
-        """Returns a list. For a short text, `encode` costs more than the work itself, so this reuses one buffer."""
+        """Returns the ids as a list. A short text skips `encode`, whose overhead exceeds the work itself."""
         if step == lib.EQ_FROM_REWRITE and (ids := self.encode_sentence(data)) is not None:
             return ids
         if type(data) is bytes and len(data) < _SHORT:
@@ -77,7 +77,7 @@ class Encoder:
         return cast("list[int]", self.encode(data, step).tolist())
 
     def feed(self, stream: Any, data: bytes, last: bool) -> tuple[list[int], int]:
-        """Takes an `eq_stream *` and prepared text. Returns the ids that are settled, and how many bytes they take."""
+        """Takes an `eq_stream *` and prepared text. Returns the ids that no later text can change, and bytes used."""
         ids, consumed = Buffer(), new("size_t *")
         with self._borrowed() as encoder:
             call(lib.eq_encode_feed, encoder, stream, data, len(data), last, ids, consumed)
@@ -95,7 +95,7 @@ class Encoder:
     def encode_each(
         self, texts: Strings, fixed: NDArray[np.int32] | None = None, step: int = lib.EQ_FROM_REWRITE
     ) -> tuple[Ids, NDArray[np.int64]]:
-        """Returns all the ids, and the offsets that cut them into texts. One with an id in `fixed` is that id."""
+        """Returns all ids, and the offsets that divide them by text. If fixed[i] >= 0, text i is just that id."""
         ids, offsets = Buffer(), np.empty_like(texts.offsets)
         with self._borrowed() as encoder:
             call(lib.eq_encode_each, encoder, step, texts, fixed, ids, offsets)

@@ -1,4 +1,4 @@
-"""The truth layer: a list of known morphemes, and the Aho-Corasick automaton that finds them."""
+"""Finds every occurrence of a list of known morphemes, with an Aho-Corasick automaton."""
 
 from __future__ import annotations
 
@@ -34,23 +34,23 @@ class TruthSet:
         return TruthSet, (self.morphemes,)
 
     def find(self, text: str) -> list[Match]:
-        """(start, end, morpheme) for every occurrence, overlapping ones too, in characters, by start and then end."""
+        """Returns (start, end, morpheme) for each occurrence, overlapping ones too, in characters and in order."""
         return self.name(self.find_to_numpy(text))
 
     def find_to_numpy(self, text: str | bytes | Any) -> NDArray[np.int64]:
-        """A row of (start, end, index in `morphemes`) for every occurrence, by end and then start."""
+        """Returns a row of (start, end, index in `morphemes`) for each occurrence, ordered by end and then start."""
         data, matches = as_bytes(text), Buffer()
         check_utf8(data)
         call(lib.eq_automaton_find, self.automaton, data, len(data), matches)
         return matches.numpy(np.int64).reshape(-1, 3)
 
     def name(self, rows: NDArray[np.int64]) -> list[Match]:
-        """Rows of `find_to_numpy` as `find` gives them."""
+        """Converts rows of `find_to_numpy` to the form that `find` returns."""
         by_start = rows[np.argsort(rows[:, 0], kind="stable")].tolist()
         return [(start, end, self.morphemes[index]) for start, end, index in by_start]
 
     def cuts(self, array: pa.Array) -> NDArray[np.uint8]:
-        """For each byte of the strings, 1 if a leftmost-longest match starts or ends before it, inside its string."""
+        """Marks each byte, other than a string's first, before which a leftmost-longest match starts or ends."""
         strings = Strings.of(array)
         base = strings.offsets[0]
         cuts = np.zeros(strings.offsets[-1] - base + 1, np.uint8)

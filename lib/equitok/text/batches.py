@@ -19,11 +19,11 @@ WEIGHTED = DOCUMENTS.append(pa.field("count", pa.int64()))
 """Documents, each standing for `count` copies of itself."""
 
 WORDS = pa.schema([("lang", pa.string()), ("word", pa.large_string()), ("count", pa.int64())])
-"""No real word is empty, so the empty word counts those that were too long to keep."""
+"""Word counts. No real word is empty, so the count of the empty word is that of the words too long to keep."""
 
 
 def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64], too_long: int = 0) -> Batches:
-    """One language's words as WORDS, in batches of a size that Spark takes well."""
+    """Yields one language's words as WORDS, in batches of a size that suits Spark."""
     if too_long:
         yield pa.record_batch([[lang], [""], [too_long]], schema=WORDS)
     for start in range(0, len(words), 1 << 16):

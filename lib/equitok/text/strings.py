@@ -1,4 +1,4 @@
-"""From Python's text and bytes to `Strings`, and from those to Arrow."""
+"""Converts Python's text and bytes to `Strings`, and `Strings` to Arrow arrays."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def utf8(text: str) -> bytes:
 
 
 def as_bytes(text: Any) -> Any:
-    """A str as UTF-8, and anything with the buffer protocol as its bytes, without a copy."""
+    """Returns a str as UTF-8, and the bytes of anything with the buffer protocol without copying them."""
     if isinstance(text, str):
         return utf8(text)
     try:
@@ -36,14 +36,14 @@ def as_bytes(text: Any) -> Any:
 
 
 def pack(items: Sequence[bytes]) -> Strings:
-    """Byte strings laid end to end, as in an Arrow array, without loading pyarrow."""
+    """Lays byte strings end to end, as an Arrow array does, without loading pyarrow."""
     offsets = np.zeros(len(items) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, items), np.int64, len(items)), out=offsets[1:])
     return Strings(b"".join(items), offsets)
 
 
 def single(data: Any) -> Strings:
-    """Anything with the buffer protocol as one string, without a copy."""
+    """Wraps anything with the buffer protocol as one string, without a copy."""
     return Strings(data, np.array([0, memoryview(data).nbytes], np.int64))
 
 

@@ -13,7 +13,7 @@ from equitok.text.strings import pack, utf8
 
 
 class Trie:
-    """A key's value is its index in `keys`."""
+    """A trie of `keys` in C. The value of a key is its index."""
 
     def __init__(self, keys: Sequence[str]) -> None:
         self.keys = tuple(keys)
@@ -27,7 +27,7 @@ class Trie:
         return Trie, (self.keys,)
 
     def find(self, texts: Strings) -> NDArray[np.int64]:
-        """A row of (start, end, value) for each match. Positions are in `texts.data`."""
+        """Returns a row of (start, end, value) for each match. Positions are in `texts.data`."""
         matches = Buffer()
         call(lib.eq_trie_find, self.c, texts, matches)
         return matches.numpy(np.int64).reshape(-1, 3)
@@ -37,5 +37,5 @@ class Trie:
         return bool(lib.eq_trie_occurs(self.c, data, len(data)))
 
     def settled(self, data: bytes) -> int:
-        """How many bytes have the same matches whatever follows them."""
+        """Returns how many leading bytes have matches that no later bytes could change."""
         return int(lib.eq_trie_settled(self.c, pointer(data), len(data)))

@@ -1,4 +1,4 @@
-"""Word counts, from text and from other word counts."""
+"""Counts words in C, from text or from other word counts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from equitok.core.native import Buffer, Strings, call, create, lib
 from equitok.text.splitter import kernels
 from equitok.text.splitter.rule import SplitRule
-from equitok.text.splitter.scan import letters, per_string, ranked_rows
+from equitok.text.splitter.scan import around_letters, per_string, ranked_rows
 from equitok.text.strings import to_arrow
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class WordCounter:
 
     @property
     def pruned(self) -> int:
-        """Occurrences of words that were too long. Draining does not reset it."""
+        """How often a word was left out for being too long. Draining does not reset this."""
         return int(lib.eq_counter_pruned(self._c))
 
     def drain(self, *, keep_table: bool = False) -> tuple[pa.Array, NDArray[np.int64]]:
@@ -63,9 +63,10 @@ class WordCounter:
 
 
 def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa.Array, NDArray[np.int64]]:
-    """A lexicon: the words made of letters and marks, less their leading space or symbol, most frequent first."""
+    """Returns a lexicon and its counts: the words of letters, without a leading space or symbol, commonest first."""
     counter = WordCounter(SplitRule())
-    counter.add_words(letters(words, max_chars), counts)
+    # What comes before a word's letters gets the count 0, so the counter skips it and the letters need no copy.
+    counter.add_words(around_letters(words, max_chars), np.stack([np.zeros(len(words), np.int64), counts], 1).ravel())
     words, sums = counter.drain()
     rows = ranked_rows(words, sums)
     return words.take(rows), sums[rows]

@@ -10,7 +10,7 @@ _NAMES = [string(lib.eq_simd_name(simd)) for simd in range(lib.EQ_SIMD_COUNT)]
 
 
 def available() -> list[str]:
-    """The kernel sets that this processor runs, starting with the scalar one."""
+    """Returns the kernel sets that this processor runs, starting with the scalar one."""
     return [name for simd, name in enumerate(_NAMES) if lib.eq_simd_supported(simd)]
 
 
@@ -20,7 +20,7 @@ def active() -> str:
 
 
 def simd() -> int:
-    """The active set, as the `eq_simd` that C functions take."""
+    """Returns the active set, as the `eq_simd` that C functions take."""
     return _choose(os.environ.get("EQUITOK_SIMD", ""))
 
 

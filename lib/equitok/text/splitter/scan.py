@@ -1,4 +1,4 @@
-"""Passes over an Arrow array of text, in C."""
+"""Measures each string of an Arrow array, or all their characters, in C."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from equitok.core.native import NULL, Strings, call, lib, pointer
 from equitok.text.splitter import kernels
+from equitok.text.strings import to_arrow
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,7 +25,7 @@ SCRIPTS = (
 
 
 def first_invalid(array: pa.Array) -> NDArray[np.int64]:
-    """Per string, the offset of the first byte that is not valid UTF-8, or -1."""
+    """Returns for each string the offset of the first byte that is not valid UTF-8, or -1."""
     strings, offsets = Strings.of(array), np.empty(len(array), np.int64)
     lib.eq_scan_invalid(kernels.simd(), strings.c, pointer(offsets, "int64_t"))
     return offsets
@@ -38,7 +39,7 @@ def count_chars(array: pa.Array) -> NDArray[np.int64]:
 
 
 def content_hash(array: pa.Array, seed: int = 0) -> NDArray[np.uint64]:
-    """Well mixed and the same on every processor, but not cryptographic."""
+    """Returns a hash of each string. It is well mixed and the same on every processor, but not cryptographic."""
     strings, hashes = Strings.of(array), np.empty(len(array), np.uint64)
     lib.eq_scan_hashes(strings.c, seed, pointer(hashes, "uint64_t"))
     return hashes
@@ -68,17 +69,18 @@ def script_counts(array: pa.Array, weights: ArrayLike | None = None) -> dict[str
     return {script: total for script, total in totals.items() if total}
 
 
-def letters(words: pa.Array, max_chars: int) -> pa.Array:
-    """Each word less its leading space or symbol, or "" unless 1 to `max_chars` letters and marks are left."""
-    import pyarrow as pa
-
+def around_letters(words: pa.Array, max_chars: int) -> pa.Array:
+    """Cuts each word into two strings, without copying: what comes before its letters, and what `letters` returns."""
     strings, starts = Strings.of(words), np.empty(len(words), np.int64)
     lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
-    # See each word as two strings, and take the second.
     offsets = np.repeat(strings.offsets, 2)[:-1]
     offsets[1::2] = np.where(starts < 0, strings.offsets[1:], strings.offsets[:-1] + starts)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
-    return pa.Array.from_buffers(pa.large_string(), 2 * len(words), buffers).take(np.arange(1, 2 * len(words), 2))
+    return to_arrow(Strings(strings.data, offsets))
+
+
+def letters(words: pa.Array, max_chars: int) -> pa.Array:
+    """Returns each word without its leading space or symbol, or "" unless the rest is 1 to `max_chars` letters."""
+    return around_letters(words, max_chars).take(np.arange(1, 2 * len(words), 2))
 
 
 def ranked_rows(words: pa.Array, counts: ArrayLike) -> NDArray[np.int64]:
@@ -89,7 +91,7 @@ def ranked_rows(words: pa.Array, counts: ArrayLike) -> NDArray[np.int64]:
 
 
 def per_string(numbers: ArrayLike | None, array: pa.Array) -> Any:
-    """An `int64_t *` that is sure to hold one number for each string, or NULL for None."""
+    """Returns the numbers as an `int64_t *`, or NULL for None. Raises ValueError unless each string has one."""
     if numbers is None:
         return NULL
     held = np.ascontiguousarray(numbers, np.int64)

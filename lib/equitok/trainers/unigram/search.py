@@ -41,12 +41,12 @@ class Step:
 
 SCHEDULE = (
     Step(1, keep=1, grow=1),
-    Step(1, keep=1.5, grow=0.5),
+    Step(1, keep=1.5, grow=0.7),
     Step(1, keep=1.5),
-    Step(2, keep=1.25, grow=0.3),
+    Step(2, keep=1.3, grow=0.5),
     Step(4, keep=1.15),
-    Step(2, keep=1.15, grow=0.25),
-    Step(4, keep=1.2),
+    Step(2, keep=1.15, grow=0.4),
+    Step(4, keep=1.25),
     Step(8, keep=1.1, settles_parity=True),
     Step(8, keep=1.03, settles_parity=True),
     Step(12, keep=1, settles_parity=True),

@@ -26,7 +26,7 @@ _PART_OF_REPEATS = 0.1
 """A token that recurs within one window belongs to that window's topic. Each repeat counts as this part of a use."""
 _DISCOUNT = 0.9
 """A token was chosen for its uses in this text, so new text will have nearly one use fewer."""
-_AGREEMENT_SCALE, _SMALL_VOCABULARY = 5.67, 6500
+_AGREEMENT_SCALE, _SMALL_VOCABULARY = 7.0, 6500
 
 
 @dataclass(frozen=True)
