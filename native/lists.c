@@ -6,10 +6,11 @@
 
 #include "equitok/runtime.h"
 
-/* Other threads wait while a text is encoded, and so need no encoder of their own. */
+/* The GIL is held while a text of up to this size is encoded, so all threads can share one encoder. */
 enum { MOST_BYTES = 2048 };
 
-/* A new list. Making it may run other Python code, so `ids` must be the caller's own. */
+/* Returns a new list of the ids. Allocating it may run other Python code, which may use the encoder, so `ids` must be a
+ * copy. */
 static PyObject *list_of(const uint32_t *ids, Py_ssize_t count, PyObject *numbers) {
     Py_ssize_t shared = PyTuple_Size(numbers);
     PyObject *list = shared < 0 ? NULL : PyList_New(count);
@@ -24,7 +25,8 @@ static PyObject *list_of(const uint32_t *ids, Py_ssize_t count, PyObject *number
     return list;
 }
 
-/* A new reference to the text's UTF-8, or NULL with no exception if it is not a short, sound str or bytes. */
+/* Returns a new reference to the text's UTF-8. Returns NULL, with no exception set, unless the text is bytes or a short
+ * and valid str. */
 static PyObject *short_bytes(PyObject *text) {
     if (PyBytes_CheckExact(text)) return Py_NewRef(text);
     if (!PyUnicode_CheckExact(text) || PyUnicode_GetLength(text) > MOST_BYTES) return NULL;

@@ -1,4 +1,4 @@
-/* Failing with a message, and growing a buffer. */
+/* Reports errors and grows buffers. */
 #ifndef EQ_BASE_BASE_H
 #define EQ_BASE_BASE_H
 
@@ -29,9 +29,9 @@ static inline eq_status eq_buffer_append(eq_buffer *buffer, const void *data, si
     return EQ_OK;
 }
 
-/* `condition ? yes : no` without a branch, for a condition that the processor cannot foresee. */
+/* Returns `condition ? yes : no` without a branch. Use it where the processor cannot predict the condition. */
 static inline size_t eq_select(uint64_t condition, size_t yes, size_t no) {
-    __asm__("" : "+r"(yes), "+r"(no)); /* both are worked out, so a branch would save the compiler nothing */
+    __asm__("" : "+r"(yes), "+r"(no)); /* both are computed, so a branch would save the compiler nothing */
     size_t chosen = condition ? yes : no;
     __asm__("" : "+r"(chosen));
     return chosen;

@@ -11,7 +11,8 @@
 void eq_prefer_huge_pages(void *memory, size_t size) {
 #ifdef MADV_HUGEPAGE
     if (size < EQ_HUGE_PAGE) return;
-    /* All pages of the allocation: advice on a part would split its mapping, and realloc would then have to copy. */
+    /* The advice covers all pages of the allocation. Advice on a part would split its mapping, and realloc would then
+     * have to copy. */
     uintptr_t before = (uintptr_t)memory % (uintptr_t)sysconf(_SC_PAGESIZE);
     madvise((void *)((uintptr_t)memory - before), before + size, MADV_HUGEPAGE); /* only a hint, so failure is fine */
 #else

@@ -22,7 +22,8 @@ struct eq_team {
     pthread_t helpers[];
 };
 
-/* Takes the lock once `count` is zero or is not, as asked, or after a short while. */
+/* Takes the lock. Before that it yields for a short while, until `count` is zero if `zero` is set, and until it is not
+ * zero otherwise. */
 static void lock_soon(eq_team *team, const atomic_size_t *count, bool zero) {
     for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
         if ((*count == 0) == zero && !pthread_mutex_trylock(&team->lock)) return;
@@ -31,7 +32,7 @@ static void lock_soon(eq_team *team, const atomic_size_t *count, bool zero) {
     pthread_mutex_lock(&team->lock);
 }
 
-/* Is called with the lock, and returns without it. */
+/* The caller holds the lock, and this releases it. */
 static void do_next_part(eq_team *team) {
     size_t part = team->parts - team->unclaimed--;
     pthread_mutex_unlock(&team->lock);

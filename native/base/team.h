@@ -1,4 +1,4 @@
-/* Threads that share the parts of one job after another. */
+/* A pool of threads that runs one job at a time, divided into parts. */
 #ifndef EQ_BASE_TEAM_H
 #define EQ_BASE_TEAM_H
 
@@ -7,7 +7,8 @@
 typedef struct eq_team eq_team;
 typedef void (*eq_job)(void *context, size_t part);
 
-/* Up to `helpers` threads beside the caller's. NULL, if there is no room, is a team too: the caller alone. */
+/* Starts up to `helpers` threads beside the caller's. Returns NULL if memory runs out, which is still a valid team: the
+ * caller does all the work. */
 eq_team *eq_team_new(size_t helpers);
 void eq_team_free(eq_team *team);
 

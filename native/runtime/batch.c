@@ -1,12 +1,16 @@
-/* A batch goes through short loops, each with one job, so that waits for memory overlap and few branches are wrong. */
+/* Looks a batch of words up in the cache, and encodes the ones that are missing. Each step is a short loop over the
+ * whole batch, so that cache misses overlap and few branches are mispredicted. A word's home entry is the one that its
+ * hash points to, and its record is its count of ids followed by the ids. */
 #include "runtime/batch.h"
 
 #include "runtime/viterbi.h"
 
-/* Words are looked up this many at a time, so that what was fetched for them is still in the nearest cache. */
+/* Words are looked up this many at a time, so that their prefetched entries are still in the L1 cache when they are
+ * read. */
 enum { GROUP = 256 };
 
-/* A word that is still to be rewritten has the key of a part, for which its model has no other use. */
+/* Sets EQ_PART in the key of a part of a word. A word that is not yet rewritten gets the same flag, to keep it apart
+ * from rewritten text: a model that rewrites has no other use for the flag. */
 static inline eq_word_key as_part(const eq_words *words, size_t word, eq_word_key key) {
     return (eq_word_key){key.low, key.high | (words->growth || (words->parts && words->parts[word]) ? EQ_PART : 0)};
 }
@@ -36,7 +40,8 @@ static __attribute__((noinline)) void fetch_homes(const eq_cache cache, const eq
     }
 }
 
-/* Gives a record to each word that is at home in its entry, as most are. Lists the others, and returns how many. */
+/* Points `records` at the entries of the words that are found in their home entries, as most are. Lists the other
+ * words, and returns how many there are. */
 static size_t look_at_homes(eq_batch *batch, const eq_words *words, uint16_t *others) {
     const uint32_t **records = batch->records;
     size_t word = 0, count = 0, roomy = words->count;
@@ -61,7 +66,7 @@ static eq_word_key short_key(const eq_words *words, const eq_sought *word) {
     return eq_key_masked(roomy ? word->bytes : memcpy(copy, word->bytes, word->size), word->size);
 }
 
-/* Fills `batch->sought` with the short words from its start and the long ones from its end. Returns where they meet. */
+/* Fills `batch->sought` with the short words first and the long ones last. Returns the number of short words. */
 static size_t make_keys(eq_batch *batch, const eq_words *words, const uint16_t *others, size_t count) {
     const eq_cache cache = batch->cache;
     eq_sought *sought = batch->sought;
@@ -116,7 +121,8 @@ static void approach(eq_batch *batch, size_t count) {
     }
 }
 
-/* Gives a record to each sought word that the cache has. Lists the others in `batch->missing`, and returns how many. */
+/* Finds the record of each sought word that the cache has. Lists the other words in `batch->missing`, and returns how
+ * many there are. */
 static size_t search(eq_batch *batch, size_t shorts, size_t count) {
     const eq_cache cache = batch->cache;
     eq_sought **missing = batch->missing;
@@ -162,7 +168,8 @@ static size_t make_records(eq_batch *batch, const eq_words *words, size_t count)
     return made;
 }
 
-/* Writes to each new record the id of its whole word, or -1. The walks take turns, so that their waits overlap. */
+/* Writes to each new record the id of the token that is the whole word, or -1. The walks through the trie take steps in
+ * rotation, so that their cache misses overlap. */
 static void find_whole_words(const eq_trie *trie, eq_sought *const *missing, size_t count) {
     for (size_t done = 0; done < count;) {
         struct {

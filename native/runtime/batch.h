@@ -1,4 +1,4 @@
-/* Encoding a batch of words through the cache. */
+/* Encodes a batch of words through the cache. */
 #ifndef EQ_RUNTIME_BATCH_H
 #define EQ_RUNTIME_BATCH_H
 
@@ -17,15 +17,15 @@ typedef struct {
     size_t count;
     const bool *parts; /* NULL, or for each word whether it is only a part of one */
     bool any_bytes;    /* the words need not be valid UTF-8 */
-    size_t growth;     /* 0, or for words that are still to be rewritten, eq_word_growth */
-    uint32_t *counts;  /* NULL, or gets how many ids each word has. Not for phrases or longest match. */
+    size_t growth;     /* eq_word_growth if the words are still to be rewritten, and otherwise 0 */
+    uint32_t *counts;  /* NULL, or receives each word's number of ids. Not for phrases or longest match. */
 } eq_words;
 
 static inline size_t eq_word_start(const eq_words *words, size_t word) {
     return word ? words->ends[word - 1] : words->start;
 }
 
-/* The most ids that this many bytes of the words can have. */
+/* An upper bound on the number of ids for this many bytes of the words. */
 static inline size_t eq_most_ids(const eq_words *words, size_t bytes) {
     return words->growth ? words->growth * bytes : bytes;
 }
@@ -36,19 +36,19 @@ typedef struct {
     eq_bpe bpe;
     eq_word_rewriter rewriter;
     eq_buffer lattice, new_records;
-    uint16_t seen[EQ_SEEN];            /* by hash, where `missing` may have a word already */
-    const uint32_t *records[EQ_BATCH]; /* each word's; valid until the next batch */
+    uint16_t seen[EQ_SEEN];            /* by hash: an index in `missing` that may have the same word */
+    const uint32_t *records[EQ_BATCH]; /* each word's record, valid until the next batch */
     /* The rest is scratch, too large for a thread's stack. */
     eq_sought sought[EQ_BATCH], *missing[EQ_BATCH];
     eq_sequence sequences[EQ_BATCH];
     const uint8_t *texts[EQ_BATCH];
 } eq_batch;
 
-/* A word's ids have had the merges below `limit`. */
+/* Only the merges whose rank is below `limit` are applied to words. */
 void eq_batch_start(eq_batch *batch, const eq_model *model, eq_word_cache *cache, uint32_t limit);
 void eq_batch_free(eq_batch *batch);
 
-/* Writes the words' ids at `*end`, where there is room for eq_most_ids and EQ_STRIDE more, and moves it on. */
+/* Writes the words' ids at `*end`, and advances it. There must be room for eq_most_ids + EQ_STRIDE ids. */
 eq_status eq_batch_encode(eq_batch *batch, const eq_words *words, uint32_t **end, eq_error *error);
 
 #endif

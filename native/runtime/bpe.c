@@ -54,7 +54,7 @@ static eq_status pad_words(eq_buffer *padded, const uint8_t **words, const uint8
     return EQ_OK;
 }
 
-/* Treats the bytes that have no id as append_bytes does. */
+/* Replaces each byte that has no id with the unknown id, or drops it, as append_bytes does. */
 static void replace_lacking(const eq_model *model, eq_sequence *sequence) {
     size_t count = 0;
     for (size_t at = 0; at < sequence->count; at++) {

@@ -7,15 +7,16 @@
 typedef struct {
     const eq_model *model;
     uint32_t limit;        /* only the merges below this rank are applied */
-    size_t words;          /* so far */
+    size_t words;          /* how many words have been encoded */
     eq_premerge *premerge; /* made once there have been enough words to pay for it */
     eq_buffer padded;
 } eq_bpe;
 
 void eq_bpe_free(eq_bpe *bpe);
 
-/* Each sequence comes with its word's size, and has room for as many ids. `readable` is the end of the text that the
- * words lie in, or NULL if they need not be valid UTF-8. This uses up `words`. */
+/* Encodes each word into its sequence, whose `count` is the word's size on entry and which has room for that many ids.
+ * `readable` is the end of the text that the words lie in, or NULL if they may be invalid UTF-8. This overwrites the
+ * pointers in `words`. */
 eq_status eq_bpe_words(eq_bpe *bpe, const uint8_t **words, const uint8_t *readable, eq_sequence *sequences,
                        size_t count, eq_error *error);
 

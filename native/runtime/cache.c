@@ -5,7 +5,8 @@
 #include "base/pages.h"
 #include "runtime/viterbi.h"
 
-/* From 64 KB, so that a short text does not pay for a table, to 32 MB. The arena adds at most as much again. */
+/* A table starts at 64 KB, so that a short text pays little for it, and grows to 32 MB. Its arena, which holds the
+ * records that do not fit an entry, adds at most as much again. */
 enum { FIRST_BITS = 11, LAST_BITS = 20 };
 
 /* The `key.high` of an entry that is being written. No key has it. */
@@ -15,7 +16,7 @@ typedef struct eq_word_table {
     eq_cache_entry *entries; /* the arena follows them, and is as large */
     unsigned bits;
     size_t holders, touched;
-    size_t used, arena_used; /* by now, or asked for and refused */
+    size_t used, arena_used; /* these include what was asked for and refused */
 } table;
 
 static size_t slots(const table *own) { return (size_t)1 << own->bits; }
@@ -66,7 +67,7 @@ void eq_cache_leave(eq_cache *cache) { release(cache->table); }
 
 static size_t rounded(size_t bytes) { return (bytes + 3) & ~(size_t)3; }
 
-/* What a word takes of the arena, where the four ids that may be read must not be another's. */
+/* How many bytes of the arena a word needs. Readers always load four ids, so those must not belong to another word. */
 static size_t spilled_size(eq_word_key key, const uint32_t *record) {
     size_t kept = eq_kept_bytes(key), ids = record[0] > EQ_INLINE_IDS ? record[0] : EQ_INLINE_IDS + 1;
     return (kept || record[0] > EQ_INLINE_IDS) * (rounded(kept) + (1 + ids) * sizeof *record);
@@ -125,7 +126,8 @@ static void copy_entries(const table *old, table *larger) {
     larger->arena_used = (size_t)(place - arena(larger));
 }
 
-/* Growing at half keeps nearly all frequent words in their home entries. */
+/* Whether the table has at least 2^bits entries, and room for `words` more. Growing when it is half full keeps nearly
+ * all frequent words in their home entries. */
 static bool suffices(const table *own, size_t words, unsigned bits) {
     if (!own || own->bits < bits) return false;
     size_t most = own->bits < LAST_BITS ? slots(own) / 2 : slots(own) / 4 * 3;
@@ -137,7 +139,7 @@ static eq_status replace_newest(eq_word_cache *shared, size_t words, unsigned bi
     table *old = shared->newest;
     if (old && !suffices(old, words, 0) && bits < old->bits + 2) bits = old->bits + 2;
     while ((size_t)1 << bits < 4 * words) bits++;
-    if (old && old->bits == LAST_BITS) { /* nothing is copied, so its memory need not wait for the new table's */
+    if (old && old->bits == LAST_BITS) { /* nothing is copied, so it can be freed first */
         __atomic_store_n(&shared->newest, NULL, __ATOMIC_RELAXED);
         release(old);
         old = NULL;
@@ -150,7 +152,8 @@ static eq_status replace_newest(eq_word_cache *shared, size_t words, unsigned bi
     return EQ_OK;
 }
 
-/* While another thread is at it, this one goes on with the table that it has. */
+/* Switches this thread to the newest table, after replacing that if it is too small. If another thread is doing so
+ * already, this one carries on with the table that it has. */
 static eq_status move_on(eq_cache *cache, size_t words, unsigned bits, eq_error *error) {
     eq_word_cache *shared = cache->shared;
     if (cache->table == __atomic_load_n(&shared->newest, __ATOMIC_RELAXED) && suffices(cache->table, words, bits))

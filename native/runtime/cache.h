@@ -1,7 +1,7 @@
-/* A bounded table from words to their ids, which threads share without waiting for each other.
- *
- * An entry is written once, and its key last. A table that fills up is replaced by a larger copy or, at the largest
- * size, by an empty one. Each thread moves on to that between two batches, and the last to leave frees the old. */
+/* A hash table of bounded size from words to their ids, which threads share without waiting for each other. An entry is
+ * written once, and its key is written last. A table that fills up is replaced by a larger copy or, at the largest
+ * size, by an empty one. Each thread switches to the new table between two batches, and the last one to leave the old
+ * table frees it. */
 #ifndef EQ_RUNTIME_CACHE_H
 #define EQ_RUNTIME_CACHE_H
 
@@ -21,7 +21,7 @@ typedef struct {
 #define EQ_SPILLED (UINT64_C(0x40) << 56) /* added in an entry whose record is in the arena */
 #define EQ_PART (UINT64_C(0x80) << 56)    /* added for part of a word, if the model treats whole words otherwise */
 
-/* A record is a count and then that many ids. Four ids may be read. */
+/* A record is a count and then that many ids. It is always safe to read four ids. */
 typedef struct {
     union {
         uint32_t record[1 + EQ_INLINE_IDS];
@@ -30,7 +30,7 @@ typedef struct {
     eq_word_key key; /* read with eq_entry_key */
 } eq_cache_entry;
 
-/* One thread's hold on a cache. */
+/* One thread's reference to the table that it is using. */
 typedef struct {
     eq_cache_entry *entries;
     unsigned bits;
@@ -38,7 +38,7 @@ typedef struct {
     eq_word_cache *shared;
 } eq_cache;
 
-/* A word whose entry was not at once to hand. */
+/* A word that was not found in its home entry, or whose record is in the arena. */
 typedef struct {
     eq_word_key key;
     eq_cache_entry *entry; /* how far the search for it has come */
@@ -59,7 +59,7 @@ eq_status eq_cache_expect(eq_cache *cache, size_t bytes, eq_error *error);
 /* Stores the words that were not found, if there is room. */
 void eq_cache_keep(const eq_cache *cache, eq_sought *const *words, size_t count);
 
-/* The key of a short word, if 16 bytes may be read. For a longer word it is an uncached one. */
+/* Returns the key of a short word, or an uncached key for a longer one. It reads 16 bytes, whatever the size. */
 static inline eq_word_key eq_key_masked(const uint8_t *word, size_t size) {
     typedef uint64_t halves __attribute__((vector_size(16)));
 #define BYTES(count) ((count) >= 8 ? UINT64_MAX : (count) <= 0 ? 0 : (UINT64_C(1) << 8 * ((count) & 7)) - 1)
@@ -93,7 +93,8 @@ static inline eq_word_key eq_key_hashed(const uint8_t *word, size_t size) {
     return (eq_word_key){key.low ^ key.low >> 32, key.high >> 16 | (uint64_t)size << 48 | EQ_HASHED};
 }
 
-/* How many bytes of a word the arena has before its record, since another word may have the same hash. */
+/* How many bytes of the word are stored in the arena, before its record. A hashed word is stored whole, since another
+ * word may have the same hash. */
 static inline size_t eq_kept_bytes(eq_word_key key) { return key.high & EQ_HASHED ? key.high >> 48 & 0xFF : 0; }
 
 static inline eq_word_key eq_entry_key(const eq_cache_entry *entry) {
@@ -113,7 +114,7 @@ static inline bool eq_holds_another(eq_word_key seen, eq_word_key key) {
     return eq_select(seen.high, (seen.low ^ key.low) | ((seen.high & ~EQ_SPILLED) ^ key.high), 0) != 0;
 }
 
-/* Moves `*entry` on to the one with this key, and returns its `key.high`; or to a free one, and returns 0. */
+/* Advances `*entry` to the entry with this key and returns its `key.high`, or to a free entry and returns 0. */
 static inline uint64_t eq_cache_find(const eq_cache *cache, eq_cache_entry **entry, eq_word_key key) {
     const eq_cache_entry *end = cache->entries + ((size_t)1 << cache->bits);
     for (eq_cache_entry *at = *entry;; at = at + 1 == end ? cache->entries : at + 1) {
@@ -124,7 +125,8 @@ static inline uint64_t eq_cache_find(const eq_cache *cache, eq_cache_entry **ent
     }
 }
 
-/* `high` is that of the entry's key. Nothing is read of a free entry, which another thread may be filling. */
+/* Returns the entry's record. `high` is what eq_cache_find returned. A free entry is not read, since another thread may
+ * be filling it. */
 static inline const uint32_t *eq_cache_record(const eq_cache_entry *entry, uint64_t high) {
     const uint32_t *own = entry->record;
     return *(const uint32_t *const *)eq_select(high & EQ_SPILLED, (uintptr_t)&entry->spilled, (uintptr_t)&own);

@@ -1,4 +1,5 @@
-/* From text to batches of words: validating, preparing, splitting and the fused search, a block at a time. */
+/* Turns text into batches of words, a block at a time. It validates, prepares and splits the text, and runs the search
+ * for known morphemes beside that if one is fused in. */
 #include "runtime/encoder.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ void eq_encoder_free(eq_encoder *encoder) {
     free(encoder);
 }
 
-/* Text with no split rule is cut before spaces, except after the bytes that a token joins to one. */
+/* With no split rule, text is still cut before a space, unless some token has a space after the preceding byte. */
 size_t eq_split_words(const eq_encoder *encoder, const uint8_t *text, size_t size, size_t start, size_t *ends,
                       size_t capacity) {
     const eq_model *model = encoder->matcher.model;
@@ -72,7 +73,8 @@ static eq_status split_and_match(const eq_encoding *run, const uint8_t *text, si
     return EQ_OK;
 }
 
-/* The last place, or 0, at which BPE or longest match with no split rule can be cut whatever follows. */
+/* Finds the last place at which text with no split rule can be cut whatever follows, or 0. This is for BPE and longest
+ * match. */
 static eq_status last_cut_unsplit(const eq_encoding *run, const uint8_t *text, size_t size, size_t *cut) {
     const uint8_t *joins_space = run->encoder->matcher.model->extras.joins_space;
     size_t at = size - 1;
@@ -82,7 +84,7 @@ static eq_status last_cut_unsplit(const eq_encoding *run, const uint8_t *text, s
     return eq_match_last_cut(&run->encoder->matcher, text, at, size, cut, run->error);
 }
 
-/* Encodes prepared text, as far as what follows cannot matter unless it is the `last`. */
+/* Encodes prepared text. Unless it is the `last`, this stops where later text could change the ids. */
 static eq_status feed(const eq_encoding *run, eq_stream *stream, const uint8_t *text, size_t size, size_t readable,
                       bool last, size_t *consumed) {
     const eq_model *model = run->encoder->matcher.model;
@@ -158,7 +160,7 @@ static size_t before_open_contraction(const eq_split_rule *rule, const eq_words 
     return words->count;
 }
 
-/* Splits first, and leaves rewriting to the words that the cache lacks. */
+/* Splits the text first, and rewrites only the words that are not in the cache. */
 static eq_status rewrite_last(const eq_encoding *run, const uint8_t *text, size_t size, size_t readable) {
     eq_encoder *encoder = run->encoder;
     const eq_split_rule *rule = &encoder->matcher.model->rule;

@@ -16,7 +16,7 @@ struct eq_encoder {
     eq_simd simd;
     eq_draft draft;
     eq_path_finder paths;
-    size_t rewritten, growth; /* bytes so far; eq_word_growth, asked for once there have been enough to pay for it */
+    size_t rewritten, growth; /* bytes seen; and eq_word_growth, once enough were seen to pay for computing it */
     eq_buffer prepared, ids;
     eq_word_cache own_cache;
     eq_matcher matcher; /* last, since most of it is scratch that a short text never touches */
@@ -46,13 +46,14 @@ bool eq_needs_preparing(const eq_encoder *encoder);
 eq_status eq_prepare_block(const eq_encoding *run, eq_preparation *state, const uint8_t *text, size_t left,
                            size_t block, size_t *taken);
 
-/* Whether this text can be split before it is rewritten, but for its open contractions. */
+/* Whether this text can be split before it is rewritten. Contractions that have a letter after them still need care. */
 bool eq_can_rewrite_last(eq_encoder *encoder, const uint8_t *text, size_t size);
 
-/* The first apostrophe from `from` to `until` that may begin a contraction with a letter after it, or `until`. */
+/* Returns the first apostrophe from `from` up to `until` that may begin a contraction with a letter after it, or
+ * `until` if there is none. */
 size_t eq_open_contraction(const eq_split_rule *rule, const uint8_t *text, size_t size, size_t from, size_t until);
 
-/* eq_split under the encoder's rule. With none, it cuts where that cannot change the ids. */
+/* Calls eq_split with the model's rule. If the model has none, this cuts at spaces where that cannot change the ids. */
 size_t eq_split_words(const eq_encoder *encoder, const uint8_t *text, size_t size, size_t start, size_t *ends,
                       size_t capacity);
 

@@ -1,4 +1,5 @@
-/* Writing and reading the arrays that images are made of. Images are little-endian, and used in place. */
+/* Writes and reads the arrays that images are made of. An image is a part of the trie file: it is little-endian, and is
+ * used in place. */
 #ifndef EQ_RUNTIME_IMAGE_H
 #define EQ_RUNTIME_IMAGE_H
 
@@ -24,7 +25,8 @@ eq_status eq_image_align(eq_buffer *image, size_t alignment, eq_error *error);
 /* Appends bytes, their slack, and padding to a multiple of four. */
 eq_status eq_image_put_bytes(eq_buffer *image, const uint8_t *bytes, size_t size, eq_error *error);
 
-/* What is left of an image. A read past its end gives NULL or 0 and sets `failed`, as does a value that is wrong. */
+/* The unread part of an image. Reading past its end gives NULL or 0 and sets `failed`. Readers also set `failed` when
+ * they find an invalid value. */
 typedef struct {
     const uint8_t *at;
     size_t left;

@@ -16,8 +16,8 @@ typedef struct {
     eq_buffer long_lists; /* the int32 entries of the states whose tokens do not fit a cell. Each list ends with -1. */
 } eq_integer_costs;
 
-/* Replaces the payloads of `table`, and fills `costs`, which starts as all zeros. Returns false, and changes neither, if
- * the model's scores are not of this kind or memory runs out. */
+/* Replaces the payloads of `table`, and fills `costs`, which starts as all zeros. Returns false, and changes neither,
+ * if the model's scores are not of this kind or memory runs out. */
 bool eq_integer_costs_build(const eq_model *model, eq_transitions *table, eq_integer_costs *costs);
 void eq_integer_costs_free(eq_integer_costs *costs);
 

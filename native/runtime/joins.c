@@ -4,12 +4,13 @@
 
 #include "text/unicode.h"
 
-/* A character is its bytes as one number, the last byte highest. */
+/* The bit of two whole characters. Each is given as its bytes in one number, with the last byte highest. */
 static inline uint32_t pair_bit(uint32_t left, uint32_t right) {
     return (uint32_t)(((uint64_t)left << 32 | right) * UINT64_C(0x9E3779B97F4A7C15) >> (64 - EQ_JOIN_BITS));
 }
 
-/* `left` counts for its last two bytes, and `right` for its first. */
+/* The bit of a join at which a token has only part of a character. It depends on the last two bytes of `left` and the
+ * first byte of `right`. */
 static inline uint32_t partial_bit(uint32_t left, uint32_t right) {
     return ((left >> 16) | (right & 255) << 16) * UINT32_C(0x9E3779B1) >> 16;
 }
@@ -20,7 +21,7 @@ static inline void set(uint64_t *bits, uint32_t bit) { bits[bit / 64] |= UINT64_
 
 static inline size_t size_from(uint8_t lead) { return (size_t)1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0); }
 
-/* `size` bytes, of which four may be read, with the first lowest. */
+/* Returns `size` bytes as a number, with the first byte lowest. It reads four bytes, whatever the size. */
 static inline uint32_t as_right(const uint8_t *bytes, size_t size) {
     uint32_t four;
     memcpy(&four, bytes, sizeof four);

@@ -1,7 +1,6 @@
-/* Which adjacent characters some token holds. BPE cannot merge across any other two, so a word may be cut there.
- *
- * In scripts without spaces a word is a clause and is never seen twice, but its parts are. The set is a table of
- * hashed bits: a collision only costs a cut. */
+/* The set of pairs of adjacent characters that occur inside some token. BPE cannot merge across any other pair, so a
+ * word may be cut there. In scripts without spaces a word is a whole clause and is never seen twice, but its parts are,
+ * so they can be cached. The set is a table of hashed bits, in which a collision only loses a cut. */
 #ifndef EQ_RUNTIME_JOINS_H
 #define EQ_RUNTIME_JOINS_H
 

@@ -1,4 +1,5 @@
-/* Encoding by longest match. It is a rewriter from tokens to ids, and looks ahead as one does. */
+/* Encodes by longest match. That is the same as rewriting tokens to ids, so it uses the rewriter's search in
+ * lookahead.h. */
 #ifndef EQ_RUNTIME_LONGEST_H
 #define EQ_RUNTIME_LONGEST_H
 
@@ -11,7 +12,7 @@ typedef struct {
     size_t bytes;
 } eq_longest;
 
-/* Writes the words' ids at `*end`, where there is room for one per byte and one more, and moves it on. */
+/* Writes the words' ids at `*end`, and advances it. There must be room for one id per byte, and one more. */
 eq_status eq_longest_encode(eq_longest *state, const eq_trie *vocabulary, const eq_words *words, uint32_t **end,
                             eq_error *error);
 

@@ -20,12 +20,14 @@ enum { GROUPS = 4, WALKS = 4 * GROUPS, TURNS = 8 };
 typedef uint32_t four __attribute__((vector_size(16)));
 typedef uint64_t two_cells __attribute__((vector_size(16)));
 
-/* Four walks. `at` wraps round the block, so that one who is done early needs no check. */
+/* Four walks, one in each lane. `at` wraps round the block, so that a walk that finishes early needs no bounds
+ * check. */
 typedef struct {
     four start, at, base, finding;
 } group;
 
-/* The cell to which a walk's next byte leads, with that byte cancelled out of its label. */
+/* Returns the cell that a walk's next byte leads to. The byte is XORed into the label, which is therefore 0 on a
+ * match. */
 static inline uint64_t next_cell(const group *walks, int walk, const uint32_t *cells, const uint8_t *block) {
     uint64_t byte = block[walks->at[walk]], cell;
     memcpy(&cell, cells + 2 * (walks->base[walk] + byte), sizeof cell);
@@ -50,7 +52,8 @@ static void walk_block(const uint32_t *cells, const uint8_t *block, uint32_t sha
         four start = ((four){0, 1, 2, 3} + 4 * index) * share;
         all[index] = (group){.start = start, .at = start};
     }
-    /* A byte takes at least a turn. The last few of one or two shares are cheaper to leave to the caller. */
+    /* Each byte takes at least one turn. When only one or two walks are behind, it is cheaper to leave their last bytes
+     * to the caller. */
     uint32_t behind = WALKS;
     for (uint32_t turns = 0, more = share; behind > 2 && turns < 4 * share; turns += more, more = TURNS) {
         for (uint32_t turn = 0; turn < more; turn++)
@@ -60,7 +63,7 @@ static void walk_block(const uint32_t *cells, const uint8_t *block, uint32_t sha
             late -= (four)(all[index].start < ((four){1, 2, 3, 4} + 4 * index) * share);
         behind = late[0] + late[1] + late[2] + late[3];
     }
-    /* A walk that is not over may yet find a longer match. */
+    /* An unfinished walk might still find a longer match, so its finding is discarded. */
     for (int walk = 0; walk < WALKS; walk++) findings[all[walk / 4].start[walk % 4] % EQ_LOOKAHEAD_BLOCK] = 0;
 }
 

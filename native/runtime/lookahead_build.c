@@ -5,7 +5,7 @@
 #include "runtime/packer.h"
 
 enum { MAX_CELLS = 1 << 23, MAX_OFFSET = 1 << 22, SEARCHED_CELLS = 384 };
-enum { NOTHING = 1 }; /* a finding with no size, after which the walk moves on one byte */
+enum { NOTHING = 1 }; /* an unknown finding, after which the walk moves on one byte */
 
 typedef struct {
     uint32_t finding, link;

@@ -8,8 +8,9 @@
 
 enum { POSITION_BITS = 5, SHORT = 1 << POSITION_BITS, NARROW = 12, LANES = 64, QUESTIONS = 3 * LANES, SORTED = 512 };
 
-/* A candidate is a rank over a position, so the least is the next merge. With FLOAT_BIT set, candidates are ordinary
- * floats in the same order, and SSE2 has a minimum for floats but not for integers. */
+/* A candidate has a merge's rank in its high bits and its position in the low ones, so the least candidate is the next
+ * merge. With FLOAT_BIT set, candidates are ordinary floats in the same order. That matters because SSE2 has a minimum
+ * for floats but not for 32-bit integers. */
 enum { FLOAT_BIT = 1 << 29, NO_CANDIDATE = FLOAT_BIT | ((1 << (EQ_RANK_BITS + POSITION_BITS)) - 1) };
 
 typedef union {
@@ -17,8 +18,8 @@ typedef union {
     float order;
 } candidate;
 
-/* A short sequence, as a ring through position `count`. That holds an id which merges with nothing, so the ends need
- * no branch. */
+/* A short sequence as a circular linked list. The extra position `count` closes the circle. It holds an id that merges
+ * with nothing, so the ends of the sequence need no special case. */
 typedef struct {
     _Alignas(16) candidate candidates[SHORT];
     uint32_t ids[SHORT];
@@ -26,7 +27,7 @@ typedef struct {
     eq_sequence *sequence;
 } lane;
 
-/* A pair whose rank is wanted, as a candidate at `target`. That holds its position meanwhile. */
+/* A pending look-up of a pair's rank. The rank will be ORed into `target`, which already holds the position. */
 typedef struct {
     uint64_t key;
     const uint64_t *slot;
@@ -40,7 +41,7 @@ static inline question *ask(question *next, lane *ring, uint32_t at, uint32_t le
     return next + 1;
 }
 
-/* All slots are being fetched before the first is read. */
+/* Does the look-ups. It prefetches all slots before it reads the first. */
 static __attribute__((noinline)) void answer(const eq_pairs *shared, question *first, const question *end) {
     const eq_pairs pairs = *shared; /* a copy, which the stores below cannot alias */
     for (question *next = first; next < end; next++)
@@ -104,7 +105,8 @@ static inline void lane_finish(const lane *ring) {
     sequence->count = kept;
 }
 
-/* One word's merges each wait for the look-ups of the last. So words take turns, and their waits overlap. */
+/* Each merge in a word must wait for the look-ups that follow the previous one. So many words merge in rotation, and
+ * their waits overlap. */
 static inline __attribute__((always_inline)) void merge_short(const eq_pairs *shared, uint32_t limit,
                                                               eq_sequence *const *sequences, size_t count,
                                                               uint8_t width) {

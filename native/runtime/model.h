@@ -18,7 +18,7 @@ typedef struct {
 
 enum { EQ_CHECKED_FROM = offsetof(eq_model_header, rule) };
 
-/* A seam lies between two words of a phrase: before a space that follows something visible. */
+/* A seam is the boundary between two words of a phrase. It lies before a space that follows a visible character. */
 static inline bool eq_is_seam(uint8_t before, uint8_t after) { return (before > ' ') & (after == ' '); }
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { EQ_NO_RANK = (1 << EQ_RANK_BITS) - 1, EQ_MAX_TOKENS = (1 << EQ_ID_BITS) - 1 };
 
-/* Of two merges of one pair the later counts, as in `tokenizers`. `image` starts at an 8-byte boundary. */
+/* If a pair has two merges, the later one counts, as in `tokenizers`. `image` must end at an 8-byte boundary. */
 eq_status eq_pairs_build(const uint32_t *merges, const uint32_t *made, size_t count, eq_buffer *image, eq_error *error);
 /* The same with `ranks`, which merges may share. If that is NULL, a merge's rank is its index. */
 eq_status eq_pairs_build_ranked(const uint32_t *merges, const uint32_t *made, const uint32_t *ranks, size_t count,
@@ -26,7 +26,7 @@ static inline size_t eq_pairs_find(const eq_pairs *pairs, uint64_t key) {
     return eq_pair_slot(hash, pairs->pilots[hash >> (64 - pairs->bucket_bits)], pairs->slot_count);
 }
 
-/* The id that a merge of this rank makes of these two. */
+/* Returns the id that results from merging `left` and `right`, whose rank is given. */
 static inline uint32_t eq_pairs_made(const eq_pairs *pairs, uint32_t rank, uint32_t left, uint32_t right) {
     return pairs->made[pairs->ties ? eq_pairs_find(pairs, eq_pair_key(left, right)) : rank];
 }

@@ -21,7 +21,8 @@ static token_edges edges_of(token_edges *tokens, uint32_t id) {
     return tokens[id];
 }
 
-/* Returns false if a token's edges are in doubt: it is made twice, or used before it is made. */
+/* Sets the bit of each pair of ids that a later merge can join. Returns false if a token's edges are ambiguous, because
+ * it is made twice or is used before it is made. */
 static bool note_links(const eq_model *model, uint64_t *keys, token_edges *tokens, uint8_t *links) {
     const eq_pairs *pairs = &model->pairs;
     for (const uint64_t *slot = pairs->slots; slot < pairs->slots + pairs->slot_count; slot++) {
@@ -47,7 +48,7 @@ static bool note_links(const eq_model *model, uint64_t *keys, token_edges *token
     return true;
 }
 
-/* Where the links cannot be told, all bits are set, which only costs time. */
+/* If the links cannot be determined, all bits are set. That is slower, but still correct. */
 static eq_status make_links(const eq_model *model, uint8_t **links, eq_error *error) {
     if (!(*links = calloc(LINK_BYTES, 1))) return eq_fail(error, EQ_NO_MEMORY, "no room for a table of phrases");
     bool by_rank = !model->pairs.ties && model->seam_rank < model->pairs.count;
@@ -95,7 +96,7 @@ static size_t list_words(const uint8_t *word_ends, size_t first, size_t size, si
     for (; from < size && count + 64 <= EQ_BATCH; from += 64) {
         uint64_t bits;
         memcpy(&bits, word_ends + from / 8, sizeof bits);
-        while (bits) /* eight at a time, wanted or not, since a branch for each would often be wrong */
+        while (bits) /* eight at a time, even if fewer are left, to avoid mispredicted branches */
             for (int step = 0; step < 8; step++, bits &= bits - 1) {
                 ends[count] = first + from + 1 + (size_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
                 count += bits != 0;

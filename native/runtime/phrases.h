@@ -1,7 +1,6 @@
-/* Encoding phrases: runs of words that merges may join.
- *
- * Phrases seldom repeat, but their words do. No merge below seam_rank crosses a seam, and those merges all come first,
- * so the words go through the cache with them alone. The later merges then run on the few ids that they can reach. */
+/* Encodes phrases, which are runs of words that merges may join. Phrases seldom repeat, but their words do. No merge
+ * below seam_rank joins two words, and those merges all come first. So the words go through the cache with only those
+ * merges applied, and the later merges then run on the few ids that they can affect. */
 #ifndef EQ_RUNTIME_PHRASES_H
 #define EQ_RUNTIME_PHRASES_H
 
@@ -10,7 +9,7 @@
 /* It starts as all zeros. */
 typedef struct {
     uint8_t *links; /* hashed bits: the adjacent ids that a later merge may join. Made once it pays. */
-    size_t ids;     /* so far */
+    size_t ids;     /* how many ids have been written */
     eq_buffer scratch;
 } eq_phrases;
 

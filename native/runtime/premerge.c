@@ -12,8 +12,8 @@ static inline uint64_t padding(size_t size) { return UINT64_MAX << 8 * size; }
 static inline size_t slot_of(uint64_t bytes) { return bytes * UINT64_C(0x9E3779B97F4A7C15) >> (64 - EQ_PREMERGE_BITS); }
 
 typedef struct {
-    uint64_t threats; /* those that could keep it from being made, if it is `certain` */
-    uint64_t takers;  /* the same bits for the merges so far that use it */
+    uint64_t threats; /* the neighbouring bytes that could keep it from being made, if it is `certain` */
+    uint64_t takers;  /* the neighbouring bytes with which an earlier merge could consume it */
     bool certain;
 } token;
 
@@ -77,7 +77,8 @@ eq_status eq_premerge_new(const eq_model *model, uint32_t limit, eq_premerge **t
     return *table ? EQ_OK : eq_fail(error, EQ_NO_MEMORY, "no room for an encoder");
 }
 
-/* A choice is an index into `ids` over a size, so that one conditional move takes both. */
+/* Returns the token of `size` bytes at `at` if it is certain there, and otherwise `choice`. A choice packs an index
+ * into `ids` above a size, so that one conditional move selects both. */
 static inline size_t prefer(const eq_premerge *table, const uint8_t *at, size_t size, size_t choice) {
     uint64_t bytes;
     memcpy(&bytes, at, sizeof bytes);
@@ -91,7 +92,7 @@ typedef struct {
     eq_sequence *sequence;
 } walk;
 
-/* Words take turns, a token each, since where the next one starts is known only after a look-up. */
+/* Where a word's next token starts is known only after a look-up, so the words advance in rotation, one token each. */
 static inline void take_turns(const eq_premerge *table, walk *walks, const walk *end, size_t small, size_t middle,
                               size_t large) {
     for (size_t turn = 0; end > walks; turn++) {
@@ -110,7 +111,8 @@ static inline void take_turns(const eq_premerge *table, walk *walks, const walk 
     }
 }
 
-/* The sizes that are tried suit the script: one or two characters of three bytes, or else the shortest. */
+/* Only three sizes of token are tried, chosen to suit the script: 3, 4 and 6 bytes if the word ends in a character of
+ * three bytes, and otherwise 2, 3 and 4. */
 void eq_premerge_words(const eq_premerge *table, const uint8_t *const *words, eq_sequence *sequences, size_t count) {
     enum { WALKS = 128 };
     for (size_t word = 0; word < count;) {

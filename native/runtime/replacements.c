@@ -1,4 +1,4 @@
-/* Leftmost-longest replacement. Rewriting and restoring are this one machine with two tables. */
+/* Leftmost-longest replacement. Rewriting and restoring both use this code, each with its own table. */
 #include "runtime/replacements.h"
 
 #include "runtime/lookahead.h"

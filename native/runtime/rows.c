@@ -3,8 +3,8 @@
 
 enum { SHORT_TEXT = EQ_TEXT_BLOCK / 2 };
 
-/* Texts that lie in a row in the encoder's `prepared`. For each, `offsets` has where it ends there until its words have
- * been encoded, and then how many ids there are after it. */
+/* Texts that lie end to end in the encoder's `prepared` buffer. At first `offsets` says where each one ends there. Once
+ * a text is encoded, its offset is replaced by the number of ids up to its end. */
 typedef struct {
     const eq_encoding *run;
     int64_t *offsets;

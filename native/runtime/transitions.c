@@ -6,7 +6,7 @@
 #include "runtime/automaton.h"
 #include "runtime/packer.h"
 
-/* A hole that even a node with one child has passed over is hard to fill. Only this many of those stay in the search. */
+/* A hole that even a node with one child has passed over is hard to fill. Only this many stay in the search. */
 enum { HOLES_KEPT = 16 };
 
 /* Where a state lies in the tree and in the array. Lists end with 0, since the root is in none of them. */
@@ -23,7 +23,7 @@ typedef struct {
     eq_packer packer;
 } builder;
 
-static eq_status no_memory(eq_error *error) { return eq_fail(error, EQ_NO_MEMORY, "no room for a vocabulary's automaton"); }
+static eq_status no_memory(eq_error *error) { return eq_fail(error, EQ_NO_MEMORY, "no room for an automaton"); }
 
 static eq_status too_large(eq_error *error) {
     return eq_fail(error, EQ_INVALID, "The Unigram vocabulary is too large to search. Lower --vocab-size.");
@@ -80,11 +80,13 @@ static void fill_cells(const builder *build) {
         node own = build->nodes[index];
         uint32_t fail = build->nodes[state.fail].cell;
         /* Every step from a leaf would fail, so a leaf takes over the base and the link of its failure link. */
-        uint64_t links = own.first_child ? (uint64_t)own.base << EQ_CELL_BITS | fail : cells[fail].links >> EQ_SYMBOL_BITS;
+        uint64_t links = (uint64_t)own.base << EQ_CELL_BITS | fail;
+        if (!own.first_child) links = cells[fail].links >> EQ_SYMBOL_BITS;
         uint32_t hit = (uint32_t)cells[fail].payload;
         if (state.is_key) {
             table->shorter[state.key] = hit;
-            hit = state.key << EQ_HIT_LENGTH_BITS | (state.length < EQ_HIT_MAX_LENGTH ? state.length : EQ_HIT_MAX_LENGTH);
+            uint32_t length = state.length < EQ_HIT_MAX_LENGTH ? state.length : EQ_HIT_MAX_LENGTH;
+            hit = state.key << EQ_HIT_LENGTH_BITS | length;
         }
         cells[own.cell] = (eq_cell){links << EQ_SYMBOL_BITS | table->symbols[state.code], hit};
     }

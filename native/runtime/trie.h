@@ -49,7 +49,8 @@ static inline eq_match eq_trie_longest(const eq_trie *trie, const uint8_t *text,
     return match;
 }
 
-/* Where the first match at or after `from` starts, or `size`. Unless the text is the `last`, an open one counts. */
+/* Returns where the first match at or after `from` starts, or `size`. Unless the text is the `last` of its stream, a
+ * match that later text could complete counts too. */
 size_t eq_trie_next(const eq_trie *trie, const uint8_t *text, size_t from, size_t size, bool last, eq_match *match);
 
 #endif

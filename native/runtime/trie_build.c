@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     const eq_strings *keys;
-    uint64_t *order, *spare; /* a key's index, under its sort byte + 1, or 0 where it has ended */
+    uint64_t *order, *spare; /* a key's index, below its next byte + 1, or below 0 if the key has ended */
     bucket *buckets;
     uint32_t *rows;
     int32_t *values;

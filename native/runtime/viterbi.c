@@ -6,7 +6,7 @@
 #include "text/unicode.h"
 
 /* Text is searched BLOCK bytes at a time, so that the lattice stays in the processor's cache. */
-enum { BLOCK = 8192, ROWS = 256, PREFETCH = 24 };
+enum { BLOCK = 16384, ROWS = 256, PREFETCH = 24 };
 
 /* Building the double array takes about as long as it then saves on this much text for each of its states. */
 enum { BYTES_THAT_PAY_FOR_A_STATE = 8 };
@@ -50,14 +50,16 @@ static void find_tokens(const eq_token_finder *finder, const eq_unigram_table *t
     uint32_t *found = path->found;
     if (table) eq_walk_table(&table->transitions, path->codes, count, path->symbols, found);
     else eq_walk_file(finder, path->codes, count, found);
-    if (table && !has_integer_costs(table))
-        for (size_t at = 0; at < count; at++) found[at] = eq_hit_key((uint32_t)table->transitions.cells[found[at]].payload);
+    if (table && !has_integer_costs(table)) {
+        const eq_cell *cells = table->transitions.cells;
+        for (size_t at = 0; at < count; at++) found[at] = eq_hit_key((uint32_t)cells[found[at]].payload);
+    }
     memset(found + count, 0, PREFETCH * sizeof *found);
 }
 
 static inline double larger(double a, double b) { return b > a ? b : a; }
 
-/* The highest sum at `here` through any entry but the last. */
+/* Returns the highest sum at `here` through any entry of the list except the last. */
 static inline double longer_sum(const eq_endings *list, const double *here) {
     double most = here[eq_step_length(list->steps[0])] + list->scores[0];
     for (int entry = 1; entry < EQ_ENDINGS - 1; entry++)
@@ -65,11 +67,12 @@ static inline double longer_sum(const eq_endings *list, const double *here) {
     return most;
 }
 
-/* Only the sums are kept: `last_step` finds the token again at the few places that the best path touches. */
+/* Computes the best sum at each position. The token that gave it is not stored: `last_step` finds it again at the few
+ * positions that the best path touches. */
 static void sum_paths(const eq_endings *endings, const lattice *path, size_t from, size_t to) {
     double *best = path->best;
     const uint32_t *found = path->found;
-    double before = *(best - from); /* waiting for the store of this one would set the pace */
+    double before = *(best - from); /* in a register, since each position waits for it */
     for (size_t at = from; at < to; at++) {
         __builtin_prefetch(endings + found[at + PREFETCH]);
         double *here = best - (at + 1);
@@ -87,12 +90,13 @@ static inline uint32_t last_step(const eq_endings *endings, const lattice *path,
     for (const eq_endings *list = endings + path->found[end - 1];; list = endings + list->more) {
         for (int entry = 0; entry < EQ_ENDINGS; entry++)
             if (here[eq_step_length(list->steps[entry])] + list->scores[entry] == *here) return list->steps[entry];
-        if (!list->more) return list->steps[0]; /* only for a score that is no number */
+        if (!list->more) return list->steps[0]; /* reached only if a score is NaN */
     }
 }
 
-/* SentencePiece's arithmetic, where rounding can decide. It shifts the sums that it has begun when it resets, so those
- * of tokens that span a reset are rounded first and shifted afterwards. Leaves each position's step in `found`. */
+/* Like sum_paths, but in SentencePiece's 32-bit arithmetic, where rounding can decide the path. When SentencePiece
+ * resets its sum, it shifts the sums that it has already begun. So the sum of a token that spans a reset is rounded
+ * first and shifted afterwards. Each position's step is left in `found`. */
 static void choose_rounding(const eq_token_finder *finder, const lattice *path, size_t count) {
     const eq_endings *endings = finder->endings;
     double *best = path->best;
@@ -152,8 +156,8 @@ static size_t move_ids(const eq_model *model, const uint32_t *first, const uint3
     return count;
 }
 
-/* Follows the best path back from position `to`, and writes its ids to `ids`, which has room for `size` of them: one for
- * each byte of the text. Returns how many it wrote. */
+/* Follows the best path back from position `to`, and writes its ids to `ids`, which has room for `size` of them: one
+ * for each byte of the text. Returns how many it wrote. */
 static size_t write_path(const eq_model *model, const lattice *path, size_t from, size_t to, uint32_t *ids, size_t size,
                          bool rounded, bool after_unknown) {
     uint32_t *first = ids + size;
@@ -227,7 +231,8 @@ static eq_status append_path(const eq_model *model, const eq_unigram_table *tabl
     uint32_t *output = (void *)(ids->data + ids->size);
     size_t written;
     if (has_integer_costs(table)) { /* nothing is rounded, so the sum so far cannot change the path */
-        eq_integer_paths(&table->transitions, &table->costs, path->symbols, path->found, cut, path->memory, path->lengths);
+        eq_integer_paths(&table->transitions, &table->costs, path->symbols, path->found, cut, path->memory,
+                         path->lengths);
         written = write_integer_path(model, table, path, 0, cut, output, size, stream->after_unknown);
     } else {
         path->best[0] = stream->score;
@@ -312,7 +317,8 @@ static eq_status encode_rows(const eq_model *model, eq_path_finder *finder, cons
     for (size_t row = 0, from = 0; row < count; from = row_ends[row++] + 1) {
         size_t bytes = (size_t)(offsets[row] - start);
         uint32_t *output = (void *)(ids->data + ids->size);
-        ids->size += sizeof *output * write_integer_path(model, table, &path, from, row_ends[row], output, bytes, false);
+        size_t written = write_integer_path(model, table, &path, from, row_ends[row], output, bytes, false);
+        ids->size += written * sizeof *output;
         start = offsets[row];
         offsets[row] = (int64_t)(ids->size / sizeof *output);
     }
@@ -325,7 +331,8 @@ eq_status eq_best_path_rows(const eq_model *model, eq_path_finder *finder, const
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && end - first < ROWS && offsets[end - 1] - start < BLOCK) end++;
         int64_t stop = offsets[end - 1];
-        EQ_TRY(encode_rows(model, finder, text, start, (size_t)(stop - start), offsets + first, end - first, ids, error));
+        size_t size = (size_t)(stop - start);
+        EQ_TRY(encode_rows(model, finder, text, start, size, offsets + first, end - first, ids, error));
         start = stop;
     }
     return EQ_OK;

@@ -7,18 +7,19 @@
 #include "runtime/integer_paths.h"
 #include "runtime/merge.h"
 
-/* A step is a token's length in characters over its id. EQ_MAX_TOKENS as the id is an unknown character. */
+/* A step has a token's length in characters in its high bits, and its id in the low ones. The id EQ_MAX_TOKENS stands
+ * for an unknown character. */
 enum { EQ_MAX_STEP = (1 << (32 - EQ_ID_BITS)) - 1, EQ_ENDINGS = 5 };
 
 static inline uint32_t eq_step_length(uint32_t step) { return step >> EQ_ID_BITS; }
 static inline uint32_t eq_step_id(uint32_t step) { return step & EQ_MAX_TOKENS; }
 
-/* The tokens that end at one place, longest first, in one cache line. The last is of one character. Any may repeat.
- * Token i is the first of endings[i + 1], and endings[0] has only the unknown character. */
+/* The tokens that end at one place, longest first, in one cache line. The last has one character, and entries are
+ * repeated to fill the list. endings[i + 1] starts with token i, and endings[0] has only the unknown character. */
 struct eq_endings {
     double scores[EQ_ENDINGS];
     uint32_t steps[EQ_ENDINGS];
-    uint32_t more; /* the endings that go on from here, or 0 */
+    uint32_t more; /* the index of the list that continues this one, or 0 */
 };
 
 /* The keys of `trie` are valid UTF-8, and it does not point into `image`. */
@@ -26,7 +27,8 @@ eq_status eq_token_finder_build(const eq_trie *trie, const double *scores, doubl
                                 eq_error *error);
 void eq_token_finder_read(eq_token_finder *unigram, eq_cursor *cursor, uint32_t tokens);
 
-/* Encodes words apart from each other. Each sequence comes with its word's size, and has room for as many ids. */
+/* Encodes each word by itself into its sequence, whose `count` is the word's size on entry and which has room for that
+ * many ids. */
 eq_status eq_best_path_words(const eq_model *model, const uint8_t *const *words, eq_sequence *sequences, size_t count,
                              eq_buffer *scratch, eq_error *error);
 
@@ -49,7 +51,8 @@ typedef struct {
     eq_word_cache *shared;
 } eq_path_finder;
 
-/* Appends the ids of the next part of one word of any length, up to a place that no token spans unless it is `last`. */
+/* Appends the ids of the next part of a text with no split rule. Unless it is the `last`, this stops at a place that no
+ * token spans, and writes how many bytes it has `consumed`. */
 eq_status eq_best_path_feed(const eq_model *model, eq_stream *stream, const uint8_t *text, size_t size, bool last,
                             eq_path_finder *finder, eq_buffer *ids, size_t *consumed, eq_error *error);
 

@@ -24,7 +24,8 @@ static void list_endings(builder *build, uint32_t id, uint32_t length, uint32_t 
         list->scores[entry] = build->endings[next].scores[0];
         list->steps[entry] = build->endings[next].steps[0];
     }
-    /* Repeats of the longest fill the list, since those of the shortest would each wait for the sum just before. */
+    /* The list is padded with copies of the longest token. Copies of the shortest would each have to wait for the
+     * previous position's sum. */
     while (length > 1 && eq_step_length(list->steps[EQ_ENDINGS - 2]) == 1) {
         memmove(list->scores + 1, list->scores, (EQ_ENDINGS - 1) * sizeof *list->scores);
         memmove(list->steps + 1, list->steps, (EQ_ENDINGS - 1) * sizeof *list->steps);

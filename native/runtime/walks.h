@@ -12,7 +12,7 @@ enum { EQ_SEPARATOR = EQ_CODE_POINTS };
 /* For each character, writes the index in `finder->endings` of the tokens that end with it. Overwrites codes[count]. */
 void eq_walk_file(const eq_token_finder *finder, uint32_t *codes, size_t count, uint32_t *endings);
 
-/* For each character, writes its symbol and the state after it. `symbols` needs room for one more, and may be `codes`. */
+/* For each character, writes its symbol and the state after it. `symbols` has one more element, and may be `codes`. */
 void eq_walk_table(const eq_transitions *table, const uint32_t *codes, size_t count, uint32_t *symbols,
                    uint32_t *states);
 

@@ -1,13 +1,12 @@
-/* Rewriting word by word, so that only the words which the cache lacks need be rewritten.
- *
- * If every rule turns letters into letters that no contraction has, a text and its rewritten form have the same words,
- * except where letters follow a contraction: in 'sun, a rule may take the s. */
+/* Rewrites word by word, so that only the words that are not in the cache need rewriting. If every rule turns letters
+ * into letters that occur in no contraction, a text and its rewritten form have the same word boundaries. The exception
+ * is a contraction with letters after it: in 'sun, a rule may consume the s. */
 #ifndef EQ_RUNTIME_WORD_REWRITER_H
 #define EQ_RUNTIME_WORD_REWRITER_H
 
 #include "runtime/merge.h"
 
-/* The most bytes that rewriting makes of one, or 0 if this model's words must be found after rewriting. */
+/* Returns the most bytes that rewriting can make of one byte, or 0 if this model must rewrite before it splits. */
 size_t eq_word_growth(const eq_model *model);
 
 /* It starts as all zeros. */
@@ -17,8 +16,8 @@ typedef struct {
 
 void eq_word_rewriter_free(eq_word_rewriter *rewriter);
 
-/* Each sequence has its word's size. Replaces words and sizes with those rewritten, which lie in a row in
- * `rewriter->rewritten` until the next call. None is empty or over `growth` times as long. */
+/* Rewrites the words, whose sizes are the sequences' counts, and updates both. The results lie end to end in
+ * `rewriter->rewritten` until the next call. None is empty, or over `growth` times as long as before. */
 eq_status eq_rewrite_words(eq_word_rewriter *rewriter, const eq_replacements *table, size_t growth,
                            const uint8_t **words, eq_sequence *sequences, size_t count, eq_error *error);
 

@@ -27,7 +27,8 @@ static bool lacks_a_byte(const eq_model *model, const uint8_t *word, size_t size
     return any && model->matching != EQ_MATCH_CHARACTERS;
 }
 
-/* Few words this long recur. In Han, kana and Thai, where a word is a clause, that is so of shorter ones too. */
+/* Whether a word is unlikely to recur, so that its parts should be cached instead. That is so for long words, and for
+ * shorter ones in Han, kana and Thai, where a word is a whole clause. */
 static inline bool is_worth_cutting(const uint8_t *word, size_t size) {
     enum { LONG_WORD = 60 };
     const uint8_t *last = word + eq_select(size > 3, size - 3, 0);
@@ -67,7 +68,7 @@ static eq_status write_parts(writer *out, const eq_words *words) {
     return EQ_OK;
 }
 
-/* Cuts go by the characters that tokens hold, so the words are rewritten first. */
+/* Cuts depend on the characters inside tokens, which are rewritten ones, so the words are rewritten first. */
 static eq_status write_rewritten_parts(writer *out, const eq_words *words) {
     eq_batch *batch = &out->matcher->batch;
     for (size_t word = 0; word < words->count; word++) {

@@ -11,7 +11,7 @@
 typedef struct {
     const eq_model *model;
     eq_joins *joins;   /* made once there have been enough long words to pay for it */
-    size_t long_bytes; /* those of long words so far */
+    size_t long_bytes; /* how many bytes of long words have been seen */
     eq_phrases phrases;
     eq_longest longest;
     eq_batch batch;
@@ -23,7 +23,7 @@ void eq_matcher_free(eq_matcher *matcher);
 /* Prepares for this much text. */
 eq_status eq_matcher_expect(eq_matcher *matcher, size_t bytes, eq_error *error);
 
-/* Moves `cut` on to a late place between `start` and `size` at which BPE can cut a word, if there is one. */
+/* If BPE can cut a word somewhere shortly before `size` and after `start`, moves `cut` there. */
 eq_status eq_match_last_cut(eq_matcher *matcher, const uint8_t *text, size_t start, size_t size, size_t *cut,
                             eq_error *error);
 

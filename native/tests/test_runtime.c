@@ -175,7 +175,8 @@ static void test_decoding_a_text_equals_decoding_each_character(void) {
         uint32_t codes[sizeof text];
         size_t size = 0;
         for (uint32_t left = round / 5; left--;)
-            for (const char *next = CHARACTERS[next_random(&state) % (round % 5 + 1)]; *next;) text[size++] = (uint8_t)*next++;
+            for (const char *next = CHARACTERS[next_random(&state) % (round % 5 + 1)]; *next;)
+                text[size++] = (uint8_t)*next++;
         CHECK(eq_decode_all(text, size, codes) == round / 5);
         for (size_t at = 0, index = 0; at < size; at += eq_decode(text, size, at).size)
             CHECK(codes[index++] == eq_decode(text, size, at).code);

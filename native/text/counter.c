@@ -1,4 +1,5 @@
-/* Counts words in an open hash table. Cache misses set the pace, so words are prefetched a batch ahead. */
+/* Counts words in a hash table with open addressing. Cache misses set the pace, so words wait in a batch while their
+ * home slots, the ones that their hashes point to, are prefetched. */
 #include <stdlib.h>
 
 #include "base/base.h"
@@ -8,8 +9,8 @@
 
 enum { INLINE_BYTES = 23, LONG_WORD = 255, BATCH = 512, FIRST_BITS = 10, SMALL_BITS = 18, DRAIN_RUN = 16 };
 
-/* A short word is its own key, with its size in the last byte. A long one's key is its hash, its offset in
- * `long_words`, and its size under LONG_WORD. A size of 0 marks a free slot. */
+/* A short word is its own key, with its size in the last byte. A long word's key is its hash, its offset in
+ * `long_words`, and its size with LONG_WORD in the top byte. A size of 0 marks a free slot. */
 typedef struct {
     uint64_t key[3];
     int64_t count;
@@ -87,8 +88,8 @@ static eq_status too_many(eq_error *error) {
     return eq_fail(error, EQ_INVALID, "A word's count is past 2^63. Scale the counts down.");
 }
 
-/* Counts a word that is new, long, or away from its home slot. It takes that slot from a rarer word, so that most of
- * a text is found at the first try. */
+/* Counts a word that is new, long, or not in its home slot. If a rarer word has that slot, the two swap, so that most
+ * words of a text are found at the first try. */
 static eq_status probe(eq_counter *counter, waiting_word *word, eq_error *error) {
     entry *slot = word->home, *end = counter->slots + slot_count(counter);
     while (!holds(counter, slot, word) && !is_free(slot)) slot = slot + 1 < end ? slot + 1 : counter->slots;
@@ -134,7 +135,7 @@ static inline uint64_t load(const uint8_t *bytes) {
     return value;
 }
 
-/* Makes `word` of a short word, after whose start 24 bytes may be read. */
+/* Adds a short word to the batch as `word`. It reads 24 bytes, whatever the size. */
 static inline void wait_short(waiting_word *word, entry *slots, unsigned shift, const uint8_t *bytes, size_t size,
                               int64_t count) {
     static const uint64_t KEEP[6] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, 0, 0};
@@ -147,7 +148,7 @@ static inline void wait_short(waiting_word *word, entry *slots, unsigned shift, 
     word->home = home;
 }
 
-/* Makes `word` of any word, and returns the batch's new end. */
+/* Adds a word of any size to the batch as `word`, unless it is too long. Returns the batch's new end. */
 static waiting_word *wait_any(eq_counter *counter, waiting_word *word, const uint8_t *bytes, size_t size,
                               int64_t count) {
     if (size > counter->max_word_bytes) {
@@ -238,13 +239,14 @@ eq_status eq_counter_drain(eq_counter *counter, bool keep_table, eq_buffer *byte
                            eq_buffer *counts, eq_error *error) {
     size_t size = 0, taken = 0, mask = slot_count(counter) - 1;
     for (size_t i = 0; i <= mask; i++) size += size_of(&counter->slots[i]);
-    /* Every slot is copied, to spare a branch, and then kept or not: hence room for one more. */
+    /* To avoid a branch, every slot is copied and then kept or overwritten, so the buffers need room for one more. */
     EQ_TRY(eq_buffer_reserve(bytes, size + sizeof counter->slots->key, error));
     EQ_TRY(eq_buffer_reserve(offsets, (counter->used + 1) * sizeof(int64_t), error));
     EQ_TRY(eq_buffer_reserve(counts, (counter->used + 1) * sizeof(int64_t), error));
     int64_t *starts = (void *)offsets->data, *sums = (void *)counts->data;
     uint8_t *first = bytes->data, *out = first;
-    /* Words in the order of their hashes would pile up in the next counter that is given them, so hop about. */
+    /* Words in the order of their hashes would cluster in the next counter that they are added to, so runs of slots are
+     * visited in a scattered order. */
     size_t hop = ((EQ_HASH_A >> (64 - counter->bits) | 1) / DRAIN_RUN | 1) * DRAIN_RUN;
     for (size_t run = 0; run < slot_count(counter) / DRAIN_RUN; run++) {
         const entry *words = &counter->slots[run * hop & mask], *later = &counter->slots[(run + 4) * hop & mask];

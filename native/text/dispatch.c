@@ -34,7 +34,7 @@ bool eq_simd_supported(eq_simd simd) {
 
 eq_simd eq_simd_best(void) {
     int best = EQ_SIMD_COUNT - 1;
-    /* AVX-512 encodes no faster than AVX2 (docs/benchmarks.md), so it runs only when it is asked for. */
+    /* AVX-512 splits no faster than AVX2, so it runs only when it is asked for. */
     while (best == EQ_AVX512 || !eq_simd_supported((eq_simd)best)) best--;
     return (eq_simd)best;
 }

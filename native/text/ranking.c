@@ -36,7 +36,7 @@ static void sort(const eq_strings *words, item *items, item *copy, size_t count)
     size_t half = count / 2;
     sort(words, copy, items, half);
     sort(words, copy + half, items + half, count - half);
-    /* From both ends at once, since each step must wait for the one before. Neither end can run out of a half. */
+    /* Merges from both ends at once, since each step must wait for the one before. Neither end can exhaust a half. */
     size_t left = 0, right = half, left_end = half, right_end = count;
     for (size_t i = 0; i < half; i++) {
         bool right_first = precedes(words, &copy[right], &copy[left]);

@@ -2,7 +2,8 @@
 #include "text/hash.h"
 #include "text/unicode.h"
 
-/* One long call beats many short ones, but the strings' ends must then be checked not to cut a character. */
+/* Validates all strings in one call, which is faster than one call each. It must then check that no string starts
+ * inside a character. */
 static bool all_valid(eq_simd simd, const eq_strings *strings) {
     size_t size = (size_t)(strings->offsets[strings->count] - strings->offsets[0]);
     if (eq_utf8_valid(simd, eq_text_of(strings, 0), size) < size) return false;

@@ -22,7 +22,8 @@ static inline void eq_char_set_add(eq_char_set *set, uint32_t code) {
 /* Writes where each member starts, in order, and returns how many there are. */
 size_t eq_find_members(const eq_char_set *set, eq_simd simd, const uint8_t *text, size_t size, uint16_t *places);
 
-/* The same for the last byte of each character that two more of the same follow, and of a few others. */
+/* Writes the place of the last byte of each character that occurs three times in a row, and returns how many there are.
+ * It may report a few other places too. */
 size_t eq_find_triples(eq_simd simd, const uint8_t *text, size_t size, uint16_t *places);
 
 #endif

@@ -12,7 +12,7 @@ typedef enum { EQ_LETTERS, EQ_LETTERS_AND_MARKS, EQ_DIGITS_AND_SPACES, EQ_PAGE_M
  * what is before them. */
 typedef enum { EQ_INERT = '.', EQ_BASE = 'b', EQ_MAY_CHANGE = 'c', EQ_MAY_MOVE = 'm', EQ_MAY_JOIN = 'j' } eq_stability;
 
-/* Lu and Lt; Ll; P and S. */
+/* The Unicode categories Lu and Lt are EQ_UPPER, Ll is EQ_LOWER, and P and S are EQ_SYMBOL. */
 typedef enum { EQ_NO_DETAIL = '.', EQ_UPPER = 'U', EQ_LOWER = 'l', EQ_SYMBOL = 'P' } eq_detail;
 
 /* A character's part in grapheme clusters. Spacing marks and the zero-width joiner count as extending. */

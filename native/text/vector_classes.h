@@ -1,7 +1,7 @@
 /* Sorts 64 bytes into one bit mask per character class, over the lane operations of the file that includes this. */
 #include "text/vector_pages.h"
 
-/* Bit i speaks of byte i. Every byte of a character is in that character's class. */
+/* Bit i describes byte i. Every byte of a character is in that character's class. `tail` marks continuation bytes. */
 typedef struct {
     uint64_t letter, digit, white, space, line_end, apostrophe, tail;
 } classes;
@@ -11,7 +11,7 @@ typedef struct {
     const eq_split_rule *rule;
     eq_page_map letters;
     bool private_use; /* all of U+E000 to U+F8FF are letters */
-    page recent;      /* the last that was looked up, which the next block is likely to need. Its size is 0 at first. */
+    page recent;      /* the page last looked up, which the next block is likely to need. Its size starts as 0. */
 } classifier;
 
 static inline classifier classifier_of(const eq_split_rule *rule) {
@@ -29,8 +29,8 @@ static inline const uint8_t *map_of(unsigned number, eq_page_map map) {
     return eq_page_maps[eq_page_index[number]][map];
 }
 
-/* The bytes that begin a letter of a script with too many pages to take one by one: Ethiopic, Han, Hangul and, where
- * they are letters, the private-use characters. A few Han and Hangul are left to their pages. */
+/* Returns the bytes that begin a letter of a script with too many pages to look up one by one: Ethiopic, Han, Hangul
+ * and, where they are letters, the private-use characters. A few Han and Hangul characters are left to their pages. */
 static inline uint64_t letters_of_large_scripts(const classifier *state, const uint8_t *block) {
     enum { ETHIOPIC = 0x1200 >> 7, ETHIOPIC_PAGES = 3 };
     uint64_t found = 0, ethiopic = 0, ethiopic_letters = 0;
@@ -56,8 +56,8 @@ static inline uint64_t letters_of_large_scripts(const classifier *state, const u
     return found | (ethiopic & ethiopic_letters);
 }
 
-/* Takes the characters of the recent page out of `leads`. Adds its letters to `is`, and to `unsure` those that may be
- * something else than a symbol. */
+/* Removes the characters of the recent page from `leads`, the mask of first bytes still to classify. Adds its letters
+ * to `is`. Adds to `unsure` those of its other characters that may not be symbols. */
 static inline __attribute__((always_inline)) void take_recent_page(const classifier *state, const uint8_t *block,
                                                                    uint64_t *leads, classes *is, uint64_t *unsure) {
     page recent = state->recent;
@@ -97,7 +97,8 @@ static inline __attribute__((always_inline)) void classify_leads(classifier *sta
     }
 }
 
-/* Adding one to a run of continuation bytes carries through it, and no further. */
+/* Extends a mask of first bytes to whole characters. Adding one to a run of continuation bytes carries through it, and
+ * no further. */
 static inline uint64_t whole_characters(uint64_t starts, uint64_t tail) {
     return starts | (tail & ~(tail + ((starts << 1) & tail)));
 }

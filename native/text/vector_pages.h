@@ -12,7 +12,7 @@ enum { BLOCK = 64, BLOCK_READ = BLOCK + 3 };
 /* A page of characters of two or three bytes. The last two bytes of a character pick its bit. */
 typedef struct {
     unsigned number, size;
-    uint8_t lead, odd; /* its characters' first byte, and their last but one with its lowest bit set */
+    uint8_t lead, odd; /* its characters' first byte, and their second-last byte with the lowest bit set */
 } page;
 
 static inline page page_of(const uint8_t *character) {

@@ -3,7 +3,7 @@
 
 #include "text/vector_pages.h"
 
-/* Those of `leads` that begin a member. */
+/* Returns the bits of `leads` at which a member of the set begins. */
 static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block, uint64_t leads) {
     uint64_t found = 0;
     while (leads) {
@@ -29,7 +29,8 @@ static inline uint64_t block_in_map(const uint8_t *map, const uint8_t *block) {
 
 static inline bool has_any(const uint8_t *map) { return memcmp(map, (const uint8_t[16]){0}, 16); }
 
-/* Eight are written at a time, wanted or not, since a branch for each would often be wrong. */
+/* Writes the places of the set bits, and returns their end. It writes eight at a time, even if fewer are left, to avoid
+ * mispredicted branches. */
 static inline uint16_t *write_places(uint16_t *places, size_t at, size_t size, uint64_t found) {
     if (size - at < BLOCK) found &= (UINT64_C(1) << (size - at)) - 1;
     uint16_t *end = places + __builtin_popcountll(found);
@@ -58,7 +59,7 @@ static size_t find_members(const eq_char_set *set, const uint8_t *text, size_t s
     return (size_t)(end - places);
 }
 
-/* `kept` where a byte comes again after `step` bytes, and after as many more. */
+/* Returns `kept` in the lanes whose byte recurs `step` and 2 * `step` bytes later, and 0 in the others. */
 static inline lane if_thrice(const uint8_t *bytes, int step, lane kept) {
     return keep_if_equal(load(bytes), load(bytes + step), keep_if_equal(load(bytes), load(bytes + 2 * step), kept));
 }

@@ -1,15 +1,17 @@
-/* The split rules as shifts and ANDs on class masks. Each block begins where a word does, so nothing is carried. */
+/* The split rules as shifts and ANDs on the class masks of a block of 64 bytes. Each block begins where a word does, so
+ * no state is carried from one block to the next. */
 #include <string.h>
 
 #include "text/vector_details.h"
 
-/* Whether a word starts at a byte can depend on the three after it, so a block decides bytes up to this one. */
+/* Whether a word starts at a byte can depend on the three bytes after it, so a block decides only the bytes before this
+ * one. */
 enum { DECIDED = BLOCK - 4 };
 
-/* The most words that a block usually has, and that one of mostly wide characters has. */
+/* How many words a block usually has at most, and how many if it is mostly characters of several bytes. */
 enum { WORDS = 16, WIDE_WORDS = 10 };
 
-/* Of no bits, any number. */
+/* Returns the place of the lowest set bit. If `mask` is 0 the result is arbitrary, but the call is safe. */
 static inline size_t trailing_zeros(uint64_t mask) {
 #ifdef __BMI__
     return _tzcnt_u64(mask);
@@ -22,7 +24,8 @@ static inline uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
 
 static inline uint64_t next_characters(uint64_t starts, uint64_t tail) { return ((starts << 1) + tail) & ~tail; }
 
-/* The last character of a run of whitespace, which is left to the word that follows unless that is `apart`. */
+/* Returns the last character of each run of whitespace. It belongs to the next word, unless the character after it is
+ * in `apart`. */
 static inline uint64_t last_blanks(uint64_t blank, const classes *is, uint64_t apart) {
     uint64_t last = blank & ~((is->white | apart) >> 1);
     while (last & is->tail) last = (last & ~is->tail) | (last & is->tail) >> 1;
@@ -91,7 +94,7 @@ static inline uint64_t word_starts(const eq_split_rule *rule, const classes *is,
     return starts;
 }
 
-/* The bits below the lowest one of `unsure`. What masks cannot decide is left to eq_word_end. */
+/* Returns the bits below the lowest set bit of `unsure`. What masks cannot decide is left to eq_word_end. */
 static inline uint64_t before_first(uint64_t unsure) { return (unsure & -unsure) - 1; }
 
 static inline uint64_t cased_starts(const eq_split_rule *rule, const classes *is, const uint8_t *block, bool last_block,
@@ -126,8 +129,8 @@ static inline uint64_t deepseek_starts(const eq_split_rule *rule, const classes 
            whitespace_starts(is, other, is->digit | has.cjk, last_block);
 }
 
-/* Writes as many as a block `usually` has at most, past the true count, because a loop of varying length would be
- * mispredicted in every block. */
+/* Writes `base` plus the place of each set bit, and returns how many there are. It always writes at least `usually`
+ * numbers, because a loop of varying length would be mispredicted in every block. */
 static inline size_t write_ends(uint64_t starts, size_t base, size_t *ends, size_t usually) {
     size_t found = (size_t)__builtin_popcountll(starts), written = 0;
 #pragma GCC unroll 16
@@ -152,18 +155,19 @@ static size_t split_at_spaces(const eq_split_rule *rule, const uint8_t *text, si
     return found;
 }
 
-/* `detailed` is for the rules that need more than the classes. It is constant, so the others do not pay for them. */
+/* `detailed` is set for the rules that need letter case or other details. It is a constant in each caller, so the other
+ * rules do not pay for them. */
 static inline __attribute__((always_inline)) size_t split_by_class(const eq_split_rule *rule, const uint8_t *text,
                                                                    size_t size, size_t start, size_t *ends,
                                                                    size_t capacity, bool detailed) {
-    const eq_split_rule own = *rule; /* a copy, which the stores to `ends` cannot be suspected of changing */
+    const eq_split_rule own = *rule; /* a copy, so that the stores to `ends` cannot alias it */
     classifier state = classifier_of(&own);
     uint8_t padded[BLOCK_READ];
     size_t found = 0;
     while (start < size && found + BLOCK <= capacity) {
         const uint8_t *block = text + start;
         size_t left = size - start;
-        if (left < BLOCK_READ) { /* no rule tells spaces that go on for ever from the end of the text */
+        if (left < BLOCK_READ) { /* to every rule, endless spaces look like the end of the text */
             memset(padded, ' ', sizeof padded);
             block = memcpy(padded, block, left);
         }
@@ -179,7 +183,8 @@ static inline __attribute__((always_inline)) size_t split_by_class(const eq_spli
         starts &= decided & sure;
         if (last_block && !(decided & ~sure))
             return found + write_ends(starts | UINT64_C(1) << left, start, ends + found, WORDS);
-        /* From one of its later letters, a long word or phrase goes on as one that started there would. */
+        /* If no word starts in this block, the next block can start at a later letter: the word or phrase ends where
+         * one that started there would. */
         uint64_t letters = detailed ? 0 : is.letter & ~is.tail & decided & ~UINT64_C(15);
         if (starts) {
             bool wide = __builtin_popcountll(is.tail) > BLOCK / 4;

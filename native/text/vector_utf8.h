@@ -3,8 +3,8 @@
 
 #include "text/kernels.h"
 
-/* Keiser and Lemire's method: three table look-ups on the nibbles of a byte and of the one before it name the faults
- * that the pair could be, and a fault that all three name is real. */
+/* Keiser and Lemire's method. Three table look-ups, on the nibbles of a byte and of the byte before it, each give the
+ * errors that the pair could have. An error that all three give is real. */
 enum {
     TOO_SHORT = 1,
     TOO_LONG = 2,

@@ -80,8 +80,9 @@ static size_t spaces_end(subject s, size_t at) {
     return at;
 }
 
-/* Upper case and then lower case, where a caseless letter is both. The first part gives back until the second is not
- * empty; if it cannot, it is the word when `upper_alone`. Returns `at` if there is no word. */
+/* Returns the end of a run of upper case and then lower case letters, where a caseless letter counts as both. As in the
+ * regular expression, the upper case part backtracks until the lower case part is not empty. If that is impossible, the
+ * upper case part alone is the word when `upper_alone` is set. Returns `at` if there is no word. */
 static size_t cased_letters_end(subject s, size_t at, bool upper_alone) {
     size_t start = at, after_caseless = at;
     bool lower = false;
@@ -220,7 +221,7 @@ static bool surely_cut(subject s, size_t at) {
     if (eq_ends_line(s.text[at - 1]))
         return !eq_like_gpt2(s.rule) && class_at(s, at) != EQ_SPACE && !(eq_like_o200k(s.rule) && s.text[at] == '/');
     if (s.rule->family == EQ_SPLIT_GPT2_DIGITS && eq_ends_line(s.text[at])) return class_before(s, at) != EQ_SPACE;
-    if (s.rule->family > EQ_SPLIT_CHUNKS && !eq_continues(s.text[at])) { /* these have no phrases, and no `settled` */
+    if (s.rule->family > EQ_SPLIT_CHUNKS && !eq_continues(s.text[at])) { /* `settled` is not used for these */
         size_t previous = at - 1;
         while (previous && eq_continues(s.text[previous])) previous--;
         eq_class left = eq_class_of(eq_decode(s.text, s.size, previous).code), right = class_at(s, at);
@@ -231,8 +232,8 @@ static bool surely_cut(subject s, size_t at) {
     return before != EQ_SPACE && !(s.rule->phrases && before == EQ_LETTER);
 }
 
-/* Whether the word from `start` to `end`, short of the text's end, was settled by what is in sight, and would also
- * be found if the text stopped there. */
+/* Whether the word from `start` to `end`, which is before the text's end, is final: more text could not change it, and
+ * it would be the same if the text stopped at `end`. */
 static bool settled(subject s, size_t start, size_t end) {
     if (s.rule->family == EQ_SPLIT_CHUNKS) {
         if (eq_ends_line(s.text[end]) || eq_ends_line(s.text[start])) return true;

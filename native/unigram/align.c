@@ -1,26 +1,27 @@
-/* How well the encoder's path through a word agrees with its morphemes, and what each token adds to that. */
+/* Measures how well the encoder's path through a word agrees with its morphemes, and what each token adds to that. */
 #include <stdlib.h>
 
 #include "unigram/lattice.h"
 
 enum { POSITIONS = EQ_UNIGRAM_WORD_CHARS + 1, MOST_ARCS = POSITIONS * EQ_UNIGRAM_MAX_CHARS };
 
-/* A cost holds the number of tokens, then any agreement, then the ties, each too high for the next to reach. */
+/* A cost packs three numbers, from the highest bits down: the number of tokens, the agreement if it counts, and the sum
+ * of the ties. None can overflow into the one above it. */
 #define TOKEN_COST (INT64_C(1) << 32)
 #define AGREEMENT_COST (-(INT64_C(1) << 16))
 
 #define NO_TOKEN UINT32_MAX
 
 typedef struct {
-    uint32_t start, end, token; /* the token is NO_TOKEN for a character that falls back to bytes */
+    uint32_t start, end, token; /* NO_TOKEN stands for a character that falls back to bytes */
     int64_t cost;
 } arc;
 
 /* The best path between a position and one end of the word. */
 typedef struct {
     int64_t cost;
-    int32_t agreement; /* of the cuts strictly between the two */
-    uint32_t arc;      /* the one at this position */
+    int32_t agreement; /* summed over the cuts strictly between the two */
+    uint32_t arc;      /* the index of the path's arc that touches this position */
 } path;
 
 typedef struct {

@@ -57,7 +57,8 @@ static void add_string(block *to, const uint8_t *text, size_t size) {
     uint16_t *offsets = to->offsets + to->size;
     to->characters[to->size] = EQ_SEPARATOR;
     size_t count = eq_decode_all(text, size, to->characters + to->size + 1);
-    for (size_t at = 0, position = 0; at < size; position += !eq_continues(text[at++])) offsets[position] = (uint16_t)at;
+    for (size_t at = 0, position = 0; at < size; position += !eq_continues(text[at++]))
+        offsets[position] = (uint16_t)at;
     offsets[0] = 0; /* invalid text may start with continuation bytes */
     offsets[count] = (uint16_t)size;
     to->starts[++to->count] = to->size += (uint32_t)count + 1;

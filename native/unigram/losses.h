@@ -5,7 +5,7 @@
 #include "base/base.h"
 
 /* The arcs that end at a position are one uint32. Bit n, from 2 on, is set if a token of n characters ends there. The
- * two lowest bits hold what the last character costs alone, less one: it costs 1 as a token, and otherwise its bytes. */
+ * two lowest bits hold the last character's own cost minus 1. It costs 1 as a token, and otherwise its bytes. */
 enum { EQ_CHARACTER_BITS = 3 };
 
 typedef struct {

@@ -102,13 +102,3 @@ class WordSums:
                 for number, (words, counts) in enumerate(sums):
                     yield from word_batches(lang, words, counts, 0 if number else held.too_long)
         self._counters.clear()
-
-    def languages(self) -> list[str]:
-        """Returns the languages that it holds, in sorted order."""
-        return sorted(self._languages)
-
-    def drain(self, lang: str) -> Batches:
-        """Returns one language's sums, and forgets them."""
-        only = WordSums()
-        only._languages[lang] = self._languages.pop(lang)
-        return iter(list(only.drain_all()))

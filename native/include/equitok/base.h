@@ -1,4 +1,4 @@
-/* Statuses, errors and the two containers that cross the boundary. */
+/* Statuses, errors, and the two containers that pass between C and its callers. */
 #ifndef EQUITOK_BASE_H
 #define EQUITOK_BASE_H
 

@@ -30,7 +30,7 @@ eq_status eq_trie_find(const eq_trie *trie, const eq_strings *texts, eq_buffer *
 
 bool eq_trie_occurs(const eq_trie *trie, const uint8_t *text, size_t size);
 
-/* How much of `text` has the same leftmost-longest matches whatever follows it. */
+/* Returns how many leading bytes of `text` have leftmost-longest matches that no later text could change. */
 size_t eq_trie_settled(const eq_trie *trie, const uint8_t *text, size_t size);
 
 /* ---- A table of leftmost-longest replacements: one direction of a rewriter. ---- */
@@ -41,7 +41,7 @@ typedef struct {
     uint32_t count;
 } eq_pool;
 
-/* The same rules once more, laid out for long texts. */
+/* A second copy of the rules as a double array, which is faster on long texts. */
 typedef struct {
     const uint32_t *cells;
     const uint8_t *bytes;
@@ -63,7 +63,8 @@ eq_status eq_replacements_open(eq_replacements *table, const uint8_t *image, siz
 eq_status eq_replacements_apply(const eq_replacements *table, const eq_trie *keep, const eq_strings *texts,
                                 eq_buffer *output, int64_t *offsets, eq_buffer *origins, eq_error *error);
 
-/* Rewrites a piece of a stream. Unless it is the `last`, stops where what follows could matter, and says where. */
+/* Rewrites a piece of a stream. Unless it is the `last`, this stops where later text could change the result, and
+ * writes how many bytes it has `consumed`. */
 eq_status eq_replacements_feed(const eq_replacements *table, const eq_trie *keep, const uint8_t *text, size_t size,
                                bool last, eq_buffer *output, size_t *consumed, eq_error *error);
 
@@ -80,7 +81,7 @@ typedef enum {
     EQ_MATCH_UNIGRAM
 } eq_matching;
 
-/* What format version 2 adds to the header. */
+/* The fields that format version 2 added to the header. */
 typedef struct {
     eq_spacing spacing;
     uint32_t unknown;         /* the id for what has no token and no fallback, or EQ_NO_ID to drop it */
@@ -117,12 +118,12 @@ typedef struct {
 
 typedef struct eq_endings eq_endings;
 
-/* An automaton over characters, whose state after one tells which tokens end there. */
+/* An Aho-Corasick automaton over characters. Its state after a character tells which tokens end there. */
 typedef struct {
     eq_pairs edges; /* from a state and a character to the next state less one; `made` is its index in `endings` */
     const uint32_t *fails;
     const eq_endings *endings;
-    uint32_t longest; /* token, in characters */
+    uint32_t longest; /* the length of the longest token, in characters */
 } eq_token_finder;
 
 typedef struct {
@@ -148,7 +149,7 @@ eq_status eq_model_open(eq_model *model, const uint8_t *image, size_t size, eq_e
 /* Appends (left, right, joined) as uint32 for every two tokens that spell a third. `trie` holds `tokens`. */
 eq_status eq_all_merges(const eq_trie *trie, const eq_strings *tokens, eq_buffer *merges, eq_error *error);
 
-/* Notices accidents, not forgeries; eq_model_open is safe on both. */
+/* Detects accidental damage, but not deliberate changes. eq_model_open is safe with either. */
 uint64_t eq_checksum(const uint8_t *data, size_t size);
 
 /* Appends the tokens' bytes, as they are before the backward table restores them. */
@@ -168,7 +169,7 @@ eq_status eq_automaton_find(const eq_automaton *automaton, const uint8_t *text, 
 
 /* ---- Encoding. An encoder holds scratch memory, so each thread needs its own. ---- */
 
-/* The ids of the words seen so far, for the encoders of one model on any threads. It starts as all zeros. */
+/* A cache from words to their ids, which the encoders of one model share across threads. It starts as all zeros. */
 typedef struct {
     struct eq_word_table *newest;
     bool busy;
@@ -180,14 +181,14 @@ void eq_word_cache_free(eq_word_cache *cache);
 
 typedef struct eq_encoder eq_encoder;
 
-/* Rewriting leaves the matches of `keep` as they are. A model with no rewriter and no spacing may have a `normalizer`,
- * which then runs where those would. Either may be NULL. With no `cache`, the encoder has one of its own. All of these
- * must last as long as the encoder is used. */
+/* Text that matches `keep` is not rewritten. A model with no rewriter and no spacing may be given a `normalizer`, which
+ * runs in their place. Both may be NULL. If `cache` is NULL, the encoder has its own. All arguments must outlive the
+ * encoder. */
 eq_status eq_encoder_new(const eq_model *model, const eq_trie *keep, const eq_normalizer *normalizer,
                          eq_word_cache *cache, eq_simd simd, eq_encoder **encoder, eq_error *error);
 void eq_encoder_free(eq_encoder *encoder);
 
-/* Sizes the cache for this much text, if that is to come in many calls. */
+/* Sizes the cache for this many bytes of text. That is useful when the text will arrive in many calls. */
 eq_status eq_encoder_expect(eq_encoder *encoder, size_t bytes, eq_error *error);
 
 /* The first step that a text still needs. */
@@ -197,12 +198,13 @@ typedef enum { EQ_FROM_REWRITE, EQ_FROM_SPLIT, EQ_FROM_MATCH } eq_step;
 eq_status eq_encode(eq_encoder *encoder, eq_step step, const uint8_t *text, size_t size, eq_buffer *ids,
                     eq_error *error);
 
-/* eq_encode into the encoder's own memory, which eq_encoder_ids gives. Returns how many ids, or -1 for any failure. */
+/* Like eq_encode, but into a buffer of the encoder's, which eq_encoder_ids returns. Returns the number of ids, or -1
+ * for any failure. */
 int64_t eq_encode_short(eq_encoder *encoder, eq_step step, const uint8_t *text, size_t size);
 const uint32_t *eq_encoder_ids(const eq_encoder *encoder);
 
-/* Encodes each text, and writes how many ids there are after it to offsets[1 ..]. A text whose entry in `fixed`,
- * which may be NULL, is not negative stands for that one id. */
+/* Encodes each text, and writes the number of ids up to its end to offsets[1 ..]. If fixed[i] is not negative, text i
+ * is encoded as just that id. `fixed` may be NULL. */
 eq_status eq_encode_each(eq_encoder *encoder, eq_step step, const eq_strings *texts, const int32_t *fixed,
                          eq_buffer *ids, int64_t *offsets, eq_error *error);
 
@@ -210,14 +212,14 @@ eq_status eq_encode_each(eq_encoder *encoder, eq_step step, const eq_strings *te
 eq_status eq_encode_words(eq_encoder *encoder, const eq_strings *words, const int64_t *rows, size_t count,
                           const int32_t *fixed, eq_buffer *ids, int64_t *offsets, eq_error *error);
 
-/* What the earlier parts of a text leave to the later. It starts as all zeros. */
+/* The state that is carried from one part of a text to the next. It starts as all zeros. */
 typedef struct {
     double score;
     bool after_unknown;
 } eq_stream;
 
-/* Encodes a part of a text from EQ_FROM_SPLIT. Unless it is the `last`, stops where what follows could matter, and
- * says where. */
+/* Encodes a part of a text, starting at EQ_FROM_SPLIT. Unless it is the `last`, this stops where later text could
+ * change the ids, and writes how many bytes it has `consumed`. */
 eq_status eq_encode_feed(eq_encoder *encoder, eq_stream *stream, const uint8_t *text, size_t size, bool last,
                          eq_buffer *ids, size_t *consumed, eq_error *error);
 

@@ -4,7 +4,8 @@
 
 #include "equitok/base.h"
 
-/* Kernel sets. All give the same results. Pass only one that eq_simd_supported accepts. */
+/* A kernel set is the vector code for one instruction set. All give the same results. Pass only one that
+ * eq_simd_supported accepts. */
 
 typedef enum { EQ_SCALAR, EQ_SSE41, EQ_AVX2, EQ_AVX512, EQ_NEON, EQ_SIMD_COUNT } eq_simd;
 
@@ -23,7 +24,7 @@ eq_status eq_utf8_check(eq_simd simd, const uint8_t *text, size_t size, eq_error
 /* How many characters valid UTF-8 holds. */
 size_t eq_utf8_count(eq_simd simd, const uint8_t *text, size_t size);
 
-/* `size`, less the bytes at the end that begin a character and do not finish it. */
+/* Returns `size` minus the bytes of an incomplete character at the end of the text. */
 size_t eq_utf8_whole(const uint8_t *text, size_t size);
 
 /* Splitting. Each family equals a regular expression, which equitok.text.splitter.SplitRule spells out. */
@@ -45,7 +46,8 @@ typedef enum {
     EQ_SPLIT_FAMILY_COUNT
 } eq_split_family;
 
-/* As the family has them; a run, with the space before it, as one word; or, in our family alone, in threes. */
+/* How digits are grouped: as the family usually does, as one word for a whole run and the space before it, or in threes
+ * from the left or the right. Only our own family can have threes. */
 typedef enum { EQ_DIGITS_USUAL, EQ_DIGITS_RUNS, EQ_DIGITS_LEFT3, EQ_DIGITS_RIGHT3 } eq_digits;
 
 enum { EQ_SPLIT_MAX_RANGES = 6, EQ_SPLIT_CHUNK_CHARS = 128, EQ_SPLIT_MIN_CAPACITY = 80 };
@@ -72,8 +74,9 @@ size_t eq_split(const eq_split_rule *rule, eq_simd simd, const uint8_t *text, si
 eq_status eq_split_each(const eq_split_rule *rule, eq_simd simd, const eq_strings *texts, eq_buffer *ends,
                         int64_t *rows, eq_error *error);
 
-/* The last place, or 0, at which a stream can be cut: whatever follows `text`, splitting the two sides apart gives
- * the words of the whole. `text` begins at a cut, and may stop inside a character. */
+/* Returns the last place at which a stream can be cut, or 0 if there is none. Whatever follows `text`, splitting the
+ * two sides separately gives the words of the whole. `text` must begin at such a cut, and may end inside a
+ * character. */
 size_t eq_split_last_cut(const eq_split_rule *rule, const uint8_t *text, size_t size);
 
 /* Scans of Arrow arrays. Each writes one result per string. */
@@ -81,7 +84,7 @@ size_t eq_split_last_cut(const eq_split_rule *rule, const uint8_t *text, size_t 
 /* The offset of the first invalid byte, or -1. */
 void eq_scan_invalid(eq_simd simd, const eq_strings *strings, int64_t *offsets);
 void eq_scan_chars(eq_simd simd, const eq_strings *strings, int64_t *counts);
-/* Well mixed, the same on every processor, and not cryptographic. */
+/* The hashes are well mixed and the same on every processor, but not cryptographic. */
 void eq_scan_hashes(const eq_strings *strings, uint64_t seed, uint64_t *hashes);
 
 enum { EQ_CODE_POINTS = 0x110000 };
@@ -89,8 +92,8 @@ enum { EQ_CODE_POINTS = 0x110000 };
 /* Adds each string's weight (1 if `weights` is NULL) to counts[c] for each of its characters c. */
 void eq_scan_code_points(const eq_strings *strings, const int64_t *weights, int64_t *counts);
 
-/* Where each word's letters and marks start, after at most one other character; -1 unless 1 to `max_chars` of them
- * make up the rest of the word. */
+/* Writes the offset at which each word's letters and marks start, after at most one other character. Writes -1 unless
+ * the rest of the word is 1 to `max_chars` letters and marks. */
 void eq_scan_letters(const eq_strings *words, size_t max_chars, int64_t *starts);
 
 /* Normalising */
@@ -110,7 +113,7 @@ typedef enum {
     EQ_NORMALIZING_COUNT
 } eq_normalizing;
 
-/* It never changes, so threads may share it. */
+/* A normaliser never changes, so threads may share it. */
 typedef struct eq_normalizer eq_normalizer;
 
 /* Each step is an eq_normalizing. Repeats are removed only before, and a text is trimmed only after, a step that
@@ -129,8 +132,8 @@ eq_status eq_normalizer_apply(const eq_normalizer *normalizer, eq_simd simd, con
 eq_status eq_normalizer_trace(const eq_normalizer *normalizer, eq_simd simd, const uint8_t *text, size_t size,
                               eq_buffer *output, eq_buffer *changes, eq_error *error);
 
-/* Other people's steps find edits, which are then applied. One replaces the bytes from `start` to `end` of the
- * strings' data, which lie in one string. */
+/* The normalising steps of other people's tokenizers first find edits, and then apply them. An edit replaces the bytes
+ * from `start` to `end` of the strings' data, which all lie in one string. */
 typedef struct {
     int64_t start, end, replacement;
 } eq_edit;

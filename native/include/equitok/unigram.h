@@ -1,7 +1,6 @@
-/* Training a vocabulary for the encoder that takes the path with the fewest tokens.
- *
- * A character that is no token costs one token for each of its bytes. Text that is not valid UTF-8 is counted somehow,
- * but safely. Every sum is a sum of integers over the strings, so it does not depend on how they are batched. */
+/* Measures a vocabulary, for training one whose encoder takes the path with the fewest tokens. A character that is not
+ * a token costs one token for each of its bytes. Invalid UTF-8 gives arbitrary counts, but is safe. Every result is a
+ * sum of integers over the strings, so it does not depend on how they are batched. */
 #ifndef EQUITOK_UNIGRAM_H
 #define EQUITOK_UNIGRAM_H
 
@@ -12,10 +11,10 @@ enum {
     EQ_UNIGRAM_WINDOW_BYTES = 4096, /* in a string that is searched */
     EQ_UNIGRAM_WORD_CHARS = 63,    /* in a word that is aligned */
     EQ_UNIGRAM_AT_BOUNDARY = 2,    /* the agreement of a cut between tokens that is a morpheme boundary */
-    EQ_UNIGRAM_OFF_BOUNDARY = -1   /* and of any other cut inside a word */
+    EQ_UNIGRAM_OFF_BOUNDARY = -1   /* the agreement of any other cut inside a word */
 };
 
-/* Cuts each text into windows of at most EQ_UNIGRAM_WINDOW_BYTES, before a space or after a LF where one is near. Appends
+/* Cuts each text into windows of at most EQ_UNIGRAM_WINDOW_BYTES, before a space or after a nearby LF. Appends
  * their int64 offsets into texts->data, one more than there are windows, and for each the int64 index of its text. */
 eq_status eq_unigram_windows(const eq_strings *texts, eq_buffer *offsets, eq_buffer *rows, eq_error *error);
 
@@ -26,7 +25,7 @@ typedef struct eq_unigram eq_unigram;
 eq_status eq_unigram_new(const eq_strings *tokens, eq_unigram **vocabulary, eq_error *error);
 void eq_unigram_free(eq_unigram *vocabulary);
 
-/* Strings that might become tokens, with repeats: their bytes, and for each an int64 end and an int64 count. */
+/* Strings that might become tokens. A string may be listed many times, each with an int64 end and an int64 count. */
 typedef struct {
     eq_buffer *bytes, *ends, *counts;
 } eq_unigram_candidates;
@@ -34,7 +33,7 @@ typedef struct {
 typedef struct {
     int64_t uses;
     int64_t windows; /* how many windows use it */
-    int64_t loss;    /* over its uses, how many more tokens the shortest path without that one use has */
+    int64_t loss;    /* summed over its uses: how many more tokens the best path without that use has */
 } eq_unigram_usage;
 
 /* Finds the shortest path through each window, the longest last token winning ties. Adds, times the window's weight, to
@@ -46,8 +45,8 @@ eq_status eq_unigram_count(const eq_unigram *vocabulary, const eq_strings *windo
 
 typedef struct {
     int64_t uses;
-    int64_t wanted; /* its uses if agreement broke ties between the shortest paths */
-    int64_t loss;   /* over its uses, how much less the best path without that one use agrees. It may be negative. */
+    int64_t wanted; /* how often it would be used if agreement broke ties between the shortest paths */
+    int64_t loss;   /* summed over its uses: how much less the best path without that use agrees */
 } eq_unigram_agreement;
 
 typedef struct {
