@@ -3,8 +3,11 @@
 
 #include "text/vector_pages.h"
 
-/* Returns the bits of `leads` at which a member of the set begins. */
-static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block, uint64_t leads) {
+/* Returns the bits of `leads` at which a member of the set begins. `calm` marks the places that follow a quiet
+ * character which is not a member. On entry it covers this block's first bytes, and on return the next block's. */
+static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block, uint64_t leads, uint64_t *calm) {
+    uint64_t after_quiet = *calm, quiet_members = 0;
+    *calm = 0;
     uint64_t found = 0;
     while (leads) {
         const uint8_t *first = block + __builtin_ctzll(leads);
@@ -13,11 +16,17 @@ static inline uint64_t wide_members(const eq_char_set *set, const uint8_t *block
             page next = page_of(first);
             taken = leads & in_page(next, block);
             members = taken & in_page_map(next, set->codes + 16 * next.number, block);
+            if (set->has_quiet) {
+                uint64_t quiet = taken & in_page_map(next, set->quiet + 16 * next.number, block);
+                quiet_members |= quiet & members;
+                after_quiet |= (quiet & ~members) << next.size;
+                *calm |= (quiet & ~members) >> (BLOCK - next.size);
+            }
         }
         found |= members;
         leads &= ~taken;
     }
-    return found;
+    return found & ~(quiet_members & after_quiet);
 }
 
 /* The bytes whose low seven bits are in a map. */
@@ -43,6 +52,7 @@ static inline uint16_t *write_places(uint16_t *places, size_t at, size_t size, u
 static size_t find_members(const eq_char_set *set, const uint8_t *text, size_t size, uint16_t *places) {
     bool has_narrow = has_any(set->first_bytes), has_wide = has_any(set->first_bytes + 16);
     bool pairs = has_any(set->paired);
+    uint64_t calm = 0;
     uint16_t *end = places;
     for (size_t at = 0; at < size; at += BLOCK) {
         const uint8_t *block = text + at;
@@ -53,7 +63,8 @@ static size_t find_members(const eq_char_set *set, const uint8_t *text, size_t s
             found &= found >> 1 | (uint64_t)eq_has_bit(set->paired, block[BLOCK]) << 63;
         }
         if (has_narrow) found |= block_in_map(set->first_bytes, block) & ~wide;
-        if (has_wide && wide) found |= wide_members(set, block, block_in_map(set->first_bytes + 16, block) & wide);
+        wide &= has_wide && wide ? block_in_map(set->first_bytes + 16, block) : 0;
+        found |= wide_members(set, block, wide, &calm);
         end = write_places(end, at, size, found);
     }
     return (size_t)(end - places);

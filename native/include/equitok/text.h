@@ -149,6 +149,9 @@ typedef struct {
     uint8_t first_bytes[32];            /* those of the members; one of a four-byte character stands for all with it */
     uint8_t paired[32];                 /* ASCII that is found only if the next byte is one of these too */
     uint8_t codes[EQ_LISTED_CODES / 8]; /* the members of up to three bytes */
+    /* A search may pass over a member in `quiet` that follows a character in `quiet` which is no member. */
+    uint8_t quiet[EQ_LISTED_CODES / 8];
+    bool has_quiet;
 } eq_char_set;
 
 /* SentencePiece's compiled normalisation rules. Any units are safe to search. */

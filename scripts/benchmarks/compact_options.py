@@ -1,41 +1,27 @@
-"""`compact` beside `plain`, in training and encoding, and with `phrases = 0` beside SentencePiece's Unigram trainer."""
+"""What the options of `compact` trade: `boundary_weight`, a split rule, and `phrases = 0` beside SentencePiece."""
 
 import os
-import shutil
 import sys
 import time
-from pathlib import Path
 
 import equitok
-from benchmarks.harness import Bench, Measured, cold
+from benchmarks.compact import SIZE, TWO, train
+from benchmarks.harness import Bench
 
-_TWO, _SIZE = ("ar", "en"), 72_195
+_BOUNDARY_WEIGHTS = (0, 2.7)
 _STOCK_CHARACTERS = 2_000_000
 _SPLIT_RULES = {"no split rule": None, "lines and digits": r"\p{N}|[^\p{N}\r\n]+[\r\n]*|[\r\n]+", "words": r" ?[^ ]+| "}
 
 
-def _train(bench: Bench, name: str, *flags: str) -> Measured:
-    shutil.rmtree(bench.work / name, ignore_errors=True)
-    langs = [f"--lang={lang}={bench.text(lang)}" for lang in _TWO]
-    return bench.equitok("train", "--in-process", f"--vocab-size={_SIZE}", "--out", bench.work / name, *langs, *flags)
-
-
-def _encoding_speed(run: Path, data: bytes) -> float:
-    return len(data) / cold(lambda: equitok.Tokenizer.load(run).encode_to_numpy, data) / 1e6
-
-
-def _beside_plain(bench: Bench) -> None:
-    plain = min((_train(bench, "plain", "--recipe=plain") for _ in range(3)), key=lambda measured: measured.seconds)
-    ours = _train(bench, "compact", "--recipe=compact", *(f"--dev={x}={bench.parallel('dev', x)}" for x in _TWO))
-    for name, measured in (("plain", plain), ("compact", ours)):
-        bench.report(f"{name}: time", measured.seconds, "s")
-        bench.report(f"{name}: memory", measured.megabytes, "MB")
-    bench.report("compact: time over plain's", ours.seconds / plain.seconds, "times", at_most=15)
-    for lang in _TWO:
-        data = bench.text(lang).read_bytes()
-        theirs, speed = (_encoding_speed(bench.work / name, data) for name in ("plain", "compact"))
-        bench.report(f"compact: encoding {lang}", speed, "MB/s")
-        bench.report(f"compact: encoding {lang}, over plain's speed", speed / theirs, "times", at_least=0.2)
+def _boundary_weights(bench: Bench) -> None:
+    train(bench, "plain", "--recipe=plain")
+    plain = bench.score(bench.work / "plain", TWO)
+    for weight in _BOUNDARY_WEIGHTS:
+        train(bench, "compact", "--recipe=compact", f"--set=boundary_weight={weight}", dev=True)
+        found = bench.score(bench.work / "compact", TWO)
+        bench.report(f"boundary_weight {weight}: tokens over plain's", found["all"]["tokens"] / plain["all"]["tokens"])
+        for lang in TWO:
+            bench.report(f"boundary_weight {weight}: boundary F1, {lang}", found[lang]["boundary_f1"])
 
 
 def _split_rules(bench: Bench) -> None:
@@ -56,9 +42,9 @@ def _split_rules(bench: Bench) -> None:
 def _beside_sentencepiece(bench: Bench) -> None:
     from sentencepiece import SentencePieceProcessor
 
-    ours = _train(bench, "words", "--recipe=compact", "--phrases=0", "--parity=off")
-    peer = bench.process("-m", "benchmarks.compact_speed", bench.work / "unigram", *map(bench.text, _TWO))
-    lines = [line for lang in _TWO for line in bench.lines("test", lang)]
+    ours = train(bench, "words", "--recipe=compact", "--phrases=0", "--parity=off")
+    peer = bench.process("-m", "benchmarks.compact_options", bench.work / "unigram", *map(bench.text, TWO))
+    lines = [line for lang in TWO for line in bench.lines("test", lang)]
     encodings = {
         "phrases = 0": (ours, equitok.Tokenizer.load(bench.work / "words").encode_batch(lines)),
         "SentencePiece": (peer, SentencePieceProcessor(str(bench.work / "unigram.model")).encode(lines)),
@@ -77,7 +63,7 @@ def _train_peer(prefix: str, files: list[str]) -> None:
         input=files,
         model_prefix=prefix,
         model_type="unigram",
-        vocab_size=_SIZE,
+        vocab_size=SIZE,
         byte_fallback=True,
         split_digits=True,
         normalization_rule_name="identity",
@@ -89,7 +75,7 @@ def _train_peer(prefix: str, files: list[str]) -> None:
 
 
 def run(bench: Bench) -> None:
-    _beside_plain(bench)
+    _boundary_weights(bench)
     _split_rules(bench)
     _beside_sentencepiece(bench)
 
