@@ -49,6 +49,12 @@ def test_plain_bpe_gets_no_token_that_its_counts_do_not_earn(tmp_path):
     assert (sizes(tokenizer, "٢"), sizes(tokenizer, "٣")) == ({1}, {2})
 
 
+def test_an_extension_gets_all_digits_of_its_new_script(tmp_path):
+    train(tmp_path, {"en": prose.lines("en", 100)}, "plain", vocab_size=300)
+    extended = equitok.extend(tmp_path, {"ar": [*prose.lines("ar", 200), "سنة ٢٠١٩"]}, 100)
+    assert (extended.vocab_size, sizes(extended, "٠١٢٣٤٥٦٧٨٩")) == (400, {1})
+
+
 @pytest.mark.parametrize("digits", ["left3", "right3"])
 @pytest.mark.parametrize("recipe", ["plain", "balanced", "compact"])
 def test_every_group_of_up_to_three_digits_is_one_token(tmp_path, recipe, digits):

@@ -31,10 +31,9 @@ _RANK_MARGIN = 1.7
 def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room: int) -> TokenRules:
     """Returns the rules with `wanted` and `common_counts` filled in. `room` is how many tokens are to be learned."""
     groups: list[Group] = [*zip(prepared(text.scheme, CHAT_ROLES))] if settings.chat_template else []
-    if not _is_plain_bpe(settings):
+    if not is_plain_bpe(settings):
         groups += _digits_of_scripts(text, room)
-    if any(map(settings.is_code, text.languages)):
-        groups += zip(_indents(text))
+        groups += zip(_indents(text) if any(map(settings.is_code, text.languages)) else ())
     if settings.digits in ("left3", "right3"):
         taken = sum(len("".join(group).encode()) for group in groups)  # at most a merge for each byte
         groups += _digit_groups(room - taken - (settings.phrases if settings.algorithm == "bpe" else 0))
@@ -50,10 +49,11 @@ def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room:
     return replace(rules, wanted=tuple(filter(None, wanted)), common_counts=common_counts)
 
 
-def _is_plain_bpe(settings: Settings) -> bool:
+def is_plain_bpe(settings: Settings) -> bool:
     """Whether the run is to learn exactly the merges that any other BPE trainer would."""
     switches = {settings.morphemes, settings.parity, settings.rewriter}
-    return settings.algorithm == "bpe" and switches == {"off"} and not (settings.phrases or settings.whole_characters)
+    refined = settings.phrases or settings.whole_characters or settings.base
+    return settings.algorithm == "bpe" and switches == {"off"} and not refined
 
 
 def _digits_of_scripts(text: TrainingText, room: int) -> list[Group]:

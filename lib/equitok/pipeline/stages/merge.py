@@ -22,7 +22,7 @@ from equitok.settings.merges import HOW_TO_RUN, MergeSettings
 from equitok.settings.unigram import UnigramSettings
 from equitok.storage.arrowfile import read_table, write_table
 from equitok.storage.jsonfile import read_object, write_json
-from equitok.trainers import TRAINERS, Job, TrainingInput, TrainingText, WordTable
+from equitok.trainers import Job, TrainingInput, TrainingText, WordTable
 from equitok.trainers.atoms import minimum_atoms, starting_vocabulary
 from equitok.trainers.dev import dev_lines, parity_kind
 from equitok.trainers.parity import check_parity, plan_parity
@@ -39,9 +39,8 @@ def vocabulary(run: Path) -> Vocabulary:
     learned = Vocabulary(tokens["token"].to_numpy().tolist(), list(zip(lefts, rights, strict=True)))
     if "score" in tokens.column_names:
         learned.scores = tokens["score"].to_numpy().tolist()
-    if (run / _IDS).exists():
-        ids = read_object(run / _IDS)
-        learned.fallback, learned.unknown, learned.names = dict(ids["fallback"]), ids["unknown"], dict(ids["names"])
+    ids = read_object(run / _IDS)
+    learned.fallback, learned.unknown, learned.names = dict(ids["fallback"]), ids["unknown"], dict(ids["names"])
     return learned
 
 
@@ -127,8 +126,7 @@ def _run(context: Context) -> Facts:
 def _depends_on(settings: Settings) -> object:
     own = {name: value for name, value in settings.part(MergeSettings).items() if name not in HOW_TO_RUN}
     own["dev"] = text_keys(settings.dev, settings.text_field)
-    if trainer(settings) is TRAINERS.get("unigram"):
-        own |= settings.part(UnigramSettings)
+    own |= settings.part(UnigramSettings)
     steering = boundaries.boundary_settings(settings) if settings.morphemes == "guide" else None
     others = settings.pick("character_coverage", "share", "special_tokens", "added_tokens", "reserved", "digits")
     return [own, steering, others, bool(settings.chat_template)]
