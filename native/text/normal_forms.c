@@ -13,11 +13,17 @@ typedef struct {
     size_t place; /* keeps sorting stable */
 } character;
 
-/* The first row with this key, or NULL. */
-static const uint64_t *find_row(const eq_sorted_table *table, uint64_t key) {
+/* The first row whose key is not below this one, or else the last row. */
+static const uint64_t *lower_bound(const eq_sorted_table *table, uint64_t key) {
     const uint64_t *row = table->rows;
     for (size_t left = table->count; left > 1; left -= left / 2)
         row += row[left / 2 - 1] >> VALUE_BITS < key ? left / 2 : 0;
+    return row;
+}
+
+/* The first row with this key, or NULL. */
+static const uint64_t *find_row(const eq_sorted_table *table, uint64_t key) {
+    const uint64_t *row = lower_bound(table, key);
     return *row >> VALUE_BITS == key ? row : NULL;
 }
 
@@ -28,6 +34,11 @@ static uint32_t value_of(const eq_sorted_table *table, uint64_t key) {
 
 bool eq_decomposes(uint32_t code, bool compatible) {
     return find_row(&eq_canonical_parts, code) || (compatible && find_row(&eq_compatible_parts, code));
+}
+
+bool eq_starts_composition(uint32_t code) {
+    bool is_hangul = code - LEAD < LEADS || code - SYLLABLE < LEADS * VOWELS * TRAILS;
+    return is_hangul || *lower_bound(&eq_compositions, (uint64_t)code << 20) >> (VALUE_BITS + 20) == code;
 }
 
 static void add_character(eq_buffer *characters, uint32_t code) {

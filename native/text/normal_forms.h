@@ -32,6 +32,9 @@ typedef struct {
 /* Whether a character has a canonical decomposition or, if `compatible`, one of either kind. */
 bool eq_decomposes(uint32_t code, bool compatible);
 
+/* Whether a character can compose with one that follows it. */
+bool eq_starts_composition(uint32_t code);
+
 /* Appends a span in NFC, or if `compatible` in NFKC. Eight bytes may be read from its start, however short it is. */
 eq_status eq_compose(eq_composer *composer, bool compatible, const uint8_t *span, size_t size, eq_buffer *output,
                      eq_error *error);

@@ -57,34 +57,42 @@ enum { ONLY_JOINS = 'o' };
 static int stability_under(eq_normalizing kind, uint32_t code) {
     eq_stability stability = eq_stability_of(code);
     if (kind == EQ_SHIELDED_NFKC && (code == 0x0587 || code == 0x2024)) return EQ_INERT;
-    if ((stability != EQ_MAY_CHANGE && stability != EQ_MAY_JOIN) || eq_decomposes(code, kind != EQ_NFC))
-        return (int)stability;
-    return stability == EQ_MAY_CHANGE ? EQ_BASE : ONLY_JOINS;
+    if (stability == EQ_INERT || stability == EQ_MAY_MOVE || eq_decomposes(code, kind != EQ_NFC)) return (int)stability;
+    if (stability == EQ_MAY_JOIN) return ONLY_JOINS;
+    return eq_starts_composition(code) ? EQ_BASE : EQ_INERT;
 }
 
 static inline int stability_in(const pass *run, uint32_t code) {
     return code < EQ_LISTED_CODES ? run->step->stabilities[code] : (int)eq_stability_of(code);
 }
 
-/* Unicode's quick check: a stable character with at most one mark that can only move is left as it is. */
+static inline bool is_mark(int stability) {
+    return stability == EQ_MAY_MOVE || stability == EQ_MAY_JOIN || stability == ONLY_JOINS;
+}
+
+/* The stability of the character before `at`, whose start goes into `start`. */
+static inline int stability_before(const pass *run, size_t at, size_t *start) {
+    if (at <= run->copied) return EQ_INERT;
+    *start = char_start(run, at - 1);
+    return stability_in(run, char_at(run, *start).code);
+}
+
+/* Normalises the character at `start` and the marks after it, together with the base or mark that they follow.
+ * As in Unicode's quick check, a single mark that can only be reordered is left as it is. */
 static eq_status put_in_normal_form(pass *run, size_t start) {
     eq_normalizing kind = run->step->kind;
-    size_t end = start, weight = 0;
-    bool leads = false;
-    while (end < run->size) {
-        eq_char next = char_at(run, end);
-        int stability = stability_in(run, next.code);
-        if (stability == EQ_MAY_CHANGE && end == start) leads = true;
-        else if (stability != EQ_MAY_MOVE && stability != EQ_MAY_JOIN && stability != ONLY_JOINS) break;
-        weight += stability == EQ_MAY_MOVE ? 1 : 2;
+    eq_char first = char_at(run, start);
+    int stability = stability_in(run, first.code);
+    size_t end = start + first.size, before = start;
+    for (eq_char next; end < run->size && is_mark(stability_in(run, (next = char_at(run, end)).code));)
         end += next.size;
-    }
     run->seen = end;
-    if (weight < 2) return EQ_OK;
-    if (!leads && start > run->copied) {
-        size_t before = char_start(run, start - 1);
-        if (stability_in(run, char_at(run, before).code) == EQ_BASE) start = before;
-    }
+    /* The search passes over a mark that follows an inert letter, so the previous character may be a mark too. */
+    int previous = is_mark(stability) ? stability_before(run, start, &before) : EQ_INERT;
+    bool is_alone = end == start + first.size && !is_mark(previous);
+    if (is_alone && stability != EQ_MAY_CHANGE && stability != EQ_MAY_JOIN)
+        if (stability != ONLY_JOINS || previous != EQ_BASE) return EQ_OK;
+    if (previous == EQ_BASE || is_mark(previous)) start = before;
     EQ_TRY(copy_until(run, start));
     size_t written = run->output->size;
     EQ_TRY(eq_compose(run->composer, kind != EQ_NFC, run->text + start, end - start, run->output, run->error));
@@ -154,25 +162,6 @@ static size_t fold_in_place(const pass *shared, size_t window, uint16_t *places,
     return kept;
 }
 
-/* A mark with no other mark after it stays as it is if it can only be reordered, or if it can only join a base and
- * the letter before it is no base. Most marks are like that.
- * Removes them from `places`, and returns its new length. */
-static size_t pass_lone_marks(const pass *shared, size_t window, uint16_t *places, size_t count) {
-    const pass run = *shared; /* a copy, which the stores below cannot alias */
-    size_t kept = 0;
-    places[count] = EQ_SEARCH_WINDOW;
-    for (size_t index = 0; index < count; index++) {
-        size_t place = places[kept] = places[index], at = window + place;
-        eq_char found = char_at(&run, at);
-        /* Look back only for a letter of the mark's own length, as one of its script has. */
-        size_t before = at >= found.size && run.text[at - found.size] == run.text[at] ? at - found.size : at;
-        int stability = stability_in(&run, found.code), previous = stability_in(&run, char_at(&run, before).code);
-        bool stays = (stability == EQ_MAY_MOVE) | ((stability == ONLY_JOINS) & (previous == EQ_INERT));
-        kept += !stays | (place + found.size >= places[index + 1]);
-    }
-    return kept;
-}
-
 static eq_status remove_repeats(pass *run, size_t last_byte) {
     size_t start = char_start(run, last_byte), end = start, times = 0;
     eq_char first = char_at(run, start);
@@ -211,7 +200,6 @@ static inline __attribute__((always_inline)) eq_status at_each_place(pass *run, 
                            ? eq_find_triples(simd, run->text + window, size, places)
                            : eq_find_members(&run->step->wanted, simd, run->text + window, size, places);
         if (change == fold && !run->changes) count = fold_in_place(run, window, places, count);
-        if (change == put_in_normal_form) count = pass_lone_marks(run, window, places, count);
         for (size_t index = 0; index < count; index++)
             if (window + places[index] >= run->seen) EQ_TRY(change(run, window + places[index]));
     }
@@ -271,7 +259,11 @@ void eq_step_prepare(eq_normalizer_step *step, eq_normalizing kind, const uint32
     for (uint32_t code = 0; code < EQ_LISTED_CODES; code++) {
         if (!collapses) step->stabilities[code] = (uint8_t)stability_under(kind, code);
         if (is_wanted(step, code)) eq_char_set_add(wanted, code);
+        int stability = step->stabilities[code];
+        bool quiet = stability == EQ_INERT || stability == EQ_MAY_MOVE || stability == ONLY_JOINS;
+        if (quiet) eq_set_bit(wanted->quiet, code);
     }
+    wanted->has_quiet = !collapses;
     for (uint32_t lead = 0xF0; lead <= 0xF4 && kind != EQ_COLLAPSE_BLANKS; lead++)
         eq_set_bit(wanted->first_bytes, lead);
 }
