@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import tokenizers
 
+import piece_models
 import specimens
 from equitok import EquitokError, Tokenizer, exports, formats
 from equitok.formats.triefile import TrieFile
@@ -164,3 +165,11 @@ def test_a_faulty_file_is_refused_with_the_cause(tmp_path, where, value, named):
     (tmp_path / "other.json").write_text(json.dumps(document))
     with pytest.raises(EquitokError, match=named):
         Tokenizer.load(tmp_path / "other.json")
+
+
+def test_a_tokenizer_model_is_rewritten_for_the_same_steps_and_removed_for_others(tmp_path):
+    Tokenizer.from_definition(piece_models.definition("bpe")).save(tmp_path)
+    Tokenizer.from_definition(piece_models.with_merge_list()).save(tmp_path)
+    assert (tmp_path / "tokenizer.model").exists()
+    specimens.tokenizer("unigram").save(tmp_path)
+    assert not (tmp_path / "tokenizer.model").exists()

@@ -36,7 +36,7 @@ from equitok.model.spelling import spellings
 from equitok.storage.copies import naming_originals, original
 from equitok.storage.files import remove, write_file, write_files
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import as_location
+from equitok.storage.locations import Location, as_location
 
 _OPTIONAL = (MORF_MAP, MODEL, MERGES, TEMPLATE, *MODULES.values())
 """Files that only some tokenizers have. One that is left from an earlier tokenizer would contradict the new files."""
@@ -78,12 +78,17 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
     if found and not is_ours(target / CONFIG):
         raise EquitokError(f"{target / found[0]} was not written by Equitok, so it stays. Choose another folder.")
     files |= optional_files(definition, found)
-    if MODEL in found and definition.matching in ("unigram", "character_merges"):
+    # A tokenizer.model that came with a base is kept up to date, unless this tokenizer has other steps.
+    if MODEL in found and definition.matching in ("unigram", "character_merges") and _has_scheme(target, definition):
         files[MODEL] = to_model(definition)
     write_files(target, files)  # Each is replaced by renaming, because other processes may have the trie mapped.
     for name in found:
         if name in _OPTIONAL and name not in files:
             remove(target / name)
+
+
+def _has_scheme(folder: Location, definition: Definition) -> bool:
+    return read_trie(folder).outline.scheme == definition.scheme
 
 
 def optional_files(definition: Definition, wanted: Container[str]) -> dict[str, bytes]:

@@ -13,7 +13,7 @@ from equitok.formats.tokenizer_classes import GENERIC, class_name
 from equitok.storage.copies import local_tokenizer, original
 from equitok.storage.hub import download
 
-_SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model")
+_SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model", "tokenization_*.py")
 """The files to download from a hub model. Its weights are never among them."""
 _BARE_NAMES = {
     "gpt2": "openai-community/gpt2",

@@ -79,9 +79,9 @@ def _from_documents(documents: Documents) -> Definition:
             raise
         definition = _for_tokenizers(tokenizer, ids, str(reason))
     if documents.morf_map is not None:
-        definition = replace(definition, scheme=_with_rewriter(definition.scheme, documents))
+        definition = replace(definition, scheme=_with_morf_map(definition.scheme, documents))
     definition = with_config(with_added(definition, added), documents.config)
-    return _with_other_stages(definition, tokenizer)
+    return _without_derived_scores(_with_other_stages(definition, tokenizer))
 
 
 def _for_the_core(tokenizer: Json, added: dict[str, int]) -> Definition:
@@ -103,7 +103,7 @@ def _for_tokenizers(tokenizer: Json, added: dict[str, int], reason: str) -> Defi
     return Definition(scheme, vocabulary, "other", inherited=Inherited(document=tokenizer, reason=reason))
 
 
-def _with_rewriter(scheme: Scheme, documents: Documents) -> Scheme:
+def _with_morf_map(scheme: Scheme, documents: Documents) -> Scheme:
     if scheme.normalizer or scheme.spacing:
         raise EquitokError("It has a normalizer or a dummy prefix after its rewriter.")
     ours = documents.config[MARK]["rewriter"]
@@ -112,23 +112,22 @@ def _with_rewriter(scheme: Scheme, documents: Documents) -> Scheme:
 
 
 def _with_other_stages(definition: Definition, tokenizer: Json) -> Definition:
-    """Keeps the post-processor, truncation and padding, and an unusual decoder.
-
-    It also drops the scores of Unigram's unmatched ids, if writing the file would compute the same ones again.
-    """
+    """Keeps the file's post-processor, truncation and padding, and its decoder if that is an unusual one."""
     stages = {stage: tokenizer[stage] for stage in ("truncation", "padding") if tokenizer.get(stage)}
     if (
         definition.matching in ("unigram", "character_merges")
         and tokenizer.get("decoder") != write_stages(definition)["decoder"]
     ):
         stages["decoder"] = tokenizer.get("decoder")
-    if definition.matching == "unigram":
-        vocabulary = definition.vocabulary
-        plain = replace(
-            vocabulary,
-            scores=[score if token else 0.0 for token, score in zip(vocabulary.tokens, vocabulary.scores, strict=True)],
-        )
-        if file_scores(replace(definition, vocabulary=plain)) == file_scores(definition):
-            definition = replace(definition, vocabulary=plain)
     inherited = replace(definition.inherited, post_processor=tokenizer.get("post_processor"), stages=stages)
     return replace(definition, inherited=inherited)
+
+
+def _without_derived_scores(definition: Definition) -> Definition:
+    """Drops the scores of Unigram's unmatched ids, if writing the file would compute the same ones again."""
+    if definition.matching != "unigram":
+        return definition
+    vocabulary = definition.vocabulary
+    scores = [score if token else 0.0 for token, score in zip(vocabulary.tokens, vocabulary.scores, strict=True)]
+    plain = replace(definition, vocabulary=replace(vocabulary, scores=scores))
+    return plain if file_scores(plain) == file_scores(definition) else definition
