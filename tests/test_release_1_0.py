@@ -38,7 +38,7 @@ def test_pickled_tokenizers_load(stored):
 
 @pytest.mark.parametrize("run", ["stopped", "finished"])
 def test_a_stored_run_goes_on_to_the_same_tokenizer(stored, run):
-    released.train_from_pipe(stored / run)
+    assert ("will replace its tokenizer" in released.train_from_pipe(stored / run).stderr) == (run == "finished")
     assert released.result(equitok.Tokenizer.load(stored / run)) == RESULTS["stopped"]
 
 

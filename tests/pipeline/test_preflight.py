@@ -22,6 +22,7 @@ def unread(monkeypatch):
         ({"compare_sizes": [400, 100]}, "compare_sizes has 100"),
         ({"boundaries": {"eng": "off"}}, "boundaries names eng"),
         ({"encoding": {"ar": "cp1256"}}, r"encoding\.ar would have no effect"),
+        ({"vocab_share": {"en": 0.5}}, "vocab_share would have no effect. It needs two or more languages"),
         ({"boundary_source": "truth"}, "--truth"),
     ],
 )

@@ -42,7 +42,7 @@ from equitok.reading import Source
 from equitok.settings import Settings
 from equitok.storage.copies import local_copy, local_tokenizer
 from equitok.storage.files import files_below
-from equitok.storage.folder import MANIFEST, Folder, emptied, is_inside
+from equitok.storage.folder import MANIFEST, Folder, emptied, is_inside, read_manifest
 from equitok.storage.jsonfile import write_json
 from equitok.storage.layout import DELTA_TABLES, STAGING
 from equitok.storage.locations import Uri
@@ -94,6 +94,7 @@ class Runner:
             self._forget(name)
             self._drop_tables(STAGES[name].tables)
         pending = self._pending(stages, keys)
+        self._warn_of_other_version()
         try:
             for position, stage in enumerate(stages):
                 if stage in pending:
@@ -115,6 +116,15 @@ class Runner:
             )
             keys[stage.name] = hashlib.sha256(parts.encode()).hexdigest()
         return keys
+
+    def _warn_of_other_version(self) -> None:
+        stored = read_manifest(self._folder.root)
+        if "assemble" in stored.get("stages", ()) and (version := stored["versions"]["equitok"]) != __version__:
+            log.warning(
+                "%s was trained by Equitok %s. This run will replace its tokenizer with one that may have other ids. "
+                "To keep it, stop now and give another --out.",
+                *(self._folder.location, version),
+            )
 
     def _pending(self, stages: Sequence[Stage], keys: dict[str, str]) -> list[Stage]:
         """Returns the stages to run: the unfinished ones, and those before them whose output `clean` has deleted."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from equitok.core.errors import EquitokError
+from equitok.settings import needs
 from equitok.settings.model import Settings
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
@@ -17,7 +18,7 @@ def check_language_name(lang: object) -> None:
 
 
 def check_languages(settings: Settings, languages: Collection[str]) -> None:
-    """Refuses a setting for a language that the run does not have, which is most likely a slip."""
+    """Refuses a setting for a language that the run does not have, or for balancing a lone language."""
     known = set(languages)
     # An extension's report also covers the languages that its base already had.
     reported = () if settings.base else ("test", "gold")
@@ -29,3 +30,5 @@ def check_languages(settings: Settings, languages: Collection[str]) -> None:
                 close = difflib.get_close_matches(lang, languages, 1)
                 hint = f"Did you mean {close[0]}?" if close else f"The run has {', '.join(sorted(languages))}."
                 raise EquitokError(f"The setting {name} names {lang}, which has no training text. {hint}")
+    if len(known) == 1:
+        needs.refuse_for_one_language(settings)

@@ -39,10 +39,6 @@ def _segmenter_need(name: str) -> Need:
     return Need(SEGMENTERS[name].settings, text, lambda s: s.may_use(name))
 
 
-def _takes_turns(settings: Settings) -> bool:
-    return settings.measures_parity or bool(settings.vocab_share)
-
-
 def _sums_languages(settings: Settings) -> bool:
     """Whether some tokens are chosen on all languages' counts added together, which is where weights count."""
     if not settings.measures_parity or settings.algorithm == "unigram":
@@ -110,8 +106,7 @@ NEEDS = (
         "a sample, or merges that sum the languages before they take turns (for the turns, use parity_ratio)",
         lambda s: s.limits_chars or _sums_languages(s),
     ),
-    _need("parity_ratio", "parity=chars, or parity with dev text", lambda s: s.measures_parity),
-    _need(_TURNS, "parity=chars, parity with dev text, or vocab_share", _takes_turns),
+    _need(f"parity_ratio {_TURNS}", "parity=chars, or parity with dev text", lambda s: s.measures_parity),
     _need("parity_window_factor", "parity_window above 0", lambda s: s.parity_window),
     _need("engine_memory_mb", "engine=auto", lambda s: s.engine == "auto"),
     _need(_SHARDS, "engine=auto or engine=sharded", lambda s: s.engine != "driver"),
@@ -143,6 +138,13 @@ def refuse_unmet_by_base(settings: Settings, kind: str) -> None:
         if need.base_kinds and kind not in need.base_kinds:
             for name in settings.changed(*settings.given.intersection(need.names)):
                 raise _refusal(name, need)
+
+
+def refuse_for_one_language(settings: Settings) -> None:
+    """Raises EquitokError if the user gave a setting that balances languages. Call it if the run has only one."""
+    need = _need(f"share vocab_share parity_ratio {_TURNS}", "two or more languages", lambda _: False)
+    for name in settings.changed(*sorted(settings.given.intersection(need.names))):
+        raise _refusal(name, need)
 
 
 def _refusal(name: str, need: Need) -> EquitokError:
