@@ -26,11 +26,11 @@ TEXT = "--lang=ar={root}/text/ar.txt --lang=en={root}/text/en*"
 SIDE_FILES = "--dev=en={root}/dev/en.txt --dev=ar={root}/dev/ar.txt --test=en={root}/dev --truth={root}/truth.txt"
 COMMANDS = [
     f"{TRAIN} {TEXT} {SIDE_FILES} --set=morphemes=off --set=gold.en={{root}}/gold.tsv",
-    f"{TRAIN} --table={{root}}/table.csv --recipe={{root}}/recipe.toml",
+    f"{TRAIN} --table={{root}}/table.csv --recipe={{root}}/recipe.toml --baseline={{root}}/plain",
     f"{TRAIN} --lang=ar={{root}}/text/ar.txt --recipe=arabic --set=names={{root}}/names.txt"
     " --set=phrase_file={root}/phrases.json",
     "extend {root}/plain --in-process --add=20 --lang=ar={root}/text/ar.txt --table={root}/table.csv"
-    " --test=en={root}/dev/en.txt --out={new}",
+    " --test=en={root}/dev/en.txt --baseline={root}/sarf --out={new}",
     "resize {root}/plain --vocab-size=300 --keep-for=en={root}/text/en.txt --out={new}",
     "evaluate {root}/sarf --text=en={root}/dev/en.txt --fit=en={root}/text/en.txt --gold=en={root}/gold.tsv"
     " --truth={root}/truth.txt --baseline={root}/plain --baseline=plain --out={new}",
@@ -94,9 +94,10 @@ def output_of(command, root, new):
 
 
 def comparable(folder):
-    """Reports and manifests hold times and the names of their input, so only their presence is compared."""
+    """Reports, manifests and blends hold times and locations, so only their presence is compared."""
     files = {path.relative_to(folder).as_posix(): content for path, content in runs.published(folder).items()}
-    return {name: name.startswith(("report/", "manifest")) or content for name, content in files.items()}
+    files = {re.sub(r"-[0-9a-f]{8,}\.", ".", name): content for name, content in files.items()}  # a shard's attempt
+    return {name: bool(re.match(r"report/|manifest|.*\.blend", name)) or content for name, content in files.items()}
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
@@ -120,7 +121,9 @@ def test_every_flag_that_takes_a_path_is_tried():
         tried = " ".join(command for command in COMMANDS if command.startswith(name))
         assert f"{name} {{root}}" in tried or name == "train"
         for option in cli.equitok.get_command(context, name).params:
-            if re.search("PATH|FILE|DIR|RUN|TSV", option.metavar or ""):
+            if re.search("PATH|FILE|DIR|RUN|TSV", option.metavar or "") and "Needs torch" not in getattr(
+                option, "help", ""
+            ):
                 assert re.search(rf"{option.opts[0]}=(\w+=)?{{(root|new)}}", tried), (name, option.opts)
 
 
@@ -171,7 +174,9 @@ def test_a_run_in_a_bucket_resumes_and_notices_a_changed_side_file(given, s3, ca
 def test_a_run_is_not_written_over_itself_under_its_other_scheme(given, s3, command):
     run, before = s3.put("run", given / "plain"), (given / "plain" / "tokenizer" / "tokenizer.json").read_bytes()
     words = command.format(run=run, text=given / "text" / "ar.txt").split()
-    assert "would replace" in str(CliRunner().invoke(cli.equitok, [*words, "--out", s3.uri("run", "s3a")]).exception)
+    assert "overlaps the input" in str(
+        CliRunner().invoke(cli.equitok, [*words, "--out", s3.uri("run", "s3a")]).exception
+    )
     assert s3.get("run/tokenizer/tokenizer.json") == before
 
 
