@@ -7,6 +7,7 @@ enum { THREADS = 3, TEXTS = 200, TEXT_BYTES = 48 << 10 };
 
 static eq_model model;
 static eq_word_cache cache;
+static size_t text_count;
 static uint8_t texts[TEXTS][TEXT_BYTES];
 static eq_buffer expected[TEXTS];
 
@@ -25,7 +26,7 @@ static void *encode_texts(void *first) {
     eq_encoder *encoder;
     eq_buffer ids = {0};
     OK(eq_encoder_new(&model, NULL, NULL, &cache, eq_simd_best(), &encoder, NULL));
-    for (size_t text = *(size_t *)first; text < TEXTS; text += 1 + *(size_t *)first) {
+    for (size_t text = *(size_t *)first; text < text_count; text += 1 + *(size_t *)first) {
         ids.size = 0;
         OK(eq_encode(encoder, EQ_FROM_REWRITE, texts[text], TEXT_BYTES, &ids, NULL));
         CHECK(holds(&ids, expected[text].data, expected[text].size));
@@ -35,11 +36,11 @@ static void *encode_texts(void *first) {
     return NULL;
 }
 
-int main(void) {
-    eq_buffer image = build_model(0);
+static void test_threads_get_the_ids_of_one_alone(unsigned variant, size_t count) {
+    eq_buffer image = build_model(variant);
+    text_count = count;
     OK(eq_model_open(&model, image.data, image.size, NULL));
-    write_texts();
-    for (size_t text = 0; text < TEXTS; text++) {
+    for (size_t text = 0; text < text_count; text++) {
         eq_encoder *alone;
         OK(eq_encoder_new(&model, NULL, NULL, NULL, eq_simd_best(), &alone, NULL));
         OK(eq_encode(alone, EQ_FROM_REWRITE, texts[text], TEXT_BYTES, expected + text, NULL));
@@ -53,7 +54,14 @@ int main(void) {
     }
     for (size_t index = 0; index < THREADS; index++) CHECK(!pthread_join(threads[index], NULL));
     eq_word_cache_free(&cache);
+    cache = (eq_word_cache){0};
     for (size_t text = 0; text < TEXTS; text++) eq_buffer_free(expected + text);
     eq_buffer_free(&image);
+}
+
+int main(void) {
+    write_texts();
+    test_threads_get_the_ids_of_one_alone(0, TEXTS);
+    test_threads_get_the_ids_of_one_alone(BYTE_VARIANTS + 3, 6); /* Unigram with no split rule shares its table */
     return 0;
 }

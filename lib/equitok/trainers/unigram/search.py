@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from equitok.core.progress import log
 from equitok.trainers.parity import LEAST_GAIN
 from equitok.trainers.protocol import Job, TrainingInput
 from equitok.trainers.unigram import checkpoint, parity, start, texts
-from equitok.trainers.unigram.boundaries import NEW_TIE, Aligner, corrected_ties, estimated_ties
+from equitok.trainers.unigram.boundaries import NEW_TIE, Aligner, Alignment, corrected_ties, estimated_ties
 from equitok.trainers.unigram.checkpoint import State
 from equitok.trainers.unigram.passes import LanguageCounts, run_pass
 from equitok.trainers.unigram.paths import PathFinder
@@ -47,9 +48,9 @@ SCHEDULE = (
     Step(4, keep=1.15),
     Step(2, keep=1.15, grow=0.4),
     Step(4, keep=1.25),
-    Step(8, keep=1.1, settles_parity=True),
-    Step(8, keep=1.03, settles_parity=True),
-    Step(12, keep=1, settles_parity=True),
+    Step(5, keep=1.1, settles_parity=True),
+    Step(6, keep=1.03, settles_parity=True),
+    Step(10, keep=1, settles_parity=True),
 )
 """Each growth can double a token's length. Removing one token changes the losses of others, so the last prunings are
 small. They also decide between tokens of nearly equal value, so they read the most text."""
@@ -74,6 +75,7 @@ class Search:
     """The tokens that are never pruned, in byte order."""
     size: int
     rules: UnigramRules
+    aligner: Aligner
 
     def run(self) -> tuple[State, dict[str, Any]]:
         """Runs the passes that the checkpoint lacks. Returns the last state, and facts about it."""
@@ -118,10 +120,6 @@ class Search:
     def _excerpt(self) -> Dataset:
         return texts.save_excerpt(self.given, self.job, self._portion_bytes, max(step.portions for step in SCHEDULE))
 
-    @cached_property
-    def _aligner(self) -> Aligner:
-        return Aligner(self.words, self.given.text.cutter())
-
     def _dev(self, finder: PathFinder) -> parity.DevCounts:
         return parity.DevCounts.of(finder, self._dev_texts)
 
@@ -145,15 +143,24 @@ class Search:
         given = self.given
         learned = self.rules.filter(start.starting_tokens(given, self.job, self.words, self.size))
         tokens = sorted_union(self.fixed, learned)
-        ties = estimated_ties(self._aligner.align(PathFinder(tokens), np.zeros(len(tokens), np.uint8)), len(tokens))
+        ties = estimated_ties(self.aligner.align(PathFinder(tokens), np.zeros(len(tokens), np.uint8)), len(tokens))
         weights = np.array(given.parity.weights or 1, np.float64) * np.maximum(list(self._bytes.values()), 1)
         return State(tokens, ties, np.zeros(len(tokens)), weights / weights.max(), [])
 
+    def _measure_on_driver(
+        self, state: State, *, with_candidates: bool
+    ) -> tuple[dict[str, Alignment], parity.DevCounts]:
+        """Encodes the frequent words and the dev texts. That needs nothing from the pass, so it runs beside it."""
+        finder = PathFinder(state.tokens)
+        return self.aligner.align(finder, state.ties, with_candidates=with_candidates), self._dev(finder)
+
     def _advance(self, state: State, step: Step) -> State:
         given, settings, tokens = self.given, self.job.settings, state.tokens
-        counts, finder = self.count(tokens, step), PathFinder(tokens)
         weight = agreement_weight(settings.boundary_weight, self.size / len(given.text.languages))
-        alignments = self._aligner.align(finder, state.ties, with_candidates=step.grow * weight > 0)
+        with ThreadPoolExecutor(1) as pool:
+            on_driver = pool.submit(self._measure_on_driver, state, with_candidates=step.grow * weight > 0)
+            counts = self.count(tokens, step)
+            alignments, dev = on_driver.result()
         gains = token_gains(len(tokens), counts, alignments, weight)
 
         count = round(step.keep * self.size)
@@ -161,7 +168,6 @@ class Search:
         found: dict[str, Any] = {"size": len(tokens), "bytes": sum(own.bytes for own in counts.values())}
         weights = state.weights
         if given.parity.dev or given.parity.shares:
-            dev = self._dev(finder)
             harder = round(min(self.size, _TRIAL_PART * np.count_nonzero(~pruner.fixed)))
             trial = count if step.settles_parity else harder
             weights, capped = parity.levelled(weights, gains, dev, self._goal, pruner, trial)
@@ -195,8 +201,8 @@ class Search:
         """Fits the ties to the boundaries. Returns the final state, and facts about it."""
         finder, ties = PathFinder(state.tokens), state.ties
         for _ in range(_TIE_CORRECTIONS):
-            ties = corrected_ties(self._aligner.align(finder, ties), ties)
-        alignments = self._aligner.align(finder, ties)
+            ties = corrected_ties(self.aligner.align(finder, ties), ties)
+        alignments = self.aligner.align(finder, ties)
         facts: dict[str, Any] = {
             "boundary_f1": {lang: round(own.f1, 4) for lang, own in alignments.items() if own.boundaries},
             "weights": dict(zip(self.given.text.languages, state.weights.tolist(), strict=True)),

@@ -50,7 +50,8 @@ def first_portions(excerpt: Dataset, portions: int, rule: SplitRule | None) -> D
 def _first_portions(portions: int, rule: SplitRule | None, batches: Batches) -> Batches:
     for lang, batch in by_language(batches):
         chosen, rows = batch["portion"].to_numpy() < portions, batch.select(WEIGHTED.names)
-        rows = rows if chosen.all() else rows.filter(chosen)
+        count = np.count_nonzero(chosen)
+        rows = rows.slice(0, count) if chosen[:count].all() else rows.filter(chosen)
         if rule is not None:
             found, sizes = pieces(rule, rows["text"])
             weights = np.repeat(rows["count"].to_numpy(), sizes)
@@ -93,7 +94,8 @@ def _dealt_windows(spans: Mapping[str, int], portions: int, seed: int, batches: 
         portion = (scan.content_hash(texts, seed) & np.uint64((1 << _HASH_BITS) - 1)).astype(np.int64) // spans[lang]
         # A row of a frequency list has no LF. It may stand for much of the text, so it is not left to chance.
         portion[(weights > 1) & ~np.asarray(pc.ends_with(batch["text"], "\n"), bool)[rows]] = 0
-        chosen = np.flatnonzero(portion < portions)
+        # In order of portion, so that a pass can usually slice a batch and need not copy from it.
+        chosen = np.argsort(portion, kind="stable")[: np.count_nonzero(portion < portions)]
         columns = [pa.repeat(lang, len(chosen)), texts.take(chosen), weights[chosen], portion[chosen]]
         yield pa.record_batch(columns, schema=_PORTIONED)
 

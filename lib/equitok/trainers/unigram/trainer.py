@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.core.native import lib
-from equitok.core.progress import log
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.settings import Settings
@@ -19,6 +18,7 @@ from equitok.text.splitter import SplitRule, scan
 from equitok.trainers.protocol import Facts, Job, TrainingInput
 from equitok.trainers.rules import TokenRules
 from equitok.trainers.start import StartingVocabulary
+from equitok.trainers.unigram.boundaries import Aligner
 from equitok.trainers.unigram.checkpoint import State
 from equitok.trainers.unigram.fixed import fixed_tokens
 from equitok.trainers.unigram.paths import MAX_TOKEN_CHARS
@@ -30,7 +30,6 @@ TOKEN_SCORE = -4096
 """A token's score is this minus its tie (see boundaries.py). Scores are integers, which floats add exactly."""
 
 _FALLBACK_BYTES = 256
-_WORTH_A_WARNING = 1.03
 
 
 class UnigramTrainer:
@@ -58,9 +57,11 @@ class UnigramTrainer:
         known = _searchable(base.vocabulary) if base else characters
         words = frequent_words(given, room)
         fixed, listed = fixed_tokens(given, words, known, rules, room)
-        search = Search(given, job, words, fixed, room - (len(fixed) - len(known)), rules)
+        aligner = Aligner(words, given.text.cutter())
+        search = Search(given, job, words, fixed, room - (len(fixed) - len(known)), rules, aligner)
         state, facts = search.run()
-        _warn_of_costly_languages(given, facts)
+        capped = {lang for found in facts["passes"] for lang in found.get("capped", ())}
+        given.parity.warn_of_unequal_costs(facts.get("dev_tokens", {}), capped)
         vocabulary = _extended(base.vocabulary, known, search, state) if base else _new(state)
         return vocabulary, facts | listed | {"requested": room, "learned": len(state.tokens) - len(known)}
 
@@ -98,20 +99,6 @@ def _searchable(base: Vocabulary) -> pa.Array:
     tokens = pa.array(base.ids, pa.large_binary())
     tokens = pc.filter(tokens, scan.first_invalid(tokens) < 0).cast(pa.large_string())
     return sorted_union(pc.filter(tokens, scan.count_chars(tokens) <= MAX_TOKEN_CHARS))
-
-
-def _warn_of_costly_languages(given: TrainingInput, facts: Facts) -> None:
-    if not given.parity.dev:
-        return
-    allowances = given.parity.allowances
-    costs = np.array([tokens / allowances[lang] for lang, tokens in facts["dev_tokens"].items()])
-    for lang, cost in zip(facts["dev_tokens"], costs / np.median(costs), strict=True):
-        if cost > _WORTH_A_WARNING and any(lang in found["capped"] for found in facts["passes"]):
-            log.warning(
-                "%s ends %.0f%% behind the other languages on the dev text, and more tokens no longer help it. "
-                "It needs more text.",
-                *(lang, 100 * (cost - 1)),
-            )
 
 
 def _by_worth(state: State) -> NDArray[np.intp]:

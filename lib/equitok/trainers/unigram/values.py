@@ -102,6 +102,9 @@ def candidate_gains(
     examples[ids] = np.arange(len(ids))
     places, rows = iter(np.split(ids, np.cumsum([len(part) for part in texts]))[1:]), {}
     for lang, own in counts.items():
-        savings, agreements = (next(places), own.savings - _DISCOUNT), (next(places), alignments[lang].gains)
+        savings, agreements = (
+            (next(places), own.savings.astype(np.float64) - _DISCOUNT),
+            (next(places), alignments[lang].gains),
+        )
         rows[lang] = _row(own, alignments[lang], weight, savings, agreements)
     return everything.take(examples), _gains(len(examples), rows, list(alignments))
