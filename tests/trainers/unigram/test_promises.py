@@ -51,7 +51,7 @@ def test_the_encoder_takes_the_fewest_tokens(ours, text):
 
 def test_no_token_holds_what_a_runtime_would_read_differently(ours):
     tokens = {token.decode() for token in ours.definition.vocabulary.ids}
-    assert {" say", " then"} & {token[:5].rstrip() for token in tokens}, "the awkward lines were trained on"
+    assert any("eos|>" in token for token in tokens), "the awkward lines were trained on"
     assert [token for token in tokens if re.search(r"\x00|\u2581|<\|eos\|>|\d.|.\d|[\r\n][^\r\n]", token)] == []
     assert set("".join(tokens)) <= tokens
 
