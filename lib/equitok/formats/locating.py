@@ -36,8 +36,8 @@ def locate(source: str | PathLike[str]) -> Path:
         raise MissingFileError(f"{original(path)} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
     if path.exists():
         return path
-    if name := hub_name(source):
-        return locate(download(name, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
+    if model := hub_name(source):
+        return locate(download(model, _SMALL_FILES, ["onnx/*", "*.index.json"], kind="tokenizer"))
     raise MissingFileError(f"There is no tokenizer at {path}. Give a path, or a hub name as owner/model.")
 
 
