@@ -13,6 +13,7 @@ from equitok.pipeline.stage import Context, HeadStart
 from equitok.settings import Settings
 from equitok.settings.evaluation import split_label
 from equitok.trainers.atoms import minimum_atoms
+from equitok.trainers.wanted import is_plain_bpe
 
 # It is learned on the driver, which may be unable to hold all the words of a run that needs the sharded engine.
 _MOST_WORDS = 5_000_000
@@ -20,10 +21,9 @@ _SPARE_MERGES = 2048
 
 
 def is_wanted(settings: Settings) -> bool:
-    """Whether the report compares the run with plain BPE."""
-    switches = settings.morphemes, settings.parity, settings.rewriter
-    is_plain = set(switches) == {"off"} and settings.algorithm == "bpe" and not settings.phrases
-    return PLAIN in [split_label(each)[1] for each in settings.baselines] and not (settings.base or is_plain)
+    """Whether the report compares the run with plain BPE. A run that is plain BPE itself does so only on request."""
+    is_named = PLAIN in [split_label(each)[1] for each in settings.baselines]
+    return is_named and not settings.base and ("baselines" in settings.given or not is_plain_bpe(settings))
 
 
 def _learn_early(context: Context, stop: Event) -> NDArray[Any] | None:

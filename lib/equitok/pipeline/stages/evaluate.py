@@ -31,10 +31,6 @@ from equitok.trainers.common import common_words
 _PROBES = (" a  b\t\n", "a\u2581b \ue000 \uf0b7 \uf8ff \U000f0000", "ab\x00cd x\u2028y x\x85y", "\ufdfa \u200d\ufeff")
 
 
-def _dev_steers(settings: Settings) -> bool:
-    return settings.parity in ("auto", "chars", "parallel")
-
-
 def _excerpts(context: Context) -> dict[str, Text]:
     """Returns an excerpt of each language's corpus."""
     role: Role = "trained"
@@ -55,7 +51,7 @@ def _given_texts(context: Context, excerpts: Mapping[str, Text]) -> tuple[dict[s
     settings = context.settings
     dev = {lang: Text.read(path, settings.text_field) for lang, path in settings.dev.items()}
     test = {lang: Text.read(path, settings.text_field) for lang, path in settings.test.items()}
-    provenance = Provenance.of(context.sources, [text.lines for text in dev.values() if _dev_steers(settings)])
+    provenance = Provenance.of(context.sources, [text.lines for text in dev.values() if settings.measures_parity])
     paths, aligned = settings.dev | settings.test, max(test.keys(), dev.keys() - test.keys(), key=len)
     texts = {}
     for lang, text in (dev | test).items():
@@ -139,7 +135,7 @@ def _run(context: Context) -> Facts:
             baselines=map(Future.result, baselines),
             common_words=_common_words(context),
             sizes=sizes.compared(context, subject),
-            curve=sizes.resizing_equals_training(settings),
+            curve=sizes.resizing_equals_training(settings, context.languages),
             quote_corpus=settings.quote_corpus,
         )
         _check_round_trips(subject, baselines[0].result() if settings.base else None, texts, report["languages"])

@@ -1,6 +1,6 @@
 """Trains the other vocabulary sizes that the report compares, on the counts that the run already has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from equitok.core.progress import log
@@ -9,6 +9,7 @@ from equitok.pipeline.stage import Context
 from equitok.pipeline.stages import assemble, merge
 from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
+from equitok.trainers.wanted import is_plain_bpe
 
 
 def compared(context: Context, own: Subject) -> Iterator[tuple[int, Subject]]:
@@ -26,12 +27,13 @@ def compared(context: Context, own: Subject) -> Iterator[tuple[int, Subject]]:
         yield size, Subject(f"{size:,} tokens", Tokenizer.from_definition(definition), definition)
 
 
-def resizing_equals_training(settings: Settings) -> bool:
+def resizing_equals_training(settings: Settings, languages: Iterable[str]) -> bool:
     """Whether dropping the last merges gives the tokenizer that training would give at a smaller size.
 
-    That holds only for plain BPE. Guidance, parity and phrases each take a part of whatever size is asked for, and
-    required tokens are merged last.
+    That holds only for plain BPE. Guidance, parity and phrases each take a part of whatever size is asked for.
+    Required tokens, role names, digit groups and the indents of source code are merged last.
     """
-    switches = settings.morphemes, settings.parity, settings.rewriter
-    parts = "phrases", "vocab_share", "required_tokens", "required_tokens_file", "chat_template", "base", "algorithm"
-    return set(switches) == {"off"} and not settings.changed(*parts) and settings.digits in ("single", "runs")
+    merged_last = settings.changed("required_tokens", "required_tokens_file", "chat_template")
+    if merged_last or settings.digits in ("left3", "right3") or any(map(settings.is_code, languages)):
+        return False
+    return is_plain_bpe(settings) and not (settings.vocab_share or settings.base)
