@@ -90,6 +90,7 @@ CODE = "x\t1\n\n\ty\t2\n"
         ("Makefile", "en", CODE),
         ("run", "shell", "#!/bin/sh\nls\n"),
         ("a.cs", "csharp", "class A {\n    int x;\n}\n"),
+        ("sizes.json", "code", '{"a": 1}\n'),
         ("package.json", "code", '{\n  "name": "a"\n}\n'),
     ],
 )
@@ -130,6 +131,8 @@ def test_a_setting_overrides_the_detected_format(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "a"}\n')
     (tmp_path / "b.txt").write_text("text\nb\n")
     assert texts(tmp_path / "a.jsonl", format="text") == ['{"text": "a"}\n']
+    (tmp_path / "c.sql").write_text("a\nb\n")
+    assert texts(tmp_path / "c.sql", format="text") == ["a\n", "b\n"]
     assert texts(tmp_path / "b.txt") == ["text\n", "b\n"]
     assert texts(tmp_path / "b.txt", format="csv") == ["b\n"]
 

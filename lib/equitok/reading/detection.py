@@ -53,7 +53,7 @@ def detect(text: Text, file: str, request: Request) -> Layout:
         lines.pop()  # it is not one whole line
     lines = [line.lstrip("\ufeff") for line in lines if line.strip("\ufeff \t,;")] or head.split(None, 1)[:1]
     is_plain = request.lang is not None and named in (None, "text")
-    if request.lang is not None and re.match(wet.MAGIC, head):
+    if request.lang is not None and named != "text" and re.match(wet.MAGIC, head):
         return wet.Wet()
     starts_as_json = re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head)
     if named in ("json", "jsonl") or (named in (None, "counts") and starts_as_json):
@@ -87,7 +87,7 @@ def _json(head: str, lines: list[str], named: str | None, file: str, request: Re
     names = list(dict.fromkeys(name for fields in parsed if isinstance(fields, dict) for name in fields))
     with suppress(EquitokError):
         return Json(find_fields(names, request, file), unit=unit)
-    if is_code and spread and len(records) == 1:  # such as package.json
+    if is_code and named == "json" and len(records) <= 1:  # such as package.json
         return Layout(unit="file")
     # Later records may have the fields. Those that do not are rejected one by one.
     return Json(Fields(settings.text_field, settings.lang_field if request.lang is None else None), unit=unit)

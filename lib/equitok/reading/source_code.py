@@ -19,7 +19,7 @@ _LINE_OF_CODE = re.compile(r"^(\t|  |#|//|--|import |local |export )|[;{}]\s*$|\
 
 def may_be_source_code(file: str, request: Request) -> bool:
     """Whether the file's name, or its language, suggests source code. `is_source_code` also looks at the content."""
-    name = plain_name(file)
+    name = plain_name(file) if request.settings.format != "text" else ""
     return request.settings.is_code(request.lang) or bool(
         _SOURCE.fullmatch(name) or _SOURCE_OR_LANGUAGE.fullmatch(name)
     )
@@ -27,8 +27,10 @@ def may_be_source_code(file: str, request: Request) -> bool:
 
 def is_source_code(file: str, lines: Sequence[str], request: Request) -> bool:
     """Whether a plain text file that starts with these lines is source code."""
+    if request.settings.is_code(request.lang) or request.settings.format == "text":
+        return request.settings.is_code(request.lang)
     name = plain_name(file)
-    if request.settings.is_code(request.lang) or _SOURCE.fullmatch(name) or "".join(lines[:1]).startswith("#!/"):
+    if _SOURCE.fullmatch(name) or "".join(lines[:1]).startswith("#!/"):
         return True
     lines_of_code = (_LINE_OF_CODE.search(line[:200]) for line in lines)
     return bool(_SOURCE_OR_LANGUAGE.fullmatch(name)) and 3 * sum(map(bool, lines_of_code)) >= len(lines)

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
@@ -18,6 +17,7 @@ from equitok.reading.chats import read_chat, without_nulls
 from equitok.reading.fields import Fields, column_names, find_fields
 from equitok.reading.records import RAW_BYTES, Origin, Request
 from equitok.storage.files import naming_path
+from equitok.storage.parquet import batches_in, open_parquet
 from equitok.storage.streams import damaged
 
 _TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view")
@@ -95,36 +95,16 @@ def _naming_damage(file: str) -> Iterator[None]:
 def row_groups(stream: IO[bytes], file: str) -> int:
     """Returns the number of row groups in a Parquet file."""
     with _naming_damage(file):
-        return int(_open_parquet(stream).num_row_groups)
-
-
-def _open_parquet(stream: IO[bytes]) -> Any:
-    import pyarrow.parquet as pq
-
-    return pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
-
-
-def _group_batches(parquet: Any, number: int, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    """Returns one row group in batches of about BLOCK_BYTES."""
-    group = parquet.metadata.row_group(number)
-    rows = int(np.clip(group.num_rows * BLOCK_BYTES // max(group.total_byte_size, 1), 1, 1 << 14))
-    yield from parquet.iter_batches(rows, [number], columns, use_threads=False)
+        return int(open_parquet(stream).num_row_groups)
 
 
 def read_parquet(stream: IO[bytes], request: Request, file: str, part: range | None = None) -> Iterator[pa.RecordBatch]:
-    """Returns the RECORDS of a Parquet file, and reads no column that they do not need.
-
-    The row groups are spread evenly over the bytes of the file, and a `part` of those bytes gets the groups in it.
-    """
+    """Returns the RECORDS of a Parquet file, or of a `part` of its bytes. No column is read that they do not need."""
     with _naming_damage(file):
-        size, parquet, row = stream.seek(0, os.SEEK_END), _open_parquet(stream), 0
-        names, groups = column_names(parquet.schema_arrow), parquet.num_row_groups
-        fields = find_fields(names, request, file)
-        for number in range(groups):
-            if part is None or size * (2 * number + 1) // (2 * groups) in part:
-                batches = _group_batches(parquet, number, [*fields.names, *filter(None, [fields.tools])])
-                yield from batch_records(batches, request, file, row, names)
-            row += parquet.metadata.row_group(number).num_rows
+        size, parquet = stream.seek(0, os.SEEK_END), open_parquet(stream)
+        fields = find_fields(names := column_names(parquet.schema_arrow), request, file)
+        for row, batch in batches_in(parquet, [*fields.names, *filter(None, [fields.tools])], size, part):
+            yield from batch_records([batch], request, file, row, names)
 
 
 def read_arrow(stream: IO[bytes], request: Request, file: str) -> Iterator[pa.RecordBatch]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from equitok.spark.launch.jars import cached_jars, has_class, load_jars
-from equitok.storage.s3 import aws_endpoint, aws_region, needs_hadoop
+from equitok.storage.s3 import HADOOP_KEYS, aws_endpoint, aws_region, needs_hadoop
 
 _CONNECTOR = "org.apache.hadoop.fs.s3a.S3AFileSystem"
 _KEYS_IN_SETTINGS = [f"org.apache.hadoop.fs.s3a.{kind}AWSCredentialsProvider" for kind in ("Temporary", "Simple")]
@@ -23,7 +23,7 @@ def add_s3(context: Any, given: Mapping[str, str], buckets: Collection[str], *, 
 
     if not has_class(jvm, _CONNECTOR):
         if only_needed and buckets:
-            chosen = {key: value for key, value in hadoop.getValByRegex(r"^fs\.s3a\.").items() if not is_unset(key)}
+            chosen = dict(hadoop.getValByRegex(f"({HADOOP_KEYS})$"))
             buckets = [bucket for bucket in buckets if needs_hadoop(chosen, bucket)]
         if not buckets:
             return
