@@ -34,7 +34,7 @@ def key_of(content: object) -> str:
 def plan(backend: Backend, sources: Sequence[Source], source_keys: Sequence[str]) -> list[Unit]:
     """Returns the units of the sources, in order. Each of `source_keys` changes when that source's ids do."""
     planned = [backend.plan(source) for source in sources]
-    # A power of two, so that a little more input does not change every unit.
+    # A power of two, so that adding an input seldom changes the units of the others.
     run = 1 << (sum(len(splits or ()) for splits in planned) // _MOST_UNITS).bit_length()
     units, digits = [], max(3, len(str(len(sources) - 1)))
     for number, (source, source_key, splits) in enumerate(zip(sources, source_keys, planned, strict=True)):

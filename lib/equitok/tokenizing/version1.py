@@ -11,6 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pyarrow.compute as pc
+
 from equitok.backend.dataset import Backend
 from equitok.reading import Source, Split
 from equitok.settings import Settings
@@ -36,6 +39,8 @@ _SETTINGS = (
 )
 _UNCUT_BYTES = 64 << 20
 """A larger file may now be cut at other places."""
+_NUMBERED_ROW = r"^\s*[-+]?\d[\d.]*[,;|]|[,;|][-+]?\d[\d.]*\s*$"
+"""Version 1 took a file of such lines for a table, and dropped the numbers."""
 
 
 def adopt(
@@ -83,7 +88,9 @@ def _count(split: Split, _: Location) -> dict[str, list[int]] | None:
     """Counts a split's records as they are read today. Returns None for a file that version 1 read by a guess."""
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for lang, batch in by_language(split.read()):
-        if any("warning: " in note for note in batch["note"].drop_null().to_pylist()):
+        numbered = np.asarray(pc.match_substring_regex(batch["text"], _NUMBERED_ROW).fill_null(False))
+        is_table = (numbered[1:] & numbered[:-1]).any()
+        if is_table or any("warning: " in note for note in batch["note"].drop_null().to_pylist()):
             return None
         totals[lang].update(count_records(batch)[1])
     return _accounts(totals)
