@@ -32,6 +32,13 @@ def test_a_setting_that_cannot_work(unread, tmp_path, settings, message):
         equitok.train(TEXT, out=tmp_path, vocab_size=400, **settings)
 
 
+def test_plain_bpe_as_the_baseline_of_an_extension(unread, tmp_path):
+    equitok.train(TEXT, "plain", vocab_size=260).save(tmp_path / "model")
+    unread()
+    with pytest.raises(equitok.EquitokError, match="baseline `plain` needs a new tokenizer"):
+        equitok.extend(tmp_path / "model", TEXT, 5, tmp_path / "run", baselines=["bpe=plain"])
+
+
 def test_a_setting_for_the_report_of_a_run_that_is_not_kept(unread):
     unread()
     with pytest.raises(equitok.EquitokError, match=r"compare_sizes would have no effect.*`out`"):

@@ -67,6 +67,8 @@ def _check_reading(languages: Sequence[str | None], settings: Settings) -> None:
 
 def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
     check_base(settings)
+    if settings.base and "baselines" in settings.given and len(_baselines(settings)) < len(settings.baselines):
+        raise EquitokError("The baseline `plain` needs a new tokenizer. An extension is compared with its base.")
     if settings.truth or settings.may_use("truth"):
         boundaries.truth_set(settings)
     for name in settings.segmenters:

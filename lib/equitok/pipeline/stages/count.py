@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from equitok.backend.dataset import Dataset
 from equitok.core.progress import log
 from equitok.pipeline.collectors.words import cutting_out, word_counts
-from equitok.pipeline.passes import Collector
+from equitok.pipeline.passes import Collector, EachBatch, run_pass
 from equitok.pipeline.stage import Context, Facts, Scan, Stage
 from equitok.pipeline.stages import rewrite
 from equitok.pipeline.start import added_tokens, lexicon_scheme, scheme, scheme_key, trainer
 from equitok.settings import Settings
 from equitok.storage.jsonfile import write_json
-from equitok.text.batches import WEIGHTED, WORDS, Batches, Task, by_language
+from equitok.text.batches import WEIGHTED, WORDS, Batches, Task
 from equitok.text.splitter import SplitRule, scan
 
 _MEASURES = pa.schema([("lang", pa.string()), ("measure", pa.string()), ("count", pa.int64())])
@@ -69,25 +69,32 @@ def _joins_words(settings: Settings) -> bool:
     return trainer(settings).needs_sequences(settings)
 
 
-def _measure(least: int, batches: Batches) -> Batches:
-    totals: Counter[tuple[str, str]] = Counter()
-    for lang, batch in by_language(batches):
-        counts, sizes = batch["count"].to_numpy(), pc.binary_length(batch["word"]).to_numpy()
-        kept = (sizes > 0) & (counts >= least)
-        totals[lang, "distinct"] += int(kept.sum())
-        totals[lang, "distinct_bytes"] += int(sizes[kept].sum())
-        totals[lang, "occurrences"] += int(counts[kept].sum())
-        totals[lang, "pruned_long"] += int(counts[sizes == 0].sum())
-        totals[lang, "pruned_rare"] += int(counts[~kept & (sizes > 0)].sum())
-        totals[lang, "bytes"] += int(counts @ sizes)
-        totals[lang, "chars"] += int(counts @ scan.count_chars(batch["word"]))
-    rows = [{"lang": lang, "measure": measure, "count": count} for (lang, measure), count in totals.items()]
-    yield pa.RecordBatch.from_pylist(rows, _MEASURES)
+def _unchanged(words: pa.RecordBatch) -> Batches:
+    yield words
 
 
-def _measures(context: Context, table: str, least: int) -> dict[str, Counter[str]]:
+def _measure(least: int, words: pa.RecordBatch) -> Batches:
+    """Takes one language's WORDS, and yields their _MEASURES. Words that occur under `least` times count as pruned."""
+    counts, sizes = words["count"].to_numpy(), pc.binary_length(words["word"]).to_numpy()
+    kept = (sizes > 0) & (counts >= least)
+    totals = {
+        "distinct": kept.sum(),
+        "distinct_bytes": sizes[kept].sum(),
+        "occurrences": counts[kept].sum(),
+        "pruned_long": counts[sizes == 0].sum(),
+        "pruned_rare": counts[~kept & (sizes > 0)].sum(),
+        "bytes": counts @ sizes,
+        "chars": counts @ scan.count_chars(words["word"]),
+    }
+    yield pa.record_batch([[words["lang"][0].as_py()] * len(totals), [*totals], [*totals.values()]], schema=_MEASURES)
+
+
+def _save_and_measure(context: Context, table: str, summed: Dataset, least: int) -> dict[str, Counter[str]]:
+    """Saves WORDS as a table, and returns each language's measures of them, in one pass."""
+    saving = Collector(WORDS, partial(EachBatch, _unchanged), table)
+    _, measures = run_pass(summed, [saving, Collector(_MEASURES, partial(EachBatch, partial(_measure, least)))])
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in context.backend.load(table).map(partial(_measure, least), _MEASURES).collect().to_pylist():
+    for row in measures.collect().to_pylist():
         totals[row["lang"]][row["measure"]] += row["count"]
     return {lang: totals[lang] for lang in context.languages}
 
@@ -109,13 +116,12 @@ def _write_statistics(context: Context, after: dict[str, Counter[str]], rules: i
 
 def _run(context: Context) -> Facts:
     """Returns the measures of each table, by language."""
-    settings, backend = context.settings, context.backend
-    final = scheme(settings, context.run)
-    backend.save("words", context.collected[0].sum_counts() if context.collected else backend.load("lexicon"))
-    facts = {"words": _measures(context, "words", settings.min_word_count)}
+    settings, final = context.settings, scheme(context.settings, context.run)
+    counted = context.collected[0].sum_counts() if context.collected else context.backend.load("lexicon")
+    facts = {"words": _save_and_measure(context, "words", counted, settings.min_word_count)}
     if _joins_words(settings):
-        backend.save("sequences", rewrite.documents(context).map(_counter(context, final.split), WORDS).sum_counts())
-        facts["sequences"] = _measures(context, "sequences", 1)
+        counted = rewrite.documents(context).map(_counter(context, final.split), WORDS).sum_counts()
+        facts["sequences"] = _save_and_measure(context, "sequences", counted, 1)
     if final.rewrite is not None:
         _write_statistics(context, facts["words"], len(final.rewrite.rules))
     for lang, measures in facts["words"].items():
