@@ -14,23 +14,23 @@ typedef struct {
 
 static int64_t id_count(const eq_buffer *ids) { return (int64_t)(ids->size / sizeof(uint32_t)); }
 
-/* How many of the words end at or before the byte `end`, by binary search. */
-static size_t words_up_to(const eq_words *words, size_t end) {
-    size_t first = 0, left = words->count;
-    for (; left > 1; left -= left / 2) first = eq_select(words->ends[first + left / 2] <= end, first + left / 2, first);
-    return first + (left && words->ends[first] <= end);
-}
-
-static eq_status encode_batch(block *texts, eq_words *words) {
+/* Encodes the words, which finish the texts before `split`. For each of those, `offsets` says how many of the words lie
+ * before its end, and is given the number of ids. */
+static eq_status encode_batch(block *texts, eq_words *words, size_t split) {
     const eq_encoding *run = texts->run;
-    int64_t total = id_count(run->ids);
+    int64_t before = id_count(run->ids);
     if (words->count) EQ_TRY(eq_match_words(&run->encoder->matcher, words, run->ids, run->error));
-    words->start = eq_word_start(words, words->count);
-    for (size_t word = 0; texts->done < texts->count; texts->offsets[texts->done++] = total) {
-        size_t end = (size_t)texts->offsets[texts->done];
-        if (end > words->start) break;
-        for (size_t stop = words_up_to(words, end); word < stop; word++) total += words->counts[word];
+    uint32_t *totals = words->counts; /* first each word's number of ids, and then that of all the words before it */
+    uint32_t total = 0;
+    for (size_t word = 0; word < words->count; word++) {
+        uint32_t own = totals[word];
+        totals[word] = total;
+        total += own;
     }
+    totals[words->count] = total;
+    for (int64_t *offsets = texts->offsets; texts->done < split; texts->done++)
+        offsets[texts->done] = before + totals[offsets[texts->done]];
+    words->start = eq_word_start(words, words->count);
     words->count = 0;
     return EQ_OK;
 }
@@ -38,21 +38,22 @@ static eq_status encode_batch(block *texts, eq_words *words) {
 static eq_status encode_words_of(block *texts) {
     eq_buffer *prepared = &texts->run->encoder->prepared;
     size_t ends[EQ_BATCH], start = 0;
-    uint32_t counts[EQ_BATCH];
+    uint32_t counts[EQ_BATCH + 1];
     eq_words words = {.text = prepared->data, .readable = prepared->size, .ends = ends, .growth = texts->growth};
     words.counts = counts;
     for (size_t index = 0; index < texts->count; index++) {
         size_t end = (size_t)texts->offsets[index];
         for (size_t at = start; at < end; at = ends[words.count - 1]) {
-            if (words.count + EQ_SPLIT_MIN_CAPACITY > EQ_BATCH) EQ_TRY(encode_batch(texts, &words));
+            if (words.count + EQ_SPLIT_MIN_CAPACITY > EQ_BATCH) EQ_TRY(encode_batch(texts, &words, index));
             size_t *found = ends + words.count;
             words.count += eq_split_words(texts->run->encoder, words.text + start, end - start, at - start, found,
                                           EQ_BATCH - words.count);
             for (; found < ends + words.count; found++) *found += start;
         }
         start = end;
+        texts->offsets[index] = (int64_t)words.count;
     }
-    return encode_batch(texts, &words);
+    return encode_batch(texts, &words, texts->count);
 }
 
 static eq_status encode_block(block *texts) {

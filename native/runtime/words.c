@@ -36,16 +36,30 @@ static inline bool is_worth_cutting(const uint8_t *word, size_t size) {
     return (size > LONG_WORD) | (unspaced & (size > EQ_INLINE_BYTES));
 }
 
+/* Adds up the parts' numbers of ids by word. `counts` points at the first part's word, and holds what its earlier
+ * parts had. Returns the same pointer for the part after these. */
+static uint32_t *sum_by_word(const eq_words *parts, const bool *ends_word, uint32_t *counts, const uint32_t *end) {
+    uint32_t sum = *counts;
+    for (size_t part = 0; part < parts->count; part++) {
+        *counts = sum += parts->counts[part];
+        sum &= ends_word[part] - 1u;
+        counts += ends_word[part];
+    }
+    if (counts < end) *counts = sum;
+    return counts;
+}
+
 static eq_status write_parts(writer *out, const eq_words *words) {
     const eq_model *model = out->matcher->model;
     size_t ends[EQ_BATCH];
     bool parts[EQ_BATCH], *marked = model->matching == EQ_MATCH_WORD_FIRST ? parts : NULL;
-    uint32_t counts[EQ_BATCH];
+    bool ends_word[EQ_BATCH] = {0};
+    uint32_t counts[EQ_BATCH], *by_word = words->counts;
     eq_words cut = {.text = words->text, .start = words->start, .readable = words->readable, .ends = ends};
     cut.parts = marked;
     cut.counts = words->counts ? counts : NULL;
-    if (words->counts) memset(words->counts, 0, words->count * sizeof *counts);
-    for (size_t word = 0, counted = 0, at = words->start; word < words->count;) {
+    if (by_word) *by_word = 0;
+    for (size_t word = 0, at = words->start; word < words->count;) {
         size_t end = words->ends[word], start = eq_word_start(words, word), count = 1;
         const uint8_t *bytes = words->text + start;
         if (at > start || (is_worth_cutting(bytes, end - start) && !lacks_a_byte(model, bytes, end - start)))
@@ -57,11 +71,11 @@ static eq_status write_parts(writer *out, const eq_words *words) {
         if (marked) memset(marked + cut.count, !whole, count);
         cut.count += count;
         at = ends[cut.count - 1];
-        word += at == end;
+        word += ends_word[cut.count - 1] = at == end;
         if (cut.count < EQ_BATCH && word < words->count) continue;
         EQ_TRY(write_cached(out, &cut));
-        for (size_t part = 0; words->counts && part < cut.count; counted += ends[part++] == words->ends[counted])
-            words->counts[counted] += counts[part];
+        if (by_word) by_word = sum_by_word(&cut, ends_word, by_word, words->counts + words->count);
+        memset(ends_word, false, cut.count);
         cut.start = at;
         cut.count = 0;
     }
