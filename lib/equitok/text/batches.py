@@ -1,6 +1,6 @@
 """Documents and word counts as Arrow batches, which is how stages, backends and trainers pass text."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -52,11 +52,6 @@ def by_language(batches: Batches) -> Iterator[tuple[str, pa.RecordBatch]]:
         for lang, size in zip(languages.dictionary.to_pylist(), np.bincount(numbers).tolist(), strict=True):
             yield lang, rows.slice(start, size)
             start += size
-
-
-def of_languages(languages: Collection[str], batches: Batches) -> Batches:
-    """A task that keeps the rows of some languages."""
-    return (batch for lang, batch in by_language(batches) if lang in languages)
 
 
 def most_frequent(words: pa.Table, limit: int) -> pa.Table:
