@@ -124,7 +124,7 @@ main(sys.argv[1:])
 """
 
 
-def test_an_executor_killed_in_mid_merge_changes_no_file(tmp_path, files):
+def test_an_executor_killed_in_mid_merge_changes_no_file_and_no_jar_is_fetched(tmp_path, files):
     flags = [
         "--recipe=plain",
         "--vocab-size=900",
@@ -133,10 +133,11 @@ def test_an_executor_killed_in_mid_merge_changes_no_file(tmp_path, files):
         "--set=keep_preprocessed=false",
     ]
     flags += [*runs.lang_flags(files), "--master=local-cluster[2,1,1024]", f"--out={tmp_path / 'run'}"]
-    environment = os.environ | SURROUNDINGS | {"SPARK_SCALA_VERSION": "2.13"}
+    environment = os.environ | SURROUNDINGS | {"SPARK_SCALA_VERSION": "2.13", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     program = [sys.executable, "-c", _KILLS_AN_EXECUTOR, "train", *flags]
     done = subprocess.run(program, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert not list(tmp_path.glob("cache/**/*.jar"))
     assert runs.manifest(tmp_path / "run")["stages"]["merge"]["words"]["lost_shards"] >= 1
     equitok.train(files, "plain", tmp_path / "here", vocab_size=900)
     assert runs.tokenizer_files(tmp_path / "run") == runs.tokenizer_files(tmp_path / "here")
