@@ -45,8 +45,7 @@ def test_no_token_crosses_a_split_pattern(recipe, tmp_path):
     ("settings", "cause"),
     [
         ({"split_pattern": "("}, r"\("),
-        ({"split_pattern": "a", "digits": "left3"}, "split_pattern replaces"),
-        ({"digit_runs": True, "digits": "left3"}, "contradicts"),
+        ({"split_pattern": "a", "digits": "left3"}, "digits would have no effect. It needs split_pattern to be unset"),
         ({"added_tokens": ["<|eos|>"]}, "both special_tokens and added_tokens"),
     ],
 )

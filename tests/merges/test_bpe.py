@@ -82,9 +82,9 @@ def test_a_word_of_a_million_letters_gives_tokens_of_bounded_length():
     assert max(map(len, tokens)) == 1024
 
 
-def test_text_with_a_byte_that_the_start_lacks_is_refused():
-    with pytest.raises(EquitokError, match="no token for a part of the text"):
-        learn_bpe(table([("en", "ab!", 1)]), 1, Vocabulary(Vocabulary().tokens[1:]))
+def test_a_byte_that_the_start_lacks_is_dropped_as_its_encoder_drops_it():
+    learned = learn_bpe(table([("en", "ab!", 1)]), 5, Vocabulary(Vocabulary().tokens[1:]))
+    assert learned.tokens[255:] == [b"ab"]
 
 
 def test_atoms_are_encoded_as_their_merges_would():
