@@ -47,6 +47,9 @@ class TrieFile:
         try:
             call(lib.eq_model_open, self.c, self.image, len(self.image))
             notes = self._note(0)
+            # The checksum does not cover the version, and versions 2 and 3 differ only in what they may hold.
+            if ("rewrites_in_file" in notes) != (self.c.version >= 3):
+                raise EquitokError("its version does not match its content")
             self.sources: dict[str, int] = notes["sources"]
             """The checksums of the files that this one was written with, by name."""
             self.outline = read_outline(notes)
