@@ -10,7 +10,7 @@ from equitok import EquitokError, reading
 from equitok.settings import Settings
 
 
-@pytest.fixture(params=["local", "s3"])
+@pytest.fixture(params=["local", pytest.param("s3", marks=pytest.mark.programs)])
 def publish(request, tmp_path):
     """Gives the path or URI of `tmp_path` as it then is."""
     return (
