@@ -27,7 +27,9 @@ def token_shares(
     Accounts.of(table).check(sources, max_rejected)
     uses = table.filter(table["measure"].to_numpy() == 0).sort_by([("label", "ascending"), ("token", "ascending")])
     langs, counts = uses["label"].combine_chunks().dictionary_encode().indices.to_numpy(), uses["count"].to_numpy()
-    return np.bincount(uses["token"].to_numpy(), counts / np.bincount(langs, counts)[langs], tokenizer.vocab_size)
+    shares = np.zeros(tokenizer.vocab_size)
+    np.add.at(shares, uses["token"].to_numpy(), counts / np.bincount(langs, counts)[langs])
+    return shares
 
 
 def _count(tokenizer: Tokenizer, batches: Batches) -> Batches:
