@@ -23,7 +23,7 @@ def _required_and_wanted(given: TrainingInput) -> list[list[bytes]]:
 
 
 def _joiner(given: TrainingInput) -> Joiner:
-    return Joiner(given.rules.allows, given.start.base and given.start.base.matching)
+    return Joiner(given.rules.allows, given.start.matching if given.start.base else None)
 
 
 def with_required(given: TrainingInput, learned: Vocabulary, size: int, spare: int) -> Vocabulary:
