@@ -45,7 +45,7 @@ def each(form: Normalizer, before: str = "", after: str = "") -> list[str]:
 
 
 def marks() -> list[str]:
-    """U+0334, of the lowest combining class, moves ahead of U+0345 unless what stands between them is no mark."""
+    """Returns the combining marks: between U+0345 and U+0334, only a mark lets NFD swap those two."""
     probes = zip(CHARACTERS[128:], each(NFD(), "\u0345", "\u0334"), strict=True)
     return [character for character, probe in probes if probe[0] != "\u0345"]
 
@@ -68,7 +68,7 @@ def stabilities() -> str:
 
 
 def two_stage(name: str, table: str) -> list[str]:
-    """Each distinct row once, and an index that leaves out the rows of dots."""
+    """Returns C source for a table's distinct rows, and for an index into them that omits rows of dots."""
     rows = {"." * ROW: 0}
     index = [rows.setdefault(table[start : start + ROW], len(rows)) for start in range(0, len(table), ROW)]
     entries = [f"{row}," if place and index[place - 1] else f"[{place}]={row}," for place, row in enumerate(index)]
@@ -89,7 +89,7 @@ def bitmap(page: str, wanted: str) -> str:
 
 
 def page_maps(table: str) -> list[str]:
-    """Each distinct page below U+10000 once, and an index."""
+    """Returns C source for the distinct pages below U+10000, and for an index into them."""
     pages: dict[str, int] = {}
     index = [pages.setdefault(table[start : start + PAGE], len(pages)) for start in range(0, 0x10000, PAGE)]
     return [

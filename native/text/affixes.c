@@ -5,7 +5,7 @@
 
 enum { LETTER_BYTES = 2 };
 
-/* The end of the run of letters and marks at `at`, and whether it is all Arabic letters. */
+/* Returns the end of the run of letters and marks at `at`, and tells whether all are Arabic letters. */
 static size_t word_end(const uint8_t *text, size_t size, size_t at, bool *arabic) {
     for (*arabic = true; at < size;) {
         eq_char next = eq_decode(text, size, at);

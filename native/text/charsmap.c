@@ -44,7 +44,7 @@ typedef struct {
     bool second;
 } prefix;
 
-/* A character that is a rule is a trigger. Of a longer rule the second is, since the first is often a common letter. */
+/* Rules are searched for by their trigger: the only character, or else the second, since the first is often common. */
 static void add_triggers(eq_charsmap *map, prefix before, size_t *budget) {
     map->everywhere |= !--*budget;
     for (unsigned byte = 1; byte < 0xF8 && !map->everywhere; byte++) {
@@ -78,7 +78,7 @@ static bool one_cluster(uint32_t before, uint32_t after) {
     return right == EQ_EXTEND || left == EQ_PREPEND;
 }
 
-/* As `tokenizers` does: the shortest rule that starts a short cluster replaces all of it. Else characters go singly. */
+/* As in `tokenizers`, the shortest rule that starts a short cluster replaces all of it. Others go letter by letter. */
 static rule match_cluster(const eq_charsmap *map, const uint8_t *text, size_t size, size_t at) {
     rule found = match(map, text + at, size - at < WHOLE_CLUSTER ? size - at : WHOLE_CLUSTER - 1, false);
     if (!found.size) return found;
@@ -93,7 +93,7 @@ static rule match_cluster(const eq_charsmap *map, const uint8_t *text, size_t si
     return (rule){found.size <= replaced ? replaced : 0, found.replacement};
 }
 
-/* One text, whose rules have been found up to `at`. */
+/* The state of the search in one text. It has found all rules up to `at`. */
 typedef struct {
     const eq_charsmap *map;
     const uint8_t *text;
@@ -103,7 +103,7 @@ typedef struct {
     eq_error *error;
 } finding;
 
-/* Tries each character from that before `from` up to `end`. */
+/* Tries the rules at each character, from the one before `from` up to `end`. */
 static eq_status find_between(finding *run, size_t from, size_t end) {
     if (from > run->at) from--;
     while (from > run->at && eq_continues(run->text[from])) from--;

@@ -1,4 +1,4 @@
-/* Applying the edits that a step of someone else's normaliser has found. */
+/* Applies the replacements that a step of someone else's normaliser has found. */
 #include "base/base.h"
 #include "text/unicode.h"
 

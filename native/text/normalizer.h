@@ -4,7 +4,7 @@
 
 #include "text/steps.h"
 
-/* What the earlier blocks of a text leave to the later. It starts as all zeros. */
+/* The state that is carried from one block of a text to the next. Initialise it to zeros. */
 typedef struct {
     bool started, space_owed;
 } eq_normalizer_state;

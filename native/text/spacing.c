@@ -12,7 +12,7 @@ static inline sixteen load(const uint8_t *bytes) {
     return loaded;
 }
 
-/* Where a marker, or with `collapse` any whitespace, may start. Reads WIDE + 1 bytes. */
+/* Finds where U+2581, or with `collapse` any whitespace, may start. Reads WIDE + 1 bytes. */
 static inline sixteen maybe_blank(const uint8_t *bytes, bool collapse) {
     sixteen first = load(bytes), second = load(bytes + 1);
     if (!collapse) return (sixteen)((first == 0xE2) & (second == 0x96));
@@ -20,7 +20,7 @@ static inline sixteen maybe_blank(const uint8_t *bytes, bool collapse) {
                      ((first == 0xE3) & (second == 0x80)));
 }
 
-/* How far the text stays as it is from `at`, which follows something visible. One space between two words does. */
+/* Finds how far the text needs no change from `at`, which follows a non-space. One space between words needs none. */
 static inline size_t unchanged_until(const uint8_t *text, size_t size, size_t at, bool collapse) {
     for (; size - at >= WIDE + 2; at += WIDE) {
         sixteen stops = maybe_blank(text + at, collapse);

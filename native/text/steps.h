@@ -17,7 +17,7 @@ typedef struct {
 /* Fills in a step, which must be all zeros. */
 void eq_step_prepare(eq_normalizer_step *step, eq_normalizing kind, const uint32_t *folds, size_t fold_count);
 
-/* A text on its way through the steps, and the memory that they work in. It starts as all zeros. */
+/* The text that the steps are changing, and their working memory. Initialise it to zeros. */
 typedef struct {
     eq_buffer text, spare;
     eq_composer composer;
