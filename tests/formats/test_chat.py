@@ -30,7 +30,7 @@ WITH_CALLS = [
     {"role": "user", "content": "Weather?"},
     {"role": "assistant", "content": None, "tool_calls": CALLS},
     {"role": "tool", "content": "Rain"},
-    {"role": "assistant", "content": [{"type": "text", "text": "It rains."}]},
+    {"role": "assistant", "content": [{"type": "text", "text": "It rains."}], "thinking": "Wet."},
 ]
 UNTAGGED = (
     "{{ bos_token }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content | trim }}<|im_end|>\n{% endfor %}"
@@ -76,6 +76,7 @@ def test_tools_calls_and_results_are_json_between_the_hermes_tags(tokenizer):
     assert [*map(json.loads, calls)] == [CALLS[0]["function"], {"name": "weather", "arguments": {"city": "Gulu"}}]
     text = tokenizer.decode(ids)
     assert json.loads(re.search("<tools>(.*)</tools>", text, re.DOTALL)[1]) == TOOLS[0]
+    assert answers(tokenizer, ids, mask).endswith("<think>\nWet.\n</think>\n\nIt rains.<|im_end|>")
     assert text.count("Be brief.") == text.count("<tool_response>\nRain\n</tool_response>") == 1
 
 

@@ -85,7 +85,7 @@ class Corpus:
             raise EquitokError("No text in the input: every record is empty.")
 
     def _complete_validation(self, planned: Sequence[Unit], receipts: Receipts) -> Receipts:
-        """Encodes again the units that hold a text which a small language must give to validation."""
+        """Sets a text aside for each small language that has no validation, by encoding its units again."""
         if not self._job.validation:
             return {}
         held: list[list[int]] = [[] for _ in planned]

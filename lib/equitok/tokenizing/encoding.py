@@ -40,7 +40,7 @@ class Job:
     shard_format: ShardFormat
     ends: Ends
     chat_ends: Ends
-    """A template writes a chat's own start and end, so these are only the tokens that the user asked for outright."""
+    """A template writes a chat's own start and end, so a chat gets only what `--bos` or `--eos TOKEN` asks for."""
     allow_special: bool
     validation: float | None
 

@@ -13,6 +13,7 @@ from equitok.tokenizing.shards import WRITERS, ShardFormat
 from equitok.tokenizing.task import new_attempt
 
 _LEAST_TOKENS = 4 << 20
+"""A shard is full at this many tokens, or at more in a corpus that would otherwise have too many shards."""
 _MOST_FULL_SHARDS = 12_000
 """Megatron takes fewer than 32,767 shards. A small shard can be left between any two full ones."""
 

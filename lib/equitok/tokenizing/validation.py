@@ -1,7 +1,7 @@
 """Sets documents aside for validation by a hash of their text, so that copies of a text all land on the same side.
 
 A document is set aside if its hash is in the lowest part of all hashes. A small language may have no such document.
-It then gives the one with its least hash, and so does every other language that has the same text.
+Its document with the least hash is then set aside too, and so is the same text in any other language.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from equitok.text.splitter.scan import content_hash
 from equitok.tokenizing.receipts import Receipt, language_totals
 
 LEAST_DOCUMENTS = 10
-"""A language with fewer documents than this is not made to give one."""
+"""A language with fewer documents than this keeps them all for training, unless the hash picks one."""
 
 _SEED = 0x76616C6964  # not the seed of training's sample, which also takes the lowest hashes
 
