@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,28 +84,13 @@ def truth_set(settings: Settings) -> list[str]:
     return morphemes
 
 
-@dataclass(frozen=True)
-class _TruthCutter:
-    morphemes: list[str]
-
-    @cached_property
-    def _automaton(self) -> TruthSet:
-        return TruthSet(self.morphemes)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _TruthCutter, (self.morphemes,)
-
-    def __call__(self, words: pa.Array) -> Cuts:
-        return self._automaton.cuts(words)
-
-
 def language_cutter(context: Context, lang: str) -> Cutter:
     """Returns the function that finds boundaries in one language's text, which is normalised but not rewritten."""
     match _source_in(context, lang):
         case "morfessor":
             return Model.load(context.run / model_file(lang)).cuts
         case "truth":
-            return _TruthCutter(truth_set(context.settings))
+            return TruthSet(truth_set(context.settings)).cuts
         case name if name in SEGMENTERS:
             return SEGMENTERS[name].make(dict(context.settings))
     return no_cuts
@@ -123,6 +107,7 @@ class Boundaries:
         if self.rewrite is None:
             return self.cutters[lang](words)
         restored, origins = ByteRewriter(self.rewrite).restore_aligned(words)
+        # `origins` gives each restored byte's place in the rewritten text, or -1 if it is inside a rewritten unit.
         positions = origins[np.flatnonzero(self.cutters[lang](restored))]
         cuts = no_cuts(words)
         cuts[positions[positions >= 0]] = 1

@@ -9,14 +9,13 @@ from equitok.core.errors import EquitokError
 from equitok.evaluation.baselines import PLAIN
 from equitok.languages import SEGMENTERS
 from equitok.pipeline import boundaries
-from equitok.pipeline.stages import assemble, merge
+from equitok.pipeline.stages import assemble, merge, phrases
 from equitok.pipeline.start import check_base
 from equitok.reading.rejects import no_text
 from equitok.settings import Settings, recipes
 from equitok.settings.evaluation import EvaluationSettings, split_label
 from equitok.settings.languages import check_language_name, check_languages
 from equitok.settings.reading import OTHERS
-from equitok.storage.jsonfile import read_object
 from equitok.storage.overlap import refuse_overlap
 
 _SMALL_BYTES = 1 << 16
@@ -40,7 +39,7 @@ def check_request(languages: Sequence[str | None], settings: Settings, out: str 
 
 
 def refuse_report_settings(settings: Settings) -> None:
-    """For a run that is not kept, and so writes no report: raises EquitokError if the user asked something of it."""
+    """Raises EquitokError if the user gave a setting for the report. Call it for a run that will write none."""
     for name in settings.changed(*sorted(settings.given.intersection(EvaluationSettings.model_fields))):
         if getattr(settings, name):
             raise EquitokError(f"The setting {name} would have no effect. It needs a report, so give `out` too.")
@@ -66,6 +65,7 @@ def _check_reading(languages: Sequence[str | None], settings: Settings) -> None:
 
 
 def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
+    """Opens every file that a setting names, and runs the checks of the merge and assemble stages."""
     check_base(settings)
     if settings.base and "baselines" in settings.given and len(_baselines(settings)) < len(settings.baselines):
         raise EquitokError("The baseline `plain` needs a new tokenizer. An extension is compared with its base.")
@@ -74,7 +74,7 @@ def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
     for name in settings.segmenters:
         SEGMENTERS[name].make(dict(settings))
     if settings.phrase_file:
-        read_object(settings.phrase_file)
+        phrases.read_counts(settings.phrase_file)
     for path in dict.fromkeys([*settings.dev.values(), *settings.test.values()]):
         evaluation.Text.read(path, settings.text_field)
     for path in settings.gold.values():

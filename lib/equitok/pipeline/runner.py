@@ -148,6 +148,7 @@ class Runner:
             tables.drop(self._folder, name)
 
     def _forget(self, name: str) -> None:
+        """Deletes a stage's record, and then its files in the draft."""
         record = self._records.pop(name, None)
         if record is not None:
             self._folder.save_state()
@@ -155,13 +156,14 @@ class Runner:
                 (self._draft / file).unlink(missing_ok=True)
 
     def _run_stage(self, stage: Stage, key: str, earlier: Sequence[Stage], later: Sequence[Stage]) -> None:
+        """Runs one stage and records it. `later` are the stages that this command will run after it."""
         log.info("%s: started", stage.name)
         started = time.monotonic()
         self._forget(stage.name)
         if self._backend.publishes_tables:
             self._folder.claim(f"{DELTA_TABLES}/{table}" for table in stage.tables)
         out, scratch = emptied(self._folder.root / STAGING), self._folder.root / SCRATCH / key
-        if not scratch.exists():
+        if not scratch.exists():  # any other scratch folder has checkpoints that can no longer be used
             emptied(scratch.parent)
             scratch.mkdir()
         self._backend.stage = stage.name
@@ -213,12 +215,16 @@ class Runner:
                 stop.set()
 
     def _publish(self, names: list[str], inputs: list[Any], *, complete: bool) -> dict[str, Any]:
+        """Copies the files of the stages `names` from the draft into the run, and returns the manifest.
+
+        If the run is `complete`, the files of earlier commands that it no longer makes are deleted.
+        """
         records = [self._records[name] for name in names]
         files = [file for record in records for file in record["files"] if not file.startswith(_UNPUBLISHED)]
         files = [file for file in files if is_inside(file) and (self._draft / file).exists()]
         owned = self._folder.state["owned"]
-        kept = [name for name in owned if name.startswith(f"{DELTA_TABLES}/")]
-        retired = set(owned).difference(kept) if complete else set()
+        table_folders = [name for name in owned if name.startswith(f"{DELTA_TABLES}/")]
+        retired = set(owned).difference(table_folders) if complete else set()
         listed = sorted({*files, *owned} - {MANIFEST} - retired.difference(files))
         facts = {name: self._records[name]["facts"] for name in names}
         content = manifest(self._settings, self._backend.name, inputs, facts, listed)

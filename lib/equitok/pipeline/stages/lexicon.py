@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from equitok.backend.ranking import top_words
 from equitok.core.native import Strings
+from equitok.morphology import MAX_WORD_CHARS
 from equitok.pipeline.collectors.words import cutting_out, preparing, word_counts
 from equitok.pipeline.passes import Collector
 from equitok.pipeline.stage import Context, Facts, Scan, Stage, Text
@@ -23,12 +24,12 @@ from equitok.settings.morphology import LEXICON_WORDS
 from equitok.storage.arrowfile import read_table, write_table
 from equitok.text.splitter import letter_words
 
-_MAX_CHARS = 100
-"""Longer runs of letters are not words, and are left out of the word list."""
-
 
 def entries(context: Context, lang: str) -> tuple[pa.Array, NDArray[np.int64]]:
-    """Returns a language's word list: the words made of letters alone, most frequent first, and their counts."""
+    """Returns a language's word list: the words made of letters alone, most frequent first, and their counts.
+
+    A run of letters that is too long for Morfessor is left out.
+    """
     table = read_table(context.run / f"work/lexicon_{lang}.arrow")
     return table["word"].combine_chunks(), table["count"].to_numpy()
 
@@ -56,7 +57,7 @@ def _run(context: Context) -> Facts:
 
 def _write_word_list(context: Context, lang: str, top: pa.Table) -> int:
     """Writes the list for later stages, and as the `count word` lines that Morfessor reads. Returns its length."""
-    words, counts = letter_words(top["word"], top["count"].to_numpy(), _MAX_CHARS)
+    words, counts = letter_words(top["word"], top["count"].to_numpy(), MAX_WORD_CHARS)
     write_table(pa.table({"word": words, "count": counts}), context.output(f"work/lexicon_{lang}.arrow"))
     space, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (" ", "\n", ""))
     numbers = pa.array(counts).cast(pa.large_string())

@@ -9,7 +9,6 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 import pyarrow as pa
 
 from equitok import morphology
@@ -18,7 +17,6 @@ from equitok.morphology.suitability import why_unsuited
 from equitok.pipeline.boundaries import languages_using, may_skip, model_file, source_settings
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import lexicon
-from equitok.text.splitter import scan
 
 if TYPE_CHECKING:
     from equitok.settings import Settings
@@ -33,7 +31,7 @@ _MODELS = pa.schema([("lang", pa.string()), ("facts", pa.string()), ("model", pa
 
 
 def _search(settings: Settings) -> Literal["full", "quick"]:
-    """Codes are the morphs themselves, which is worth the full search. Boundaries that only guide merges are not."""
+    """Returns how thoroughly to search. Under `pua` the morphs become tokens, so the slower search pays off."""
     return "full" if settings.morphemes == "pua" else "quick"
 
 
@@ -65,9 +63,9 @@ class _Train:
 
 
 def _training_words(context: Context, lang: str) -> dict[str, str | bytes]:
+    """Returns a language's row of _LEXICONS."""
     words, counts = lexicon.entries(context, lang)
-    kept = np.flatnonzero(scan.count_chars(words) <= morphology.MAX_WORD_CHARS)[: context.settings.morfessor_words]
-    batch = pa.record_batch([words.take(kept), counts[kept]], schema=_ENTRIES)
+    batch = pa.record_batch([words, counts], schema=_ENTRIES).slice(0, context.settings.morfessor_words)
     return {"lang": lang, "entries": batch.serialize().to_pybytes()}
 
 
@@ -86,7 +84,7 @@ def _run(context: Context) -> Facts:
     skipped = _unsuited(context, wanted)
     rows = [_training_words(context, lang) for lang in wanted if lang not in skipped]
     if not rows:
-        return {"languages": {}} | ({"skipped": skipped} if skipped else {})
+        return {"languages": {}, "skipped": skipped}
     rows.sort(key=lambda row: -len(row["entries"]))  # so that no long task is left for last
     lexicons = context.backend.scatter(pa.Table.from_pylist(rows, _LEXICONS), partitions=len(rows))
     models = lexicons.map(_Train(context.settings), _MODELS).collect()
@@ -100,7 +98,7 @@ def _run(context: Context) -> Facts:
             log.warning(
                 "Morfessor found %d morphs in %s, not the %d of morph_types.", facts["morphs"], row["lang"], target
             )
-    return {"languages": languages} | ({"skipped": skipped} if skipped else {})
+    return {"languages": languages, "skipped": skipped}
 
 
 STAGE = Stage(

@@ -61,6 +61,7 @@ def _windows(sequences: pa.Array, length: int) -> tuple[pa.Array, pa.Array, np.n
     """Finds each run of `length` words. Returns the runs without their last words, those words, and their rows."""
     lists = pc.split_pattern(sequences, " ")
     words, rows = scan.letters(lists.flatten(), _MAX_WORD_CHARS), lists.value_parent_indices().to_numpy()
+    # Whatever is not a word of letters has become empty. A run is good if it has no such gap and stays in one row.
     gaps = np.append(0, np.cumsum(pc.binary_length(words).to_numpy() == 0))
     starts = np.arange(max(len(words) - length + 1, 0))
     starts = starts[(rows[starts] == rows[starts + length - 1]) & (gaps[starts] == gaps[starts + length])]
@@ -74,7 +75,7 @@ def _joined(*words: pa.Array) -> pa.Array:
 def _count_phrases(
     length: int, heads: list[str] | None, table: RewriteTable | None, memory: int, batches: Batches
 ) -> Batches:
-    """Counts the phrases of `length` words that begin with one of `heads`."""
+    """Counts the phrases of `length` words that begin with one of `heads`, or all of them if that is None."""
     counter = WordCounter(SplitRule())
 
     def drained() -> pa.RecordBatch:
@@ -129,16 +130,23 @@ def _ranked(phrases: Counter[str]) -> list[tuple[str, int]]:
     return sorted(phrases.items(), key=lambda item: (-item[1], item[0]))
 
 
-def read_phrases(path: Location, text: Scheme) -> Counter[str]:
-    """Returns a user's phrase_vocab.json, normalised, without the phrases that the split rule would cut."""
-    phrases: Counter[str] = Counter()
-    cut = []
-    for phrase, number in read_object(path).items():
+def read_counts(path: Location) -> dict[str, int]:
+    """Reads a user's phrase_vocab.json. Raises EquitokError unless it maps each phrase to a number."""
+    counts = read_object(path)
+    for phrase, number in counts.items():
         if not isinstance(number, int | float) or isinstance(number, bool):
             raise EquitokError(f"In {path}, {phrase!r} has {number!r}. The file must map each phrase to its count.")
+    return {phrase: int(number) for phrase, number in counts.items()}
+
+
+def _given_phrases(path: Location, text: Scheme) -> Counter[str]:
+    """Returns the phrases of a `phrase_file`, normalised, without those that the split rule would cut."""
+    phrases: Counter[str] = Counter()
+    cut = []
+    for phrase, number in read_counts(path).items():
         spelling = " ".join((text.normalizer.normalize_text(phrase) if text.normalizer else phrase).split())
         if len(text.split.split(spelling)) == 1:
-            phrases[spelling] += int(number)
+            phrases[spelling] += number
         else:
             cut.append(phrase)
     if cut:
@@ -149,7 +157,7 @@ def read_phrases(path: Location, text: Scheme) -> Counter[str]:
 def _run(context: Context) -> Facts:
     """Writes the listed phrases, most frequent first, and returns their number."""
     path = context.settings.phrase_file
-    phrases = _mine(context) if path is None else read_phrases(path, base_scheme(context.settings))
+    phrases = _mine(context) if path is None else _given_phrases(path, base_scheme(context.settings))
     write_json(context.output(_CANDIDATES), dict(_ranked(phrases)))
     listed = dict(_ranked(phrases)[: _limit(context.settings)])
     write_json(context.output(PHRASE_FILE), listed)

@@ -240,8 +240,8 @@ def _warn_of_discarded(chars: Mapping[str, tuple[int, int]]) -> None:
     ]
     more = f", and over half of {len(losses) - len(named)} more" if len(losses) > len(named) else ""
     log.warning(
-        "Sampling discards %s%s. --parity weights balances without that, and --set vocab_share.NAME=0.1 gives a "
-        "language more of the vocabulary and keeps all text.",
+        "Sampling discards %s%s. To balance the languages and keep all text, use --parity weights or "
+        "--set vocab_share.NAME=0.1 in place of a sample.",
         *(", ".join(named), more),
     )
 
