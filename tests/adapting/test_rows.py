@@ -20,7 +20,7 @@ from checkpoints import BIAS, INPUT, LAYER, OUTPUT, WIDTH, read_json, read_model
 from equitok import Tokenizer
 from equitok.adapting.safetensors import from_floats, to_floats
 from equitok.model.resizing import resized
-from equitok.model.vocabulary import spell, unspell
+from equitok.model.vocabulary import Vocabulary, spell, unspell
 
 LARGE = specimens.definition("plain")
 SMALL = resized(LARGE, 500)
@@ -32,8 +32,10 @@ def adapt(tmp_path, definition, **options):
 
 
 # The weights of the first piece, the mean, the last piece and the script, and the fall of that with log(rank + 30).
-INPUT_WEIGHTS, OUTPUT_WEIGHTS = (0.3, 0.4, 0.45, 0, 0), (0.15, 0.18, 0.07, 1.2, 0.1)
-TIED_WEIGHTS = (0.12, 0.19, 0.12, 1.05, 0.08)
+# The first of each pair is for a script that is new to the model.
+INPUT_WEIGHTS = [(0.3, 0.4, 0.45, 0, 0)] * 2
+OUTPUT_WEIGHTS = [(0.15, 0.18, 0.07, 1.2, 0.1), (0.15, 0.18, 0.07, 1.1, 0.1)]
+TIED_WEIGHTS = [(0.12, 0.19, 0.12, 1.05, 0.08), (0.15, 0.25, 0.2, 0.75, 0.08)]
 
 
 def script_of(text):
@@ -42,7 +44,7 @@ def script_of(text):
     return unicodedata.name(letter[0]).split()[0] if letter else unicodedata.category(text[-1])[0]
 
 
-def expected_rows(matrix, pieces, texts, weights):
+def expected_rows(old, matrix, pieces, texts, weights):
     """The formula in docs/adapt.md. `pieces` lists the new tokens from the most frequent on."""
     centre = matrix.astype(float).mean(axis=0)
     parts = {token: matrix[ids] - centre for token, ids in pieces.items()}
@@ -53,13 +55,13 @@ def expected_rows(matrix, pieces, texts, weights):
         group = [token for token in pieces if scripts[token] == script]
         means = [parts[token].mean(axis=0) for token in group]
         directions[script] = np.average(means, axis=0, weights=[1 / ranks[token] for token in group])
-    first, mean, last, script, fall = weights
-    return {
-        token: centre
-        + (first * rows[0] + mean * rows.mean(axis=0) + last * rows[-1])
-        + (script - fall * np.log(ranks[token])) * directions[scripts[token]]
-        for token, rows in parts.items()
-    }
+    expected, known = {}, [script_of(token) for token in old.vocabulary.tokens if token]
+    for token, rows in parts.items():
+        is_old = len(scripts[token]) == 1 or known.count(scripts[token]) >= 0.02 * len(matrix)
+        first, mean, last, script, fall = weights[is_old]
+        expected[token] = centre + first * rows[0] + mean * rows.mean(axis=0) + last * rows[-1]
+        expected[token] += (script - fall * np.log(ranks[token])) * directions[scripts[token]]
+    return expected
 
 
 def stock(folder):
@@ -89,7 +91,7 @@ def test_known_tokens_keep_their_rows_and_new_ones_start_from_their_pieces(old, 
     pieces = {token: [piece.id for piece in theirs.model.tokenize(token)] for token in new_tokens}
     texts = {token: unspell(token) for token in new_tokens}
     for name, weights in ((INPUT, INPUT_WEIGHTS), (OUTPUT, OUTPUT_WEIGHTS), (BIAS, OUTPUT_WEIGHTS)):
-        for token, row in expected_rows(before[name], pieces, texts, weights).items():
+        for token, row in expected_rows(old, before[name], pieces, texts, weights).items():
             assert np.allclose(after[name][vocab[token]], row, atol=3e-3), (name, token)
 
 
@@ -130,8 +132,8 @@ def test_tokens_are_matched_by_their_bytes_across_kinds_of_tokenizer(old, new, t
                 )
             ]
         )
-        expected = expected_rows(before, {token: [*map(theirs.token_to_id, pieces)]}, {token: text}, INPUT_WEIGHTS)
-        assert np.allclose(row, expected[token], atol=1e-5), token
+        rows = before[[*map(theirs.token_to_id, pieces)]] - (centre := before.mean(axis=0))
+        assert np.allclose(row, centre + 0.3 * rows[0] + 0.4 * rows.mean(axis=0) + 0.45 * rows[-1], atol=1e-5), token
         started += 1
     assert started > 50
     assert np.array_equal(after[new.specials[new.roles["eos"]]], before[old.specials[old.roles["eos"]]])
@@ -151,6 +153,16 @@ def test_a_stored_copy_of_a_tied_matrix_stays_a_copy(config, tied, tmp_path):
     assert np.array_equal(after[INPUT], after[OUTPUT]) == tied
 
 
+def test_a_script_that_the_model_lacks_starts_with_other_weights(tmp_path):
+    old = replace(LARGE, vocabulary=Vocabulary(), specials={}, roles={}, chat_template=None)
+    before = write_model(tmp_path / "model", old, names=(INPUT,))[INPUT]
+    after, byte_ids = adapt(tmp_path, LARGE)[1][INPUT], old.vocabulary.ids
+    texts = dict(enumerate(LARGE.vocabulary.tokens[256:900], 256))
+    pieces = {index: [byte_ids[bytes([byte])] for byte in text] for index, text in texts.items()}
+    assert {"LATIN", "ETHIOPIC"} <= set(map(script_of, texts.values()))
+    assert np.allclose(after[256:900], [*expected_rows(old, before, pieces, texts, TIED_WEIGHTS).values()], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("architecture", "weights"),
     [
@@ -167,10 +179,10 @@ def test_a_single_matrix_starts_as_an_output_only_if_the_model_predicts_tokens(a
     texts = {index: LARGE.vocabulary.tokens[index] for index in range(494, 900)}
     pieces = {index: [piece.id for piece in theirs.model.tokenize(spell(text))] for index, text in texts.items()}
     assert np.allclose(
-        after[INPUT][494:900], [*expected_rows(before[INPUT], pieces, texts, weights).values()], atol=1e-5
+        after[INPUT][494:900], [*expected_rows(SMALL, before[INPUT], pieces, texts, weights).values()], atol=1e-5
     )
     if more:
-        new_bias = expected_rows(bias[0], pieces, texts, OUTPUT_WEIGHTS).values()
+        new_bias = expected_rows(SMALL, bias[0], pieces, texts, OUTPUT_WEIGHTS).values()
         assert np.allclose(after["final_logits_bias"], [[*bias[0, :494], *new_bias, *bias[0, 494:]]], atol=1e-5)
 
 

@@ -3,7 +3,7 @@
 A token that the model had keeps its row. A new token starts from its pieces, which are the old tokens that spell it.
 
 The plain mean of the pieces is a poor output row. It gives a rare token the logit of a common one, and thousands of new
-tokens made of Latin letters then take probability from English. So an output row keeps under half of the pieces' mean,
+tokens made of Latin letters then take probability from English. So an output row keeps only part of the pieces' mean,
 and adds the direction of the token's script: the mean row of all new tokens in that script, weighted by frequency. The
 model's state points along that direction in the new language and not in the old one. A common token gets more of it
 than a rare one, which gives the new tokens their frequencies where they belong, and a low logit elsewhere.
@@ -17,7 +17,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,18 +48,26 @@ class _Start:
     """How `script` changes with the natural logarithm of the token's frequency."""
 
 
+_INPUT = _Start(first=0.3, mean=0.4, last=0.45)
 _OUTPUT = _Start(first=0.15, mean=0.18, last=0.07, script=1.2, per_log_frequency=0.1)
 _STARTS: dict[Role, _Start] = {
-    "input": _Start(first=0.3, mean=0.4, last=0.45),
+    "input": _INPUT,
     "output": _OUTPUT,
     "bias": _OUTPUT,  # a bias is one more column of the output matrix
     "tied": _Start(first=0.12, mean=0.19, last=0.12, script=1.05, per_log_frequency=0.08),
+}
+# In a script that the model already writes, the direction also fits names in the old language, so it counts less.
+_STARTS_IN_OLD_SCRIPTS: dict[Role, _Start] = {
+    "input": _INPUT,
+    "output": replace(_OUTPUT, script=1.1),
+    "bias": replace(_OUTPUT, script=1.1),
+    "tied": _Start(first=0.15, mean=0.25, last=0.2, script=0.75, per_log_frequency=0.08),
 }
 
 
 def adapted_rows(tokens: TokenMap, role: Role, tensor: Tensor) -> Iterator[NDArray[Any]]:
     """Yields the new tensor in blocks of rows, in the old one's type. Only the old one is held whole."""
-    old, start = tensor.read(), _STARTS[role]
+    old = tensor.read()
     centre = _mean_row(old, list(tokens.old_ids))
     frequencies = {index: 1 / (rank + _ZIPF_OFFSET) for rank, index in enumerate(tokens.scripts)}
     directions = _script_directions(old, centre, tokens, frequencies)
@@ -67,6 +75,7 @@ def adapted_rows(tokens: TokenMap, role: Role, tensor: Tensor) -> Iterator[NDArr
     def new_row(index: int) -> NDArray[Any]:
         if index not in tokens.pieces:
             return centre
+        start = (_STARTS if tokens.scripts.get(index) in tokens.new_scripts else _STARTS_IN_OLD_SCRIPTS)[role]
         pieces = to_floats(old[tokens.pieces[index]]) - centre
         row = centre + start.first * pieces[0] + start.mean * pieces.mean(axis=0) + start.last * pieces[-1]
         if index in tokens.scripts:

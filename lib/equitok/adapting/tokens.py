@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,6 +28,8 @@ class TokenMap:
     """For a new token, the old ids that spell it."""
     scripts: dict[int, str]
     """The script of each new ordinary token that has pieces, from the most frequent token to the rarest."""
+    new_scripts: frozenset[str]
+    """The scripts of letters among those that under 2% of the model's own tokens are in."""
     old_ids: frozenset[int]
     """The ids of the model's tokens, without its padding rows."""
 
@@ -67,11 +70,14 @@ class TokenMap:
         # BPE learns common tokens first. Where a vocabulary has scores, those say which tokens are common.
         scores = new.vocabulary.scores or [0.0] * rows
         ordinary = sorted(pieces.keys() - new.added.values(), key=lambda index: (-scores[index], index))
-        return cls(rows, kept, pieces, {index: _script(texts[index]) for index in ordinary}, old_ids)
+        scripts = {index: _script(texts[index]) for index in ordinary}
+        old_scripts = Counter(map(_script, old.vocabulary.ids))
+        new_scripts = {name for name in scripts.values() if len(name) > 1 and old_scripts[name] < len(old_ids) / 50}
+        return cls(rows, kept, pieces, scripts, frozenset(new_scripts), old_ids)
 
 
 def _script(text: bytes) -> str:
-    """The script of the first letter, such as LATIN. A token with no letter gets the Unicode category of its end."""
+    """The script of the first letter, such as LATIN. Without a letter, the last character's category, such as P."""
     characters = text.decode(errors="replace")
     for character in characters:
         if unicodedata.category(character)[0] in "LM":

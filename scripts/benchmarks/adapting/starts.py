@@ -112,7 +112,7 @@ def _scorer(old: equitok.Tokenizer, new: equitok.Tokenizer, dev: str, english_de
     """
     lines, english = (gzip.decompress(Path(file).read_bytes()).decode().splitlines() for file in (dev, english_dev))
     changed = [line for line in english if old.encode(line) != new.encode(line)]
-    others = random.Random(0).sample([line for line in english if line not in changed], _SENTENCES)
+    others = [line for line in english if line not in changed][::10]
     part, sample = len("".join(changed).encode()) / len("".join(english).encode()), lines[:: len(lines) // _SENTENCES]
 
     def score(model: Model, tokenizer: equitok.Tokenizer) -> list[float]:
