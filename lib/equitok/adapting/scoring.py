@@ -41,8 +41,10 @@ def score_folder(folder: Path, texts: Mapping[str, Sequence[str]]) -> dict[str, 
     import torch
     from transformers import AutoModelForCausalLM
 
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype="auto", trust_remote_code=False)
-    model, tokenizer = model.to("cuda" if torch.cuda.is_available() else "cpu"), Tokenizer.load(folder)
+    # Most processors have no instructions for 16-bit floats, and are several times slower with them.
+    device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, trust_remote_code=False).to(device)
+    tokenizer = Tokenizer.load(folder)
     return {lang: bits_per_byte(model, tokenizer, lines) for lang, lines in texts.items()}
 
 

@@ -29,26 +29,22 @@ Tensors = dict[str, Any]
 
 
 class Model:
-    """A frozen model in bfloat16 with the given embeddings. The rows from `kept` on can be trained."""
+    """A frozen model with the given embeddings. The rows from `kept` on can be trained."""
 
     def __init__(self, body: Any, tensors: Tensors, kept: int) -> None:
         self.body, self.config, self.device = body, body.config, body.device
         self.old = {role: tensor[:kept] for role, tensor in tensors.items()}
         self.new = {role: tensor[kept:].clone().requires_grad_() for role, tensor in tensors.items()}
         self.head = "output" if "output" in tensors else "input"
-        # Taking one vector from all output rows changes no probability, and keeps the logits small enough for bfloat16.
-        self.centre = self.old[self.head].mean(0)
-        self.old_head = (self.old[self.head] - self.centre).bfloat16()
 
     def __call__(self, ids: Any) -> Any:
-        kept = len(self.old_head)
+        kept = len(self.old["input"])
         inputs = self.old["input"][ids.clamp(max=kept - 1)]
         inputs[ids >= kept] = self.new["input"][ids[ids >= kept] - kept]
-        states = self.body(inputs_embeds=inputs.bfloat16(), use_cache=False).last_hidden_state
+        states = self.body(inputs_embeds=inputs, use_cache=False).last_hidden_state
         if "bias" in self.old:
             states = states - self.body.ln_f.bias
-        heads = self.old_head, (self.new[self.head] - self.centre).bfloat16()
-        logits = torch.cat([states.bfloat16() @ head.T for head in heads], -1).float()
+        logits = torch.cat([states @ rows[self.head].T for rows in (self.old, self.new)], -1)
         if "bias" in self.old:
             logits = logits + torch.cat([self.old["bias"], self.new["bias"]])
         return SimpleNamespace(logits=logits)
@@ -131,9 +127,7 @@ def main(name: str, form: str, run: str, corpus: str, english_corpus: str, dev: 
         folder = source if form == "tied" else _in_form(source, form, Path(scratch, "model"))
         equitok.adapt(folder, run, Path(scratch, "adapted"))
         before, adapted = _embeddings(folder), _embeddings(Path(scratch, "adapted"))
-    body = AutoModel.from_pretrained(source, dtype=torch.float32).requires_grad_(False).bfloat16()
-    if hasattr(body, "ln_f"):  # GPT-2's last norm has weights too large for bfloat16
-        body.ln_f.float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+    body = AutoModel.from_pretrained(source, dtype=torch.float32).requires_grad_(False)
     old, new, kept = equitok.Tokenizer.load(source), equitok.Tokenizer.load(run), len(before["input"])
     ids, score = _corpus_ids(new, corpus), _scorer(old, new, dev, english_dev)
     parts = [(ids, 3), (_corpus_ids(new, english_corpus), 1)]
