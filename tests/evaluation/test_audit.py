@@ -297,3 +297,12 @@ def test_read_limit_audits_a_part_and_says_what_it_left(planted, tmp_path):
         (tmp_path / f"{number}.txt").write_text("working day\n" * 100)
     found = audit(planted[0], {"en": tmp_path}, read_limit=6000, seed=1)
     assert (found["documents"], found["not_read"]["en"]["bytes_not_read"]) == (500, 18_000)
+
+
+def test_a_runs_report_spells_no_phrase_of_the_corpus(tmp_path):
+    lines = [*prose.lines("en", 100), *["Secret footer of the harbour clinic"] * 200]
+    tokenizer = equitok.train({"en": lines}, "plain", tmp_path, vocab_size=500, phrases=3)
+    worst = json.loads((tmp_path / "report/report.json").read_bytes())["audit"]["worst"]
+    entries = [entry for kind in worst.values() for entry in kind]
+    phrases = [entry for entry in entries if len(tokenizer.token_bytes(entry["id"]).split()) > 1]
+    assert {entry["token"] for entry in phrases} == {"[hidden]"}

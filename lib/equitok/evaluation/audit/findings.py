@@ -52,7 +52,8 @@ def find(
     """Returns the audit as JSON, with the `shown` worst tokens of each kind. `usage` is the first pass over `records`.
 
     An audit that will be passed on takes `private`, a set of stripped lines. A token is then given by its id alone if
-    it is one of those lines or looks personal. Without `quote`, no token has an example from the text.
+    it is one of those lines or looks personal. Without `quote`, no token has an example from the text, and a token of
+    several words is given by its id too, since a few such tokens can spell a line.
     """
     tokens, uses = subject.tokens, usage.uses
     sizes = pc.binary_length(tokens.restored).to_numpy()
@@ -80,7 +81,10 @@ def find(
 
     def is_hidden(token: int) -> bool:
         text = tokens.restored[token].as_py()
-        return private is not None and (found["personal"][token] or text.strip() in private or blanked(text) != text)
+        if private is None:
+            return False
+        is_quotation = text.strip() in private or (not quote and len(text.split()) > 1)
+        return is_quotation or found["personal"][token] or blanked(text) != text
 
     def spell(token: int) -> str:
         return HIDDEN if is_hidden(token) else readable(tokens.restored[token].as_py())
@@ -146,7 +150,7 @@ def _reasons(
     """Returns, for each kind, a function from an id to why it is listed and an example of its use."""
 
     def share(counts: Numbers, token: int) -> str:
-        return f"{min(counts[token] / usage.uses[token], 1):.0%} of its uses"
+        return f"{min(counts[token] / max(usage.uses[token], 1), 1):.0%} of its uses"
 
     def never_made(token: int) -> tuple[str, None]:
         if token in subject.definition.vocabulary.fallback.values() and not subject.tokens.is_fragment[token]:
