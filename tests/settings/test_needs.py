@@ -216,3 +216,10 @@ def test_a_deeply_nested_recipe_is_refused_by_name(text, tmp_path):
     (tmp_path / "deep.toml").write_text(text)
     with pytest.raises(EquitokError, match=r"deep\.toml is nested too deeply"):
         recipes.load(tmp_path / "deep.toml", {})
+
+
+@pytest.mark.parametrize("overrides", [{"lang_field": "tongue"}, {"encoding": {"ar": "cp1256"}}])
+def test_a_command_that_only_reads_refuses_a_setting_for_input_that_it_lacks(overrides):
+    with pytest.raises(EquitokError, match=rf"setting {min(overrides)}\S* would have no effect"):
+        recipes.for_reading("audit", ["en"], overrides)
+    assert recipes.for_reading("tokenize", ["ar", None], overrides).pick(*overrides) == overrides

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from equitok.core.errors import EquitokError
 from equitok.settings import needs
 from equitok.settings.model import Settings
+from equitok.settings.reading import OTHERS
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 
@@ -32,3 +33,12 @@ def check_languages(settings: Settings, languages: Collection[str]) -> None:
                 raise EquitokError(f"The setting {name} names {lang}, which has no training text. {hint}")
     if len(known) == 1:
         needs.refuse_for_one_language(settings)
+
+
+def check_reading(languages: Collection[str | None], settings: Settings) -> None:
+    """Refuses a reading setting that the user gave for an input that is not there. None stands for a `--table`."""
+    if None not in languages and settings.changed(*settings.given & {"lang_field"}):
+        raise EquitokError("The setting lang_field would have no effect. It needs input given with --table.")
+    if "encoding" in settings.given and isinstance(settings.encoding, dict):
+        for lang in sorted(settings.encoding.keys() - {OTHERS, *languages}):
+            raise EquitokError(f"The setting encoding.{lang} would have no effect. It needs text for {lang}.")

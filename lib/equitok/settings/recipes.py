@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.settings import needs
-from equitok.settings.languages import check_language_name
+from equitok.settings.languages import check_language_name, check_reading
 from equitok.settings.model import Settings
 from equitok.settings.reading import OTHERS, ReadingSettings
 from equitok.storage.locations import Location, as_location
@@ -67,7 +67,7 @@ def load(recipe: str | Path, overrides: Mapping[str, Any]) -> Settings:
     return settings.model_copy(update=files)
 
 
-def for_reading(command: str, languages: Iterable[str | None], overrides: Mapping[str, Any]) -> Settings:
+def for_reading(command: str, languages: Collection[str | None], overrides: Mapping[str, Any]) -> Settings:
     """Returns the settings of a command that only reads text, such as `audit`.
 
     Raises EquitokError for a bad language name, or a setting that is not in READING or cannot act.
@@ -77,6 +77,7 @@ def for_reading(command: str, languages: Iterable[str | None], overrides: Mappin
     for name in sorted(overrides.keys() - set(READING)):
         raise EquitokError(f"{command} has no setting {name!r}. It takes {', '.join(READING)}.")
     settings = load("plain", overrides)
+    check_reading(languages, settings)
     if settings.seed and settings.read_limit is None:
         raise EquitokError("The setting seed would have no effect. It needs read_limit. Leave it out.")
     return settings
