@@ -91,6 +91,9 @@ CODE = "x\t1\n\n\ty\t2\n"
         ("run", "shell", "#!/bin/sh\nls\n"),
         ("a.cs", "csharp", "class A {\n    int x;\n}\n"),
         ("sizes.json", "code", '{"a": 1}\n'),
+        ("build.sh", "shell", "set -e\ncd build\n\nmake install\necho done\n"),
+        ("flow.yaml", "config", '{"a": 1,\n "text": "b"}\n'),
+        ("eslintrc", "code", '{\n  "root": true\n}\n'),
         ("package.json", "code", '{\n  "name": "a"\n}\n'),
     ],
 )

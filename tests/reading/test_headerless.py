@@ -119,6 +119,7 @@ AMBIGUOUS = [
     "900 他在看书。\n12 你好吗？\n",
     "Wren\t1914\nHolt\t1927\nAsh\t1989\n",
     "好吃\t1\n难吃\t0\n不错\t1\n",
+    "3\twater\n7\triver\n20\tzinc\n",
     "the\t7\nof\t8\nand\t9\n",
     "90\twater\t9\n12\triver\t5\n47\tzinc\t2\n",
     "water\t90\nriver\t8\nAnd then some prose.\nzinc\t1\n",
@@ -150,6 +151,7 @@ def test_two_columns_of_text_are_read_whole_with_a_warning(saved, caplog):
         "Chapter 1\nChapter 2\nChapter 3\n",
         "1,A first one\n2,A second one\n3,A third one\n",
         "1914\tThe wall was built.\n",
+        "text,please\nand then some prose.\nMore, and more.\nThe end\n",
         "one, two\nthree, four\nfive, six\n",
     ],
 )
@@ -196,3 +198,12 @@ def test_an_ambiguous_file_stops_a_run_even_if_it_is_not_the_largest(saved, tmp_
 def test_a_blank_text_field_is_named(saved, name, header, row, rows):
     with pytest.raises(equitok.EquitokError, match=rf"No text in en: .*{name}: the field 'text' is blank.*text_field="):
         equitok.train({"en": saved(header + row * rows, name)}, "plain", num_merges=1)
+
+
+@pytest.mark.parametrize(("name", "mark"), [("a.tsv", "\t"), ("a.csv", ",")])
+def test_a_cell_that_says_text_does_not_make_titles_of_the_rows_above(saved, name, mark):
+    path = saved("water,Wasser\nriver,Fluss\ntext,Text\nzinc,Zink\n".replace(",", mark), name)
+    with pytest.raises(equitok.EquitokError, match="If it has no header"):
+        records(path)
+    assert texts(path, text_field=1) == ["water\n", "river\n", "text\n", "zinc\n"]
+    assert texts(saved("Source,Ours\n\nnote,text\na,b\n".replace(",", mark), name)) == ["b\n"]

@@ -66,3 +66,15 @@ def test_input_that_cannot_be_limited_is_refused(tmp_path):
         sources(tmp_path, None, read_limit=1000)
     with pytest.raises(EquitokError, match=r"read_limit.*iterable"):
         sources(LINES, spool=tmp_path, read_limit=1000)
+
+
+def test_a_language_code_that_is_also_a_source_extension_is_divided(tmp_path):
+    (tmp_path / "train.pl").write_bytes(joined(LINES))
+    assert len(texts(tmp_path, read_limit=len(joined(LINES)) // 5)) == pytest.approx(len(LINES) / 5, rel=0.05)
+
+
+def test_a_file_that_cannot_be_cut_is_read_whole_and_named(tmp_path, caplog):
+    (tmp_path / "a.txt.gz").write_bytes(gzip.compress(joined(LINES)))
+    assert len(texts(tmp_path, read_limit=1000)) == len(LINES)
+    assert "over read_limit" in caplog.text
+    assert "a.txt.gz" in caplog.text

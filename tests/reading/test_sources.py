@@ -121,3 +121,9 @@ def test_documents_are_remembered_only_inside_the_block(tmp_path):
         path.write_text("two\n")
         assert reading.read_documents(path) == ["one"]
     assert reading.read_documents(path) == ["two"]
+
+
+def test_source_code_named_like_a_licence_is_read(tmp_path):
+    for name in ("LICENSE.txt", "license.py", "Readme.java"):
+        (tmp_path / name).write_text("a = 1\n")
+    assert [file.name for file in sources(tmp_path)[0].files] == ["Readme.java", "license.py"]

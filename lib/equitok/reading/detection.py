@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from contextlib import suppress
+from dataclasses import replace
+from itertools import dropwhile
 
 from equitok.core.errors import EquitokError
 from equitok.reading import headerless, wet
@@ -15,7 +17,7 @@ from equitok.reading.layouts import Layout
 from equitok.reading.names import named_format
 from equitok.reading.records import Request
 from equitok.reading.rows import Rows, is_quoted
-from equitok.reading.source_code import is_source_code
+from equitok.reading.source_code import has_source_name, is_source_code
 from equitok.storage.streams import HEAD_BYTES, Text
 
 _TABLES = {"parquet": rb"PAR1[\x00-\x1f]", "arrow": rb"ARROW1\0|\xff\xff\xff\xff...\0"}
@@ -55,7 +57,7 @@ def detect(text: Text, file: str, request: Request) -> Layout:
     is_plain = request.lang is not None and named in (None, "text")
     if request.lang is not None and named != "text" and re.match(wet.MAGIC, head):
         return wet.Wet()
-    starts_as_json = re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head)
+    starts_as_json = re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head) and not has_source_name(file)
     if named in ("json", "jsonl") or (named in (None, "counts") and starts_as_json):
         if layout := _json(head.lstrip(), [line.strip() for line in lines], named, file, request):
             return layout
@@ -87,7 +89,7 @@ def _json(head: str, lines: list[str], named: str | None, file: str, request: Re
     names = list(dict.fromkeys(name for fields in parsed if isinstance(fields, dict) for name in fields))
     with suppress(EquitokError):
         return Json(find_fields(names, request, file), unit=unit)
-    if is_code and named == "json" and len(records) <= 1:  # such as package.json
+    if is_code and named != "jsonl" and len(records) <= 1:  # such as package.json or .eslintrc
         return Layout(unit="file")
     # Later records may have the fields. Those that do not are rejected one by one.
     return Json(Fields(settings.text_field, settings.lang_field if request.lang is None else None), unit=unit)
@@ -127,13 +129,30 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
                 fields = find_fields(header, request, file)
             except EquitokError as error:
                 failure = failure or str(error)
-            else:
-                # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
-                may_be_data = bool(failure) or not named or header[0].isdecimal()
-                if may_be_data and any(cell.strip().isdecimal() for cell in header):
-                    failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
-                    continue
-                quoted = is_quoted("".join(lines[number:]), delimiter, request)
-                rows = Rows(delimiter=delimiter, quoted=quoted, header=header, header_lines=number, fields=fields)
-                return rows, ""
+                continue
+            # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
+            may_be_data = bool(failure) or not named or header[0].isdecimal()
+            has_number = may_be_data and any(cell.strip().isdecimal() for cell in header)
+            if has_number or _are_full_rows(lines[: number - 1], delimiter, len(header)):
+                failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
+                continue
+            if not named and not _are_mostly_rows(lines[number:], delimiter):
+                continue
+            quoted = is_quoted("".join(lines[number:]), delimiter, request)
+            rows = Rows(delimiter=delimiter, quoted=quoted, header=header, header_lines=number, fields=fields)
+            if any(map(str.strip, lines[: number - 1])):
+                rows = replace(rows, note=f"info: {file} is read from its header in line {number}, without the titles.")
+            return rows, ""
     return None, failure
+
+
+def _are_full_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether the lines above a would-be header fill all its columns, as data does and titles do not."""
+    rows = list(csv.reader(dropwhile(str.isspace, lines), delimiter=delimiter))
+    return width > 1 and bool(rows) and all(sum(map(bool, row)) == width for row in rows)
+
+
+def _are_mostly_rows(lines: list[str], delimiter: str) -> bool:
+    """Whether at least half of the lines below a would-be header have columns, as a table has and prose has not."""
+    rows = list(filter(None, csv.reader(lines[:_INSPECTED_LINES], delimiter=delimiter)))
+    return 2 * sum(len(row) > 1 for row in rows) >= len(rows)

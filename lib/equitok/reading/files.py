@@ -19,7 +19,7 @@ from equitok.reading.layouts import Layout
 from equitok.reading.names import COMPRESSED, named_format
 from equitok.reading.records import BLANK, UNDECODABLE, Request, Spans, with_note
 from equitok.reading.rows import Rows
-from equitok.reading.source_code import may_be_source_code
+from equitok.reading.source_code import has_source_name
 from equitok.storage.streams import HEAD_BYTES, Text
 
 
@@ -29,7 +29,8 @@ def may_split(file: str, request: Request) -> bool:
     if file.lower().endswith(tuple(COMPRESSED)):
         return False
     if named in (None, "text"):
-        return request.settings.document == "line" and not may_be_source_code(file, request)
+        is_source = request.settings.is_code(request.lang) or (named is None and has_source_name(file))
+        return request.settings.document == "line" and not is_source
     return named in ("parquet", "jsonl", "json")
 
 

@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 import pyarrow as pa
 
@@ -89,6 +89,11 @@ def _rise_by_one(cells: list[str]) -> bool:
     return len({int(cell[:18]) - row for row, cell in enumerate(cells)}) == 1
 
 
+def _may_be_ids(cells: list[str]) -> bool:
+    """Whether the numbers rise all the way, as ids do after some rows were removed."""
+    return len(cells) > 2 and all(int(first[:18]) < int(second[:18]) for first, second in pairwise(cells))
+
+
 def _are_counts(words: list[str], counts: list[str]) -> bool:
     """Whether these can only be words and their counts, and not sentences, labels, ids or years."""
     words, numbers = list(filterfalse(CountLines.is_total, words)), [int(count[:18]) for count in counts]
@@ -117,7 +122,7 @@ def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines |
         taken = f"{'warning' if titles else 'info'}: {file} is read as word counts ({shape}){left_out}."
         if named == "counts" or (shape == "COUNT WORD" and re.fullmatch(r"lexicon_.+\.txt", plain_name(file))):
             return CountLines(pattern, tuple(titles), note=taken * bool(titles))
-        words = [row["word"] for row in rows]
+        words, counts = [row["word"] for row in rows], [row["count"] for row in rows]
         phrases = sum(" " in word.strip() for word in words)
         if len(rows) < 2 or 2 * len(set(words)) <= len(words) or 2 * phrases > len(words):
             continue
@@ -125,8 +130,9 @@ def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines |
         has_header = titles and _COUNT_HEADER.search(titles[-1]) and len(titles[-1].split()) <= 4
         if (
             len(rows) + len(titles) * bool(has_header) < len(lines)
-            or not _are_counts(words, [row["count"] for row in rows])
+            or not _are_counts(words, counts)
             or (ids and not _rise_by_one(ids))
+            or (shape == "COUNT<TAB>WORD" and not has_header and _may_be_ids(counts))
         ):
             raise _ambiguous(file, f"has no header, and its lines may or may not be word counts ({shape})")
         return CountLines(pattern, tuple(titles), note=f"{taken} If it is prose, use --set format=text.")

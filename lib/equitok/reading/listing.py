@@ -22,9 +22,9 @@ from equitok.storage.streams import naming_failures
 
 # What Spark, editors and dataset hubs leave beside the data.
 _NOT_DATA = re.compile(
-    r"\..*|.*(~|\.(crc|md5|sha\d+|lock|tmp))|(readme|licen[cs]e)(\.\w+)?|dataset_(infos?|dict)\.json|state\.json"
-    r"|thumbs\.db|desktop\.ini|_(SUCCESS|temporary|delta_log|(common_|spark_)?metadata|(committed|started)_\d+)"
-    r"|__pycache__|__MACOSX",
+    r"\..*|.*(~|\.(crc|md5|sha\d+|lock|tmp))|(readme|licen[cs]e)(\.(md|markdown|txt|rst|adoc|html?|pdf))?"
+    r"|dataset_(infos?|dict)\.json|state\.json|thumbs\.db|desktop\.ini|__pycache__|__MACOSX"
+    r"|_(SUCCESS|temporary|delta_log|(common_|spark_)?metadata|(committed|started)_\d+)",
     re.IGNORECASE | re.DOTALL,
 )
 # Nearly every folder that Spark wrote has these, and they hold no text.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from equitok.core.errors import EquitokError
+from equitok.core.progress import log
 from equitok.reading.fields import folder_language
 from equitok.reading.listing import File
 
@@ -33,6 +34,9 @@ def apply_limit(sources: Sequence[Source], limit: int, seed: int) -> None:
         if total > limit:
             _check_divisible(lang, files)
             files = _choose(files, limit, seed, min(_LARGEST_PIECE, max(limit // _LEAST_PIECES, total // _MOST_PIECES)))
+            if (taken := sum(file.size_read for _, file in files)) > 2 * limit:
+                message = "%s reads %s bytes, over read_limit, because %s cannot be cut smaller. Give smaller files."
+                log.warning(message, lang, f"{taken:,}", files[0][1].path)
         for source, file in files:
             chosen[source].append(file)
     for source, parts in chosen.items():

@@ -8,13 +8,20 @@ from equitok.reading.records import Request
 
 # Model-written lists of file extensions and names.
 _SOURCE = re.compile(
-    r".*\.(py[ix]?|[ch](pp|xx|\+\+)?|hh|cuh|java|kts?|scala|groovy|gradle|go|swift|m|dart|zig|[cm]?js|[jt]sx"
+    r".*\.(py[iwx]?|[ch](pp|xx|\+\+)?|hh|cuh|java|kts?|scala|groovy|gradle|go|swift|m|dart|zig|[cm]?js|[jt]sx"
     r"|vue|svelte|rb|php|pm|r|hs|clj|exs?|erl|lisp|scm|f90|vb|bash|zsh|ps1|sql|proto|tf|cmake|html?|s?css|tex|ya?ml"
-    r"|toml|ini)|makefile|dockerfile|cmakelists\.txt"
+    r"|toml|ini|ipynb|[cm]ts|less|sass|rkt|tcl|awk|elm|fsx?|vhdl?|[gh]lsl|nix|bzl|cob|adb)|makefile|dockerfile|cmakelists\.txt"
 )
 # Parallel corpora use language codes as extensions, so train.cs is more often Czech than C#.
-_SOURCE_OR_LANGUAGE = re.compile(r".*\.(cs|rs|mm|pl|cc|ml|sh|ts|el|mk|cu|lua|asm|jl|sol|nim|pas|bat)")
-_LINE_OF_CODE = re.compile(r"^(\t|  |#|//|--|import |local |export )|[;{}]\s*$|\w=\S|\w\(.*\)\s*$")
+_SOURCE_OR_LANGUAGE = re.compile(r".*\.(cs|rs|mm|pl|cc|ml|sh|ts|el|mk|cu|lua|asm|jl|sol|nim|pas|bat|sv|gd|[dfsv])")
+_LINE_OF_CODE = re.compile(
+    r"^(\t|  |#|//|--|(import|local|export|echo|cd) )|[;{}]\s*$|\w=\S| = |\w\(.*\)\s*$|\$[A-Za-z{(]|\w --?[a-z]|&&"
+)
+
+
+def has_source_name(file: str) -> bool:
+    """Whether a file's name alone shows that it is source code."""
+    return bool(_SOURCE.fullmatch(plain_name(file)))
 
 
 def may_be_source_code(file: str, request: Request) -> bool:
@@ -29,8 +36,7 @@ def is_source_code(file: str, lines: Sequence[str], request: Request) -> bool:
     """Whether a plain text file that starts with these lines is source code."""
     if request.settings.is_code(request.lang) or request.settings.format == "text":
         return request.settings.is_code(request.lang)
-    name = plain_name(file)
-    if _SOURCE.fullmatch(name) or "".join(lines[:1]).startswith("#!/"):
+    if has_source_name(file) or "".join(lines[:1]).startswith("#!/"):
         return True
     lines_of_code = (_LINE_OF_CODE.search(line[:200]) for line in lines)
-    return bool(_SOURCE_OR_LANGUAGE.fullmatch(name)) and 3 * sum(map(bool, lines_of_code)) >= len(lines)
+    return bool(_SOURCE_OR_LANGUAGE.fullmatch(plain_name(file))) and 3 * sum(map(bool, lines_of_code)) >= len(lines)
