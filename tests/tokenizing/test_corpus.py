@@ -154,6 +154,18 @@ def test_the_number_of_shards_follows_the_tokens(tmp_path, monkeypatch, run, exp
     assert READERS["megatron"](tmp_path / "out") == {lang: documents[:300] for lang, documents in expected.items()}
 
 
+@forms
+def test_a_table_may_have_more_languages_than_a_process_has_open_files(tmp_path, run, expected, form):
+    rows = [{"lang": f"l{number}", "text": text} for number, text in enumerate(DOCUMENTS["en"][:150])]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    flags = [f"--table={tmp_path / 'a.jsonl'}", f"--format={form}", f"--out={tmp_path / 'out'}", "--in-process"]
+    done = runs.equitok(
+        "tokenize", run, *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+    )
+    assert done.returncode == 0, done.stderr
+    assert READERS[form](tmp_path / "out") == {f"l{number}": [ids] for number, ids in enumerate(expected["en"][:150])}
+
+
 def test_a_vast_input_has_several_splits_in_a_unit(tmp_path, monkeypatch, run, inputs, expected, encoded):
     monkeypatch.setattr(units, "_MOST_UNITS", 6)
     tokenize(run, inputs, tmp_path / "out", form="megatron", partitions=16)

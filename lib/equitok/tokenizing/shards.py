@@ -8,7 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +56,7 @@ class ShardWriter(ABC):
     """Writes one shard of a unit. Its files appear in `folder` at `finish`, and never if the block ends before that.
 
     `attempt` ends the files' names, and keeps them apart from those of any other attempt at the same unit.
+    A task has a writer for each of what may be thousands of languages, so a small shard keeps no file open.
     """
 
     suffixes: ClassVar[tuple[str, ...]]
@@ -68,8 +70,8 @@ class ShardWriter(ABC):
         self._documents = self._tokens = 0
         with ExitStack() as stack:
             self._paths = [stack.enter_context(replacing(folder / (self._name + end))) for end in self.suffixes]
-            self._open(stack)
             self._stack = stack.pop_all()
+        self._start()
 
     def __enter__(self) -> ShardWriter:
         return self
@@ -107,7 +109,7 @@ class ShardWriter(ABC):
     def _stem(self) -> str: ...
 
     @abstractmethod
-    def _open(self, stack: ExitStack) -> None: ...
+    def _start(self) -> None: ...
 
     @abstractmethod
     def _write(self, documents: Documents) -> None: ...
@@ -127,24 +129,25 @@ class MegatronWriter(ShardWriter):
     def _stem(self) -> str:
         return f"{self._lang}-{self._unit}"
 
-    def _open(self, stack: ExitStack) -> None:
+    def _start(self) -> None:
         self._type = np.dtype(self._format.id_type).newbyteorder("<")
-        self._data = stack.enter_context(self._paths[0].open("wb"))
         self._lengths: list[NDArray[np.int64]] = []
 
     def _write(self, documents: Documents) -> None:
-        self._data.write(documents.ids.astype(self._type, copy=False).data)
-        self._lengths.append(np.diff(documents.offsets))
+        self._append(documents.ids.astype(self._type, copy=False).data, np.diff(documents.offsets))
 
     def _copy(self, contents: Sequence[bytes], start: int, count: int) -> None:
         data, index = contents
         lengths = np.frombuffer(index, "<i4", start + count, _MEGATRON_HEADER.size).astype(np.int64)
         first, last = (int(tokens) * self._type.itemsize for tokens in (lengths[:start].sum(), lengths.sum()))
-        self._data.write(memoryview(data)[first:last])
-        self._lengths.append(lengths[start:])
+        self._append(memoryview(data)[first:last], lengths[start:])
+
+    def _append(self, ids: memoryview, lengths: NDArray[np.int64]) -> None:
+        with self._paths[0].open("ab") as data:
+            data.write(ids)
+        self._lengths.append(lengths)
 
     def _close(self) -> None:
-        self._data.close()
         lengths, code = np.concatenate(self._lengths), _MEGATRON_TYPES[self._type.name]
         with self._paths[1].open("wb") as index:
             index.write(_MEGATRON_HEADER.pack(_MEGATRON_MAGIC, 1, code, len(lengths), len(lengths) + 1))
@@ -162,15 +165,18 @@ class DeltaWriter(ShardWriter):
         # The table's log names files by URI, so other letters would need escaping there.
         return f"part-{self._unit}-" + re.sub(r"[^A-Za-z0-9-]", lambda letter: f"_{ord(letter[0]):x}", self._lang)
 
-    def _open(self, stack: ExitStack) -> None:
-        import pyarrow.parquet as pq  # Megatron's form starts sooner without it
-
+    def _start(self) -> None:
         self._schema = self._format.columns
-        labels = [name for name in self._schema.names if name not in ("ids", "assistant_mask")]
-        options = {"compression": "zstd", "use_dictionary": ["lang", "shard"], "write_statistics": labels}
-        self._parquet = stack.enter_context(pq.ParquetWriter(self._paths[0], self._schema, **options))
         self._held: list[pa.Table] = []
         self._held_tokens = 0
+
+    @cached_property
+    def _parquet(self) -> Any:
+        import pyarrow.parquet as pq  # Megatron's form starts sooner without it
+
+        labels = [name for name in self._schema.names if name not in ("ids", "assistant_mask")]
+        options = {"compression": "zstd", "use_dictionary": ["lang", "shard"], "write_statistics": labels}
+        return self._stack.enter_context(pq.ParquetWriter(self._paths[0], self._schema, **options))
 
     def _write(self, documents: Documents) -> None:
         count, offsets = len(documents.offsets) - 1, documents.offsets.astype(np.int32)
