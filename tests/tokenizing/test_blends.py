@@ -58,6 +58,11 @@ def test_a_small_language_gets_some_validation_even_if_another_has_its_text(tmp_
     assert "am has no validation" in caplog.text and "hy has no validation" in caplog.text
 
 
+def test_all_files_of_hashes_end_alike_so_that_sparks_writer_needs_one_job_for_them(tmp_path, run):
+    tokenize(run, {lang: numbered(lang, 20) for lang in ("am", "en", "lg")}, tmp_path, validation=0.1)
+    assert [file.read_bytes()[20 * 8 :] for file in tmp_path.glob("_hashes/*")] == [bytes(8)] * 3
+
+
 def test_a_temperature_weighs_languages_and_encodes_nothing(tmp_path, run, encoded):
     out, table = tmp_path / "out", tmp_path / "a.jsonl"
     rows = [

@@ -49,8 +49,9 @@ class Chooser:
         return {lang: [int(hashes.min()), int(hashes.max())] for lang, hashes in joined.items()}
 
     def store(self, file: Location) -> int:
-        """Writes all hashes so far into a file that `stored_among` reads, and returns its size."""
+        """Writes all hashes so far, and then a zero, into a file that `stored_among` reads. Returns its size."""
         content = b"".join(hashes.astype("<u8").tobytes() for parts in self._seen.values() for hashes in parts)
+        content += bytes(8)  # Spark's writer runs one job for each different byte that a file ends with
         write_file(file, content)
         return len(content)
 
