@@ -15,7 +15,6 @@ import runs
 from equitok.settings import recipes
 from equitok.spark.backend import SparkBackend
 from equitok.spark.capacity import cores
-from equitok.spark.launch.delta import require_delta
 from equitok.spark.sharded import obstacle
 from equitok.storage.folder import open_folder
 
@@ -74,12 +73,14 @@ def session_with(settings, **context):
     return SimpleNamespace(conf=settings, **jvm)
 
 
-def test_work_is_planned_for_the_cores_that_a_cluster_can_grow_to():
+def test_work_is_planned_for_the_cores_that_a_cluster_can_grow_to(monkeypatch):
     dynamic, yarn = {"spark.dynamicAllocation.enabled": "true"}, {"master": "yarn", "defaultParallelism": 2}
     limits = {"spark.dynamicAllocation.maxExecutors": "10", "spark.executor.cores": "4"}
     assert cores(session_with({"spark.sql.shuffle.partitions": "auto"})) == 200
     assert cores(session_with({"spark.sql.shuffle.partitions": "12"})) == 12
-    assert cores(session_with(limits, **yarn)) == 2
+    for slots, planned in ((2, 2), (0, 200)):
+        monkeypatch.setattr("equitok.spark.capacity.running_slots", lambda _, slots=slots: slots)
+        assert cores(session_with(limits, **yarn)) == planned
     assert cores(session_with(dynamic | limits, **yarn)) == 40
     assert cores(session_with(dynamic | {"spark.sql.shuffle.partitions": "auto"}, **yarn)) == 200
 
@@ -94,13 +95,3 @@ def test_each_obstacle_to_the_sharded_engine_is_named(spark, tmp_path):
     assert "dynamicAllocation.enabled=false" in obstacle(session_with(dynamic, master="yarn"), settings)
     assert "keeps closed" in obstacle(session_with({}, _jsc=SimpleNamespace(sc=closed)), settings)
     assert SparkBackend(spark, None, recipes.load("plain", {"shards": 3})).reason_not_to_shard()
-
-
-def test_a_session_without_delta_is_told_what_to_add(spark):
-    parser = spark._jvm.org.apache.spark.sql.execution.SparkSqlParser()
-
-    def sql(text):
-        parser.parsePlan(text)
-
-    with pytest.raises(equitok.EquitokError, match=r"spark\.jars\.packages=io\.delta:delta-spark_"):
-        require_delta(SimpleNamespace(conf={}, sql=sql, version=spark.version))

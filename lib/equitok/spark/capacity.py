@@ -57,13 +57,15 @@ def is_dynamic(session: SparkSession) -> bool:
 
 
 def cores(session: SparkSession) -> int:
-    """Returns how many tasks to plan for at once: the session's slots, or an estimate where they are not fixed."""
+    """Returns how many tasks to plan for at once: the session's slots, or an estimate until they are known."""
     assumed = _count(session, "spark.sql.shuffle.partitions") or ASSUMED_CORES
     if not has_jvm(session):
         return assumed
     present = session.sparkContext.defaultParallelism
-    if is_on_this_machine(session) or not is_dynamic(session):
+    if is_on_this_machine(session):
         return present
+    if not is_dynamic(session):  # until an executor has registered, Spark reports 2 cores
+        return assumed if running_slots(session) == 0 else present
     # Spark adds executors only for tasks that wait, so planning for those present would keep the cluster small.
     most = _count(session, "spark.dynamicAllocation.maxExecutors") or assumed
     return max(present, min(assumed, most * (_count(session, "spark.executor.cores") or 1)))

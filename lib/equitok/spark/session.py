@@ -11,7 +11,6 @@ from pyspark.sql import SparkSession
 
 from equitok.core.errors import EquitokError
 from equitok.spark.launch.connect import CONNECT_MODE, connect_session
-from equitok.spark.launch.delta import require_delta
 from equitok.spark.launch.jvm import jvm_session
 from equitok.spark.launch.versions import check_packages, release_of
 from equitok.storage.s3 import S3_SCHEMES
@@ -23,13 +22,13 @@ _MASTER = r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spa
 def open_session(
     master: str | None = None, locations: Iterable[str | os.PathLike[str]] = (), *, only_needed: bool = False
 ) -> Iterator[SparkSession]:
-    """Gives a Spark session that has Delta Lake, and stops it afterwards.
+    """Gives a Spark session, and stops it afterwards.
 
     `master` is local[N], spark://HOST:PORT, yarn, k8s://URL or sc://HOST. With none, Spark runs where spark-submit or
     its own settings say, or else in local mode. A session that is already running is used as it is, and left running.
-    If one of the `locations` that Spark is to open is on S3, a new session also gets Hadoop's connector for that.
-    With `only_needed`, the session gets only the JARs that Equitok itself needs, which is usually none.
-    Raises EquitokError if Spark does not start, lacks Delta Lake, or is of a version that Equitok does not run on.
+    A new session gets Delta Lake, and Hadoop's S3 connector if one of the `locations` that Spark is to open is on S3.
+    With `only_needed`, it gets only the JARs that Equitok itself needs, which is usually none.
+    Raises EquitokError if Spark does not start, or is of a version that Equitok does not run on.
 
         with open_session("local[4]") as spark:
             tokenizer = equitok.spark.train(spark, {"en": "data/en.txt"}, vocab_size=8000)
@@ -39,8 +38,6 @@ def open_session(
     uris = [urlsplit(os.fspath(location)) for location in locations if "://" in os.fspath(location)]
     with _session(master, {uri.netloc for uri in uris if uri.scheme in S3_SCHEMES}, only_needed=only_needed) as session:
         require_support(session)
-        if not only_needed:
-            require_delta(session)
         yield session
 
 
