@@ -28,8 +28,9 @@ from equitok.runtime import Tokenizer
 from equitok.settings import Settings, recipes
 from equitok.storage.copies import naming_originals
 from equitok.storage.files import files_below
-from equitok.storage.folder import FORMAT_VERSION, MANIFEST, Folder, emptied
+from equitok.storage.folder import FORMAT_VERSION, Folder, emptied
 from equitok.storage.jsonfile import write_json
+from equitok.storage.layout import MANIFEST
 from equitok.storage.overlap import refuse_overlap
 
 

@@ -36,7 +36,7 @@ from equitok.spark.sharded import obstacle
 from equitok.spark.writing import Step, Steps
 from equitok.storage import deltalog
 from equitok.storage.deltatable import DataFile, snapshot
-from equitok.storage.files import remove, remove_files, sizes_in
+from equitok.storage.files import remove, remove_files, sizes_below
 from equitok.storage.folder import Folder
 from equitok.storage.layout import DELTA_TABLES, FORKS, PRIVATE
 from equitok.storage.locations import Location, as_location, portable
@@ -88,7 +88,7 @@ class SparkBackend:
     def read(self, sources: Sequence[Source]) -> SparkDataset:
         """Input that one task would be left alone with for long, such as one large .gz, is spread by a shuffle."""
         wanted, direct = self.settings.partitions, [source for source in sources if self._executors_open(source)]
-        cores = capacity.ASSUMED_CORES if capacity.running_slots(self.session) == 0 else capacity.cores(self.session)
+        cores = capacity.cores(self.session)
         most = max(SPLIT_BYTES, _SHUFFLE_PASSES * sum(source.size for source in sources) // cores)
         splits = reading.splits(direct, self.settings)
         feeds = [feed for source in sources if source not in direct for feed in self._fetch(source)]
@@ -192,7 +192,7 @@ class SparkBackend:
         """Makes the files the table's only rows, and removes those of the attempts that Spark did not keep."""
         table, kept = self._folder.target / DELTA_TABLES / name, {file[0] for file in files}
         deltalog.overwrite(table, schema, files)
-        remove_files(table, [file for file in sizes_in(table) if start in file and file not in kept])
+        remove_files(table, [file for file in sizes_below(table) if start in file and file not in kept])
 
     def _parts_feed(self, parts: list[DataFile], schema: pa.Schema, *, in_order: bool = False) -> Feed:
         if not parts:

@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -75,14 +75,11 @@ def sizes_below(folder: Location) -> dict[str, int]:
     """Returns the size of every file below a folder by its relative name. A missing folder has none."""
     if isinstance(folder, Uri):
         return {entry.name: entry.size for entry in folder.entries(recursive=True)}
-    return {name: (folder / name).stat().st_size for name in files_below(folder)}
-
-
-def sizes_in(folder: Location) -> dict[str, int]:
-    """As `sizes_below`, without the subfolders."""
-    if isinstance(folder, Uri):
-        return {entry.name: entry.size for entry in folder.entries() if not entry.is_dir}
-    return {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
+    sizes = {}
+    for name in files_below(folder):
+        with suppress(FileNotFoundError):  # an attempt that Spark gave up on may still be renaming its files
+            sizes[name] = (folder / name).stat().st_size
+    return sizes
 
 
 def move(source: Location, target: Location) -> None:

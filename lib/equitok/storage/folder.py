@@ -17,8 +17,7 @@ from equitok.core.errors import EquitokError
 from equitok.storage.files import exchange, files_below, naming_path, replacing
 from equitok.storage.jsonfile import write_json
 from equitok.storage.layout import MANIFEST as MANIFEST
-from equitok.storage.layout import PRIVATE as PRIVATE
-from equitok.storage.layout import STATE as STATE
+from equitok.storage.layout import PRIVATE, STAGING, STATE
 from equitok.storage.locations import Location, Uri, as_location
 from equitok.storage.mirror import Mirror, open_mirror
 
@@ -90,7 +89,7 @@ class Folder:
         retired = set(retire).intersection(self.state["owned"]).difference(names)
         self.claim(names)
         changed = [name for name in names if self.is_remote or not _same(draft / name, self.root / name)]
-        staged = emptied(self.private / "publishing")
+        staged = emptied(self.root / STAGING)
         try:
             for name in changed:
                 with replacing(staged / name) as path:

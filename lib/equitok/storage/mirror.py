@@ -15,15 +15,7 @@ from equitok.storage.files import TRANSFERS, files_below
 from equitok.storage.layout import CLAIMS, MANIFEST, PRIVATE, SHARED_INPUT, STAGING, STATE
 from equitok.storage.locations import Uri
 
-_NOT_MIRRORED = (
-    f"{STAGING}/",
-    f"{SHARED_INPUT}/",
-    f"{PRIVATE}/publishing/",
-    f"{PRIVATE}/hashes/",
-    f"{PRIVATE}/pieces-",
-    f"{PRIVATE}/lock",
-    CLAIMS,
-)
+_NOT_MIRRORED = (f"{STAGING}/", f"{SHARED_INPUT}/", f"{PRIVATE}/pieces-", f"{PRIVATE}/lock", CLAIMS)
 _NESTED = (PRIVATE, "tokenizer")
 """These are listed recursively. Other subfolders may be someone else's, and huge, so they are listed one level deep."""
 _CHECKPOINTS = f"{PRIVATE}/scratch/"
