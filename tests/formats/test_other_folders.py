@@ -173,3 +173,21 @@ def test_a_class_that_came_from_one_model_is_not_taken_from_another(model_type, 
     before, after = (AutoTokenizer.from_pretrained(folder) for folder in (tmp_path, tmp_path / "model"))
     assert after(TEXTS)["input_ids"] == before(TEXTS)["input_ids"]
     assert (type(after) is type(before)) == (model_type == "gpt2")
+
+
+@pytest.mark.parametrize("model_type", [None, "llama", "qwen2", "qwen3_5"])
+@pytest.mark.parametrize(
+    ("name", "digits"), [("GPT2", False), ("GPT2", True), ("Qwen2", True), ("Llama", True), ("GPTNeoX", False)]
+)
+def test_a_saved_base_gives_its_own_ids_whatever_class_it_named(name, digits, model_type, tmp_path):
+    write_vocab(tmp_path, ["Ġ Ġ", "2 0", ". Ċ"])
+    steps = tokenizers.pre_tokenizers
+    base = tokenizers.Tokenizer(tokenizers.models.BPE.from_file(f"{tmp_path}/vocab.json", f"{tmp_path}/merges.txt"))
+    base.pre_tokenizer = steps.Sequence([*[steps.Digits(True)] * digits, steps.ByteLevel(add_prefix_space=False)])
+    base.save(str(tmp_path / "tokenizer.json"))
+    write(tmp_path, {"tokenizer_class": f"{name}Tokenizer"})
+    Tokenizer.load(tmp_path).save(tmp_path / "saved")
+    write(tmp_path / "saved", None, model_type)
+    saved, text = AutoTokenizer.from_pretrained(tmp_path / "saved"), "A cafe\u0301 in  2024.\n"
+    assert saved.encode(text) == base.encode(text).ids
+    assert (type(saved).__name__ == f"{name}Tokenizer") == ((name, digits) == ("GPT2", False))

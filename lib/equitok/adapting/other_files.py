@@ -15,7 +15,7 @@ from equitok.storage.locations import Location
 # These are shell patterns for names below the model's folder, in which * also matches a slash.
 OLD_TOKENIZER = (
     *("tokenizer*", "vocab.*", "merges.txt", "added_tokens.json", "special_tokens_map.json", "morf_map.json"),
-    *("tekken.json", "sp*.model", "sentencepiece*.model", "*.tiktoken", "chat_template.jinja"),
+    *("tekken.json", "unigram.json", "sp*.model", "sentencepiece*.model", "*.tiktoken", "chat_template.jinja"),
 )
 OTHER_WEIGHTS = (
     *("pytorch_model*", "tf_model*", "flax_model*", "rust_model*", "consolidated*", "params.json", "adapter_*"),

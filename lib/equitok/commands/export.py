@@ -14,11 +14,11 @@ from equitok.core.progress import log
 from equitok.exports.converter import convert, find_converter
 from equitok.exports.registry import ModelIds, check_replaceable
 from equitok.formats import read_definition
-from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG
+from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG, SOURCES
+from equitok.formats.json_files import read_optional
 from equitok.formats.locating import locate
 from equitok.runtime import Tokenizer
 from equitok.storage.files import replacing
-from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location, as_location
 from equitok.storage.overlap import refuse_overlap
 
@@ -53,7 +53,7 @@ def export(
         file = locate(tokenizer)
         for written in (out, *[f"{os.fspath(out)}.json"] * (format == "tiktoken")):
             refuse_overlap(written, [file])
-        definition, model = read_definition(tokenizer), _model_ids(as_location(tokenizer))
+        definition, model = read_definition(tokenizer), _model_ids(file)
     return [str(file) for file in exports.export(definition, format, out, model=model, inexact=inexact)]
 
 
@@ -62,7 +62,7 @@ def _export_model(model: str | os.PathLike[str], script: Path, target: Location,
     check_replaceable("gguf", target)
     source = Source.find(model)
     with TemporaryDirectory(prefix="equitok-") as scratch:
-        vocabulary, ids = Path(scratch, "vocabulary.gguf"), _model_ids(source.folder)
+        vocabulary, ids = Path(scratch, "vocabulary.gguf"), _model_ids(locate(source.folder))
         exports.export(read_definition(source.folder), "gguf", vocabulary, model=ids, inexact=inexact)
         with on_this_machine(source.checkpoint().folder) as folder, replacing(target) as path:
             log.info("Converting the weights with %s", script)
@@ -70,13 +70,13 @@ def _export_model(model: str | os.PathLike[str], script: Path, target: Location,
     return str(target)
 
 
-def _model_ids(folder: Location) -> ModelIds:
-    """Returns what the config files say, if this is a model's folder."""
-    if not (folder.is_dir() and (folder / MODEL_CONFIG).exists()):
+def _model_ids(file: Path) -> ModelIds:
+    """Returns what the config files beside a tokenizer's file say."""
+    if file.name not in SOURCES:  # a file with another name may lie among the files of another tokenizer
         return ModelIds()
-    config, generation = read_object(folder / MODEL_CONFIG), folder / GENERATION_CONFIG
+    config = read_optional(file.with_name(MODEL_CONFIG))
     config |= config.get("text_config") or {}
-    stops = (read_object(generation) if generation.exists() else config).get("eos_token_id")
+    stops = (config | read_optional(file.with_name(GENERATION_CONFIG))).get("eos_token_id")
     stops = stops if isinstance(stops, list) else [stops]
     rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else 0
-    return ModelIds(rows, tuple(stop for stop in stops if isinstance(stop, int) and 0 <= stop < rows))
+    return ModelIds(rows, tuple(stop for stop in stops if isinstance(stop, int)))

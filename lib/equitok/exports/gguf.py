@@ -164,7 +164,8 @@ def _add_tokens(writer: GGUFWriter, definition: Definition, spellings: list[str]
 def _add_special_ids(writer: GGUFWriter, definition: Definition, model: ModelIds) -> None:
     """llama.cpp stops generating at three ids: the end of a text (eos), of a turn (eot) and of a message (eom)."""
     (before, after), ids = _framing(definition), _role_ids(definition)
-    stops = list(dict.fromkeys([*generation_config(definition).get("eos_token_id", []), *model.stops]))
+    of_model = [stop for stop in model.stops if 0 <= stop < len(definition.vocabulary.tokens)]
+    stops = list(dict.fromkeys([*generation_config(definition).get("eos_token_id", []), *of_model]))
     ids |= dict(zip(("eos", "eot", "eom"), stops, strict=False))
     if stops:
         ids.setdefault("bos", stops[0])  # without one, llama.cpp would take an ordinary token for it

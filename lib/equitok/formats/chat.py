@@ -73,8 +73,9 @@ class ChatTemplate:
     def render(self, messages: Messages, tools: Sequence[Any] | None = None) -> Rendered:
         """Returns the chat's text and its spans. Raises ChatError if the template refuses the chat or would cut it."""
         source = self._source(tools)
-        if "tool_calls" not in source and any(message.get("tool_calls") for message in messages):
-            raise ChatError("the chat has tool calls, which the tokenizer's template would leave out")
+        for key in ("tool_calls", "function_call"):  # the second is OpenAI's older form
+            if key not in source and any(message.get(key) for message in messages):
+                raise ChatError(f"the chat has tool calls as {key}, which the tokenizer's template would leave out")
         # transformers drops these keys too, since many templates would print the word None.
         messages = [{key: value for key, value in message.items() if value is not None} for message in messages]
         protected = self._protected([messages, tools])

@@ -9,7 +9,7 @@ from pathlib import Path
 from equitok.core.errors import EquitokError, MissingFileError
 from equitok.formats.filenames import CONFIG, MERGES, MODEL_CONFIG, SOURCES, TOKENIZER, VOCAB
 from equitok.formats.json_files import read_optional
-from equitok.formats.tokenizer_classes import GENERIC, class_name
+from equitok.formats.tokenizer_classes import CHARACTER_CLASSES, GENERIC, class_name
 from equitok.storage.copies import local_tokenizer, original
 from equitok.storage.hub import download
 
@@ -51,7 +51,7 @@ def hub_name(source: str | PathLike[str]) -> str | None:
 def _checked_model(file: Path) -> Path:
     """Refuses a folder whose class changes the ids of its SentencePiece model, as XLM-R's and T5's do."""
     name = class_name(read_optional(file.with_name(CONFIG)), read_optional(file.with_name(MODEL_CONFIG)))
-    if name not in ("", "llama", "gemma", *GENERIC):
+    if name not in ("", *CHARACTER_CLASSES, *GENERIC):
         raise EquitokError(
             f"{original(file.parent)} has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. Load the "
             "folder in transformers and call save_pretrained, which adds one. For SentencePiece's own ids, name "

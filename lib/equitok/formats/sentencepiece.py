@@ -14,13 +14,14 @@ from equitok.core.errors import EquitokError
 from equitok.formats.json_steps import Json
 from equitok.formats.protobuf import BYTES, FIXED32, VARINT, Field, read_fields, write_fields
 from equitok.formats.roles import SENTENCEPIECE_ROLES
+from equitok.formats.tokenizer_classes import CHARACTER_CLASSES, class_scheme
 from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import listed_merges
 from equitok.model.spelling import spellings
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.normalizer import Normalizer
-from equitok.text.spacing import MARKER, Prefix, Spacing
+from equitok.text.spacing import MARKER, Spacing
 from equitok.text.splitter import SplitRule
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
@@ -72,8 +73,8 @@ def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
     unigram = trainer.get(_MODEL_TYPE, _UNIGRAM) == _UNIGRAM
     if not unigram:
         _check_merges(listed)
-    class_scheme = None if unigram else _class_scheme(class_name, config)
-    scheme = class_scheme or _scheme(normalizer, [name for name, _, kind in listed if kind == USER_DEFINED])
+    of_class = class_scheme(class_name, config) if class_name in CHARACTER_CLASSES and not unigram else None
+    scheme = of_class or _scheme(normalizer, [name for name, _, kind in listed if kind == USER_DEFINED])
     vocabulary = _vocabulary(listed, unigram, scheme.spacing.marker)
     # BPE finds its user-defined pieces before it merges, so they become added tokens. Unigram only scores them high.
     kinds = (UNKNOWN, CONTROL) if unigram else (UNKNOWN, CONTROL, USER_DEFINED)
@@ -85,7 +86,7 @@ def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
     added = added_tokens(own, config, {name: index for index, (name, _, _) in enumerate(listed)})
     for token in added:
         is_piece = token["id"] < len(listed) and listed[token["id"]][2] == USER_DEFINED and not token["special"]
-        token["normalized"] = is_piece and not (unigram or class_scheme)
+        token["normalized"] = is_piece and not (unigram or of_class)
         while token["id"] >= len(vocabulary.tokens):
             vocabulary.reserve()
     inherited = Inherited(sentencepiece=base64.b64encode(rest).decode())
@@ -94,7 +95,7 @@ def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
     named = {role: trainer[field].decode() for role, (_, field) in _ROLE_FIELDS.items() if field in trainer}
     own_roles = SENTENCEPIECE_ROLES | named
     roles = {role: token for role, token in own_roles.items() if token in definition.specials} | definition.roles
-    add_bos = "bos" in roles and config.get("add_bos_token", class_name in ("llama", "gemma"))
+    add_bos = "bos" in roles and config.get("add_bos_token", class_name in CHARACTER_CLASSES)
     return replace(
         definition, roles=roles, add_bos=bool(add_bos), add_eos="eos" in roles and bool(config.get("add_eos_token"))
     )
@@ -114,18 +115,6 @@ def _check_merges(listed: list[Piece]) -> None:
                     raise EquitokError(
                         f"Its piece {name!r} {fault}, so Equitok would give other ids. Remove the piece."
                     )
-
-
-def _class_scheme(class_name: str, config: Json) -> Scheme | None:
-    """Returns the steps that Llama's and Gemma's classes in transformers 5 take in place of the model's own."""
-    if class_name == "gemma":
-        return Scheme(SplitRule("none"), spacing=Spacing(marker=True, in_normalizer=True))
-    if class_name != "llama":
-        return None
-    prefix: Prefix = (
-        "never" if config.get("add_prefix_space") is False else "missing" if config.get("legacy") else "first"
-    )
-    return Scheme(SplitRule("none"), spacing=Spacing(marker=True, prefix=prefix))
 
 
 def _scheme(spec: dict[int, Any], user_defined: list[str]) -> Scheme:

@@ -6,15 +6,31 @@ import re
 from importlib import resources
 from typing import Any
 
+from equitok.model.definition import Definition, Scheme
+from equitok.text.normalizer import Normalizer
+from equitok.text.spacing import Prefix, Spacing
+from equitok.text.splitter import SplitRule
+
 Json = dict[str, Any]
 
 GENERIC = ("pretrained", "tokenizersbackend")
 """The stock class in transformers 4 and 5, as `class_name` gives it. It runs tokenizer.json as it is."""
 
+_GPT2, _NFC = SplitRule("gpt2"), Normalizer(("nfc",))
+BYTE_LEVEL_CLASSES = {
+    **dict.fromkeys(("gpt2", "roberta", "bart", "longformer"), (_GPT2, None)),
+    "gptneox": (_GPT2, _NFC),
+    "qwen2": (SplitRule("qwen2"), _NFC),
+}
+"""The split rule and the normaliser of each class of byte-level BPE that Equitok knows."""
+CHARACTER_CLASSES = ("llama", "gemma")
+"""The classes of BPE over characters that Equitok knows."""
+
 _MODEL_TYPES = {
     "gpt2": "codegen gpt_neo gptj opt phi starcoder2",
     "roberta": "bart longformer",
     "qwen2": "qwen2_moe qwen2_vl qwen2_5_vl qwen3 qwen3_moe",
+    "qwen35": "qwen3_5_moe qwen3_5_moe_text qwen4_exp",
     "gemma": "gemma2 gemma3 gemma3_text",
     "": "llama mistral mixtral",  # these models come with tokenizers of several kinds
 }
@@ -44,11 +60,36 @@ def class_name(config: Json, model_config: Json | None = None) -> str:
     return re.sub(r"tokenizer(fast)?$|[-_]", "", str(name).lower())
 
 
+def class_scheme(name: str, config: Json) -> Scheme | None:
+    """Returns the steps that a class takes under this config, or None if Equitok does not know the class.
+
+    In transformers 5, a class takes only the vocabulary from the folder's files, and brings its own steps.
+    """
+    if name in BYTE_LEVEL_CLASSES:
+        spacing = Spacing(prefix="missing" if config.get("add_prefix_space") else "never")
+        return Scheme(*BYTE_LEVEL_CLASSES[name], spacing=spacing)
+    if name == "gemma":
+        return Scheme(SplitRule("none"), spacing=Spacing(marker=True, in_normalizer=True))
+    if name == "llama":
+        prefix: Prefix = "missing" if config.get("legacy") else "first"
+        prefix = "never" if config.get("add_prefix_space") is False else prefix
+        return Scheme(SplitRule("none"), spacing=Spacing(marker=True, prefix=prefix))
+    return None
+
+
+def changes_ids(name: str, definition: Definition) -> bool:
+    """Whether this class is known to give other ids than the tokenizer's own, as GPT-2's does for SmolLM2."""
+    scheme = class_scheme(name, definition.inherited.config)
+    matching = "merges" if name in BYTE_LEVEL_CLASSES else "character_merges"
+    drops_framing = name == "gptneox" and any(definition.framing)
+    has_other_steps = (scheme, matching) != (definition.scheme, definition.matching)
+    return scheme is not None and (has_other_steps or drops_framing or definition.inherited.ignore_merges)
+
+
 def is_overridden(config: Json, model_config: Json) -> bool:
     """Whether transformers 5 would use the model's usual class in place of the one that the config names."""
-    model_type = model_config.get("model_type")
-    is_qwens_own = str(model_type).startswith("qwen") and class_name(config, model_config).startswith("qwen")
-    return model_type in OVERRIDING_MODELS and not is_qwens_own
+    model_type, name = model_config.get("model_type"), class_name(config, model_config)
+    return model_type in OVERRIDING_MODELS and name != class_name({}, {"model_type": model_type})
 
 
 def with_our_class(config: Json, *, rewrites: bool) -> Json:

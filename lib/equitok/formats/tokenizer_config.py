@@ -9,7 +9,16 @@ from typing import Any
 from equitok.formats.json_files import MARK, MODEL_TYPE, VERSION
 from equitok.formats.json_steps import Json
 from equitok.formats.roles import ROLES, guess_roles
-from equitok.formats.tokenizer_classes import GENERIC, class_name, is_overridden, with_our_class, without_our_class
+from equitok.formats.tokenizer_classes import (
+    BYTE_LEVEL_CLASSES,
+    CHARACTER_CLASSES,
+    GENERIC,
+    changes_ids,
+    class_name,
+    is_overridden,
+    with_our_class,
+    without_our_class,
+)
 from equitok.model.definition import Definition
 
 OPTIONS = ("single_word", "lstrip", "rstrip")
@@ -129,8 +138,8 @@ def write_added_tokens(definition: Definition) -> dict[int, Json]:
     }
 
 
-def write_config(definition: Definition, model_config: Json | None = None) -> Json:
-    """Returns tokenizer_config.json. `model_config` is the config.json beside it, which may name the class."""
+def write_config(definition: Definition, model_config: Json) -> Json:
+    """Returns tokenizer_config.json. `model_config` is the config.json beside it, or {}."""
     scheme, inherited = definition.scheme, definition.inherited
     ours: Json = {"version": VERSION}
     if scheme.rewrite and definition.needs_rewriter:
@@ -140,20 +149,31 @@ def write_config(definition: Definition, model_config: Json | None = None) -> Js
         }
     if inherited.unlisted is not None:
         ours["foreign"] = True
-    is_same_model = bool(model_config) and (model_config or {}).get("model_type") == inherited.model_type
-    has_class = inherited.unlisted is not None and (is_same_model or "tokenizer_class" in inherited.config)
+    name = _class_to_keep(definition, model_config)
+    settings = {key: value for key, value in inherited.config.items() if name is not None or key != "tokenizer_class"}
+    # Unless the folder is a base model's, it may later be put beside any model. An `auto_map` then protects its class.
+    # That entry names the stock class, so it is not given to a class that does more, such as Whisper's.
+    may_move = name is None or (not model_config and name in (*GENERIC, *BYTE_LEVEL_CLASSES, *CHARACTER_CLASSES))
     wanted = {"add_bos_token": definition.add_bos, "add_eos_token": definition.add_eos}
     config = {
-        **({} if has_class else _DEFAULTS),
-        **inherited.config,
-        **{key: True for key, on in wanted.items() if on and "tokenizer_class" in inherited.config},
-        **special_tokens_map(definition, explicit=not has_class),
+        **(_DEFAULTS if name is None else {}),
+        **settings,
+        **{key: True for key, on in wanted.items() if on and "tokenizer_class" in settings},
+        **special_tokens_map(definition, explicit=name is None),
         "added_tokens_decoder": {str(index): token for index, token in write_added_tokens(definition).items()},
         **({"chat_template": definition.chat_template} if definition.chat_template else {}),
         MARK: ours,
     }
-    # Unless the folder is a base model's, it may later be put beside any model.
-    may_move = class_name(config) in GENERIC and not (has_class and model_config)
-    if definition.needs_rewriter or may_move or is_overridden(config, model_config or {}):
+    if definition.needs_rewriter or may_move or is_overridden(config, model_config):
         return with_our_class(config, rewrites=definition.needs_rewriter)
     return config
+
+
+def _class_to_keep(definition: Definition, model_config: Json) -> str | None:
+    """Returns the class that a base came with, or None if it no longer applies or would give other ids."""
+    inherited = definition.inherited
+    is_same_model = bool(model_config) and model_config.get("model_type") == inherited.model_type
+    if inherited.unlisted is None or not (is_same_model or "tokenizer_class" in inherited.config):
+        return None
+    name = class_name(inherited.config, model_config)
+    return None if changes_ids(name, definition) else name

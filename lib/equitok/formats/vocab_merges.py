@@ -9,23 +9,14 @@ from equitok.formats.filenames import MERGES, MODEL_CONFIG, TOKENIZER
 from equitok.formats.json_files import Documents, read_config, read_optional
 from equitok.formats.json_steps import Json, write_stages
 from equitok.formats.roles import END_OF_TEXT
-from equitok.formats.tokenizer_classes import class_name, is_overridden
+from equitok.formats.tokenizer_classes import BYTE_LEVEL_CLASSES, class_name, class_scheme, is_overridden
 from equitok.formats.tokenizer_config import added_tokens, token_text
-from equitok.model.definition import Definition, Scheme
+from equitok.model.definition import Definition
 from equitok.model.framing import template_processor
 from equitok.model.vocabulary import ALPHABET, Vocabulary, unspell
 from equitok.storage.jsonfile import read_object
-from equitok.text.normalizer import Normalizer
-from equitok.text.spacing import Spacing
 from equitok.text.splitter import SplitRule
 
-_GPT2, _NFC = SplitRule("gpt2"), Normalizer(("nfc",))
-_CLASSES = {
-    **dict.fromkeys(("gpt2", "roberta", "bart", "longformer"), (_GPT2, None)),
-    "gptneox": (_GPT2, _NFC),
-    "qwen2": (SplitRule("qwen2"), _NFC),
-}
-"""The split rule and the normaliser of each class that Equitok knows."""
 _WAY_OUT = f"Load the folder in transformers and call save_pretrained, which adds a {TOKENIZER}."
 
 
@@ -37,9 +28,10 @@ def read_vocab_and_merges(path: Path) -> Documents:
     vocab, config = read_object(path), read_config(path.parent)
     lines = path.with_name(MERGES).read_text(encoding="utf-8").split("\n")
     merges = [line for line in lines if line and not line.startswith("#version")]
-    name = _known_class(config, read_optional(path.with_name(MODEL_CONFIG)), merges)
-    spacing = Spacing(prefix="missing" if config.get("add_prefix_space") else "never")
-    steps = write_stages(Definition(Scheme(*_CLASSES[name], spacing=spacing), Vocabulary()))
+    name = _class_of_folder(config, read_optional(path.with_name(MODEL_CONFIG)), merges)
+    if not (scheme := name in BYTE_LEVEL_CLASSES and class_scheme(name, config)):
+        raise EquitokError(f"It has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. {_WAY_OUT}")
+    steps = write_stages(Definition(scheme, Vocabulary()))
     added = [{"content": END_OF_TEXT, "special": True}] if END_OF_TEXT in vocab and not config else []
     ids = {token["content"]: token["id"] for token in added_tokens(added, config, vocab)}
     model = {"type": "BPE", "vocab": vocab, "merges": merges}
@@ -48,12 +40,10 @@ def read_vocab_and_merges(path: Path) -> Documents:
     )
 
 
-def _known_class(config: Json, model_config: Json, merges: list[str]) -> str:
+def _class_of_folder(config: Json, model_config: Json, merges: list[str]) -> str:
     name = class_name(config, model_config)
     if is_overridden(config, model_config):
         raise EquitokError(f"Its two configs name different tokenizers, and it has no {TOKENIZER}. {_WAY_OUT}")
-    if name and name not in _CLASSES:
-        raise EquitokError(f"It has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. {_WAY_OUT}")
     if not name and (token := _token_across_words(merges)):
         raise EquitokError(
             f"No config says how it splits text, and GPT-2's rule could not have given the token {token!r}. "
@@ -67,7 +57,7 @@ def _token_across_words(merges: list[str]) -> str | None:
     spelled = (merge.replace(" ", "") for merge in merges)
     tokens = (unspell(token) for token in spelled if ALPHABET.issuperset(token))
     texts = (token.decode() for token in tokens if token.isascii() and not token.removeprefix(b" ").isalpha())
-    return next((text for text in texts if not text.startswith("'") and len(_GPT2.split(text)) > 1), None)
+    return next((text for text in texts if not text.startswith("'") and len(SplitRule("gpt2").split(text)) > 1), None)
 
 
 def _processor(name: str, config: Json, ids: dict[str, int]) -> Json | None:

@@ -38,7 +38,7 @@ def to_documents(definition: Definition, model_config: Json | None = None) -> Do
     if (padding := tokenizer["padding"]) and padding["pad_token"] in definition.added:
         tokenizer["padding"] = padding | {"pad_id": definition.added[padding["pad_token"]]}
     morf_map = dict(rewrite.rules) if rewrite and definition.needs_rewriter else None
-    return Documents(tokenizer, write_config(definition, model_config), morf_map)
+    return Documents(tokenizer, write_config(definition, model_config or {}), morf_map)
 
 
 def _post_processor(definition: Definition) -> Json | None:
