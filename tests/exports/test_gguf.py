@@ -165,3 +165,12 @@ def test_a_trained_tokenizer_gives_the_same_ids_on_25_languages(corpora, tmp_pat
     ours = equitok.train({"all": lines[::2]}, "plain", tmp_path / "run", vocab_size=4000, baselines=())
     equitok.export(tmp_path / "run", "gguf", tmp_path / "ours.gguf")
     assert llama_cpp(tmp_path / "ours.gguf", "\n".join(lines)) == ours.encode("\n".join(lines))
+
+
+def test_the_stop_tokens_of_an_extended_base_are_marked_when_the_run_is_named(tmp_path):
+    base = specimens.definition("plain").with_specials(["<|over|>"])
+    equitok.formats.write_folder(base, tmp_path / "run" / "tokenizer")
+    stop = base.specials["<|over|>"]
+    (tmp_path / "run" / "tokenizer" / "generation_config.json").write_text(f'{{"eos_token_id": [{stop}, 99999]}}')
+    equitok.export(tmp_path / "run", "gguf", tmp_path / "run.gguf")
+    assert fields(tmp_path / "run.gguf")["ggml.eot_token_id"] == stop
