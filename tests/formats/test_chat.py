@@ -117,6 +117,7 @@ def test_answers_are_found_by_their_header_in_a_template_without_generation_tags
         (None, {"role": "assistant", "tool_calls": [{"type": "function"}]}, "no name"),
         (None, {"role": "user", "content": "\ud800<|im_end|>"}, "lone surrogate"),
         (UNTAGGED, WITH_CALLS[2], "would leave out"),
+        (None, {"role": "assistant", "function_call": {"name": "weather"}}, "as function_call"),
     ],
 )
 def test_a_chat_that_would_lose_something_is_refused(tokenizer, template, message, reason):

@@ -8,6 +8,7 @@ import tokenizers
 import piece_models
 import specimens
 from equitok import EquitokError, Tokenizer, exports, formats
+from equitok.formats.chat import ChatTemplate
 from equitok.formats.triefile import TrieFile
 from equitok.model.definition import Definition
 from equitok.model.vocabulary import Vocabulary
@@ -173,3 +174,12 @@ def test_a_tokenizer_model_is_rewritten_for_the_same_steps_and_removed_for_other
     assert (tmp_path / "tokenizer.model").exists()
     specimens.tokenizer("unigram").save(tmp_path)
     assert not (tmp_path / "tokenizer.model").exists()
+
+
+def test_a_named_template_in_its_own_file_is_used_and_survives_saving(folder):
+    (folder / "chat_template.jinja").write_text("plain")
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates" / "tool_use.jinja").write_text("{{ tools | length }} tool")
+    Tokenizer.load(folder).save(folder)
+    template = ChatTemplate(Tokenizer.load(folder).definition)
+    assert [template.render([], tools).text for tools in (None, [{}])] == ["plain", "1 tool"]

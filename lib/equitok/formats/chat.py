@@ -51,17 +51,22 @@ class Rendered:
         return [self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
+def named_templates(definition: Definition) -> dict[str, str]:
+    """Returns the tokenizer's chat templates by name. A single one is named `default`."""
+    template = definition.chat_template or []
+    return {"default": template} if isinstance(template, str) else {each["name"]: each["template"] for each in template}
+
+
 class ChatTemplate:
     """A tokenizer's chat template. Raises EquitokError if the tokenizer has none."""
 
     def __init__(self, definition: Definition) -> None:
-        if not (template := definition.chat_template):
+        self._sources = named_templates(definition)
+        if not self._sources:
             raise EquitokError(
                 "The input has chats, and the tokenizer has no chat template. "
                 "Train it with the default recipe, or with the setting chat_template."
             )
-        named = [{"name": "default", "template": template}] if isinstance(template, str) else template
-        self._sources = {each["name"]: each["template"] for each in named}
         self._variables = {f"{role}_token": token for role, token in definition.roles.items()}
         self._specials = tuple(sorted(filter(None, definition.specials), key=len, reverse=True))
         self._beginnings = {token[:length] for token in self._specials for length in range(1, len(token))}

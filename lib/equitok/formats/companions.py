@@ -8,7 +8,7 @@ from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, SOURCES, TEMPLATE
+from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, SOURCES, TEMPLATE, TEMPLATES
 from equitok.formats.folder import optional_files, write_folder
 from equitok.formats.generation_config import generation_config
 from equitok.formats.sentencepiece import to_model
@@ -22,7 +22,7 @@ _CLASS_KEYS = ("model_type", "tokenizer_class")
 _WITHOUT_IDS = (
     "*processor_config.json",
     "chat_template.json",
-    "additional_chat_templates/*.jinja",
+    f"{TEMPLATES}/*.jinja",
     "tokenization_*.py",
 )
 """Files that hold no ids, and so can be copied as they are."""

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
+from equitok.formats.chat import named_templates
 from equitok.formats.filenames import (
     CONFIG,
     MERGES,
@@ -18,11 +19,12 @@ from equitok.formats.filenames import (
     SOURCES,
     SPECIALS,
     TEMPLATE,
+    TEMPLATES,
     TOKENIZER,
     TRIE,
     VOCAB,
 )
-from equitok.formats.json_files import is_ours, read_optional
+from equitok.formats.json_files import is_ours, read_optional, read_template
 from equitok.formats.json_model import ids_of
 from equitok.formats.locating import locate
 from equitok.formats.parsing import parse
@@ -36,7 +38,7 @@ from equitok.model.spelling import spellings
 from equitok.storage.copies import naming_originals, original
 from equitok.storage.files import remove, write_file, write_files
 from equitok.storage.jsonfile import read_object
-from equitok.storage.locations import Location, as_location
+from equitok.storage.locations import as_location
 
 _OPTIONAL = (MORF_MAP, MODEL, MERGES, TEMPLATE, *MODULES.values())
 """Files that only some tokenizers have. One that is left from an earlier tokenizer would contradict the new files."""
@@ -79,7 +81,8 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
         raise EquitokError(f"{target / found[0]} was not written by Equitok, so it stays. Choose another folder.")
     files |= optional_files(definition, found)
     # A tokenizer.model that came with a base is kept up to date, unless this tokenizer has other steps.
-    if MODEL in found and definition.matching in ("unigram", "character_merges") and _has_scheme(target, definition):
+    fits_model = definition.matching in ("unigram", "character_merges")
+    if MODEL in found and fits_model and read_trie(target).outline.scheme == definition.scheme:
         files[MODEL] = to_model(definition)
     write_files(target, files)  # Each is replaced by renaming, because other processes may have the trie mapped.
     for name in found:
@@ -87,15 +90,12 @@ def write_folder(definition: Definition, folder: str | PathLike[str]) -> None:
             remove(target / name)
 
 
-def _has_scheme(folder: Location, definition: Definition) -> bool:
-    return read_trie(folder).outline.scheme == definition.scheme
-
-
 def optional_files(definition: Definition, wanted: Container[str]) -> dict[str, bytes]:
-    """Returns chat_template.jinja and merges.txt, if they are in `wanted` and the tokenizer has their content."""
+    """Returns the chat templates' files and merges.txt, if they are in `wanted` and the tokenizer has their content."""
     files = {}
-    if TEMPLATE in wanted and isinstance(definition.chat_template, str):
-        files[TEMPLATE] = definition.chat_template.encode()
+    if TEMPLATE in wanted:
+        for name, template in named_templates(definition).items():
+            files[TEMPLATE if name == "default" else f"{TEMPLATES}/{Path(name).name}.jinja"] = template.encode()
     if MERGES in wanted and definition.matching == "merges":
         spelled = spellings(definition)
         lines = [f"{spelled[left]} {spelled[right]}\n" for left, right in definition.vocabulary.merges]
@@ -147,6 +147,4 @@ def _fresh_trie(path: Path) -> TrieFile | None:
     trie = TrieFile.open(path.with_name(TRIE))
     beside = {path.with_name(name): trie.sources.get(name) for name in (TOKENIZER, CONFIG, MORF_MAP)}
     fresh = all(checksum(file.read_bytes()) == known for file, known in beside.items() if known and file.exists())
-    template = path.with_name(TEMPLATE)
-    is_edited = template.exists() and template.read_bytes().decode() != trie.outline.chat_template
-    return trie if fresh and not is_edited else None
+    return trie if fresh and read_template(path.parent) in (None, trie.outline.chat_template) else None

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from equitok.core.errors import EquitokError
-from equitok.formats.filenames import ADDED_TOKENS, CONFIG, MODEL_CONFIG, MORF_MAP, SPECIALS, TEMPLATE, TOKENIZER
+from equitok.formats.filenames import (
+    ADDED_TOKENS,
+    CONFIG,
+    MODEL_CONFIG,
+    MORF_MAP,
+    SPECIALS,
+    TEMPLATE,
+    TEMPLATES,
+    TOKENIZER,
+)
 from equitok.formats.roles import CLASS_ROLES
 from equitok.formats.tokenizer_classes import class_name
 from equitok.storage.jsonfile import read_object
@@ -61,8 +70,8 @@ def read_config(folder: Path) -> dict[str, Any]:
             config["additional_special_tokens"] = listed + more
         if added := read_optional(folder / ADDED_TOKENS):
             config["added_tokens_decoder"] = {str(index): {"content": token} for token, index in added.items()}
-    if (folder / TEMPLATE).exists():
-        config["chat_template"] = (folder / TEMPLATE).read_text(encoding="utf-8")
+    if template := read_template(folder):
+        config["chat_template"] = template
     if (model_config := read_optional(folder / MODEL_CONFIG)) and not config.get("tokenizer_class"):
         named = model_config.get("tokenizer_class")
         config |= {"tokenizer_class": named} if named else {MODEL_TYPE: model_config.get("model_type", "")}
@@ -70,6 +79,15 @@ def read_config(folder: Path) -> dict[str, Any]:
         roles = CLASS_ROLES.get(class_name(config, model_config), {})
         config = {f"{role}_token": token for role, token in roles.items()} | config
     return config
+
+
+def read_template(folder: Path) -> str | list[dict[str, str]] | None:
+    """Returns the chat template in a folder's .jinja files, or a list if there are named ones beside the default."""
+    if not (folder / TEMPLATE).exists():
+        return None
+    files = {"default": folder / TEMPLATE} | {file.stem: file for file in sorted(folder.glob(f"{TEMPLATES}/*.jinja"))}
+    named = [{"name": name, "template": file.read_bytes().decode()} for name, file in files.items()]
+    return named if len(named) > 1 else named[0]["template"]
 
 
 def _typed(value: Any) -> Any:
