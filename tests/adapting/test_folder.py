@@ -190,7 +190,15 @@ def test_what_does_not_depend_on_the_vocabulary_is_copied_and_old_weights_are_no
         "2_Dense/pytorch_model.bin",
         "head.pt",
     ]
-    stale = ["added_tokens.json", "pytorch_model.bin", "optimizer.pt", "onnx/config.json", ".git/HEAD", "fp8/LICENSE"]
+    stale = [
+        "added_tokens.json",
+        "unigram.json",
+        "pytorch_model.bin",
+        "optimizer.pt",
+        "onnx/config.json",
+        ".git/HEAD",
+        "fp8/LICENSE",
+    ]
     for name in kept + stale:
         (model / name).parent.mkdir(exist_ok=True)
         (model / name).write_text("{}")

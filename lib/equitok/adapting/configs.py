@@ -19,7 +19,9 @@ _ROLES = ("bos", "eos", "pad", "unk", "sep", "cls", "mask")
 _ID_LISTS = ("suppress_tokens", "begin_suppress_tokens")
 _NAMED_IDS = ("lang_to_id", "task_to_id")
 _PHRASE_LISTS = ("bad_words_ids", "force_words_ids", "sequence_bias")
-_POSITIONS_START_AT_PAD = re.compile(r"(xlm-)?roberta.*|camembert|data2vec-text|xmod")
+_POSITIONS_START_AT_PAD = re.compile(
+    r"(xlm-)?roberta.*|camembert|data2vec-text|ibert|layoutlmv3|lilt|longformer|luke|m2m_100|markuplm|nllb-moe|xmod"
+)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ Role = Literal["input", "output", "tied", "bias"]
 
 # The first two lists of names always mean embeddings. The other two count only outside the model's numbered layers.
 _INPUT = r"embed_tokens|embed_tokens_per_layer|wte|embed_in|word_embeddings?|tok_embeddings|tokens_embed"
-_OUTPUT = r"lm_head|generator_lm_head|embed_out|shared_head\.head"
+_OUTPUT = r"lm_head|generator_lm_head|vocab_projector|embed_out|shared_head\.head"
 _OUTER_INPUT = r"embeddings?|token_embeddings|shared|w"
 _OUTER_OUTPUT = r"output|output_layer|output_projection|proj_out|head|decoder|predictions|lm_loss"
 _HEADLESS = re.compile(r"(?<!Head)(?<!MT)(?<!Decoder)Model$|Classification|QuestionAnswering")
