@@ -35,7 +35,7 @@ def _field(batch: pa.RecordBatch, name: str) -> pa.Array:
 
 
 def _is_list_of_structs(kind: pa.DataType) -> bool:
-    return (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and pa.types.is_struct(kind.value_type)
+    return type(kind) in (pa.ListType, pa.LargeListType) and isinstance(kind.value_type, pa.StructType)
 
 
 def _table_records(
