@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 import signal
 import subprocess
@@ -263,6 +264,27 @@ def test_after_a_kill_the_same_command_succeeds_and_leaves_nothing_behind(tmp_pa
     equitok.adapt(*arguments[:2], tmp_path / "clean")
     assert names_below(tmp_path / "out") == names_below(tmp_path / "clean")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["clean", "model", "out"]
+
+
+KILLED_IN_CHECK = """
+import os, signal, sys, equitok
+from equitok.adapting import scoring
+def score(folder, texts):
+    assert (folder / "config.json").exists() and (folder / "model.safetensors").exists()
+    return {"en": 1.0} if equitok.Tokenizer.load(folder).vocab_size == 500 else os.kill(os.getpid(), signal.SIGKILL)
+scoring.require_torch = scoring.check_scorable = lambda _: None
+scoring.score_folder = score
+equitok.adapt(*sys.argv[1:4], check={"en": sys.argv[4]})
+"""
+
+
+def test_a_run_that_is_killed_while_it_scores_the_new_model_can_be_repeated(tmp_path):
+    write_model(tmp_path / "model", SMALL)
+    (tmp_path / "en.txt").write_text("A line to score.\n")
+    arguments = tmp_path / "model", specimens.folder("plain"), tmp_path / "out"
+    command = [sys.executable, "-c", KILLED_IN_CHECK, *arguments, tmp_path / "en.txt"]
+    assert subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == -signal.SIGKILL
+    assert equitok.adapt(*arguments).rows == read_json(tmp_path / "out" / "config.json")["vocab_size"] == 906
 
 
 def test_the_output_may_not_lie_in_the_model(tmp_path):

@@ -1,20 +1,21 @@
 """Writes a model's folder, here or at a URI, so that a run that fails or is killed can simply be repeated.
 
-A marker file goes in first, and lists the files to come. It is removed after the last one. A folder that still has the
-marker is an unfinished attempt, and the next run may delete the files on the list.
+A marker file goes in first, and lists the files to come. config.json goes in last, so that transformers cannot load an
+unfinished folder. If a folder has the marker and no config.json, the next run may delete the files on the list.
 """
 
 from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import Progress
+from equitok.formats.filenames import MODEL_CONFIG
 from equitok.storage.files import replacing, sizes_below, write_file
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location
@@ -33,22 +34,29 @@ def leftovers(folder: Location) -> list[str]:
     if folder.is_dir() and all(fnmatch(child.name, _TEMPORARY) for child in folder.iterdir()):
         return list(sizes_below(folder))
     if folder.is_dir() and (folder / _MARKER).exists():
-        *unfinished, _last = read_object(folder / _MARKER)["files"]
+        unfinished = read_object(folder / _MARKER)["files"]
         found = list(sizes_below(folder))
         if all(name in unfinished or fnmatch(Path(name).name, _TEMPORARY) for name in found):
             return found
     raise EquitokError(f"{folder} exists and is not an empty folder, so it stays. Choose another --out.")
 
 
-def write_whole(folder: Location, files: Mapping[str, Iterable[bytes]], expected_bytes: int) -> None:
-    """Writes the files in order, each from its blocks. If that fails, they are removed again.
+@contextmanager
+def writing_model(
+    folder: Location, files: Mapping[str, Iterable[bytes]], config: bytes, expected_bytes: int
+) -> Iterator[None]:
+    """Writes each file from its blocks, runs the block, and then writes `config` as config.json.
 
-    The folder is complete once it has the last file. `expected_bytes` is only for showing progress.
+    If any of that fails, the files are removed again. `expected_bytes` is only for showing progress.
     """
     existed, marker = folder.exists(), json.dumps({"attempt": secrets.token_hex(8), "files": list(files)}).encode()
 
     def is_ours() -> bool:
         return (folder / _MARKER).exists() and (folder / _MARKER).read_bytes() == marker
+
+    def check_is_ours() -> None:
+        if not is_ours():
+            raise EquitokError(f"Another Equitok has started writing to {folder}, so this one has stopped.")
 
     _remove(folder, sorted(leftovers(folder), key=_MARKER.__eq__))
     try:
@@ -60,11 +68,13 @@ def write_whole(folder: Location, files: Mapping[str, Iterable[bytes]], expected
                     for block in blocks:
                         written += stream.write(block)
                         progress.reach(written >> 20)
-                    if not is_ours():
-                        raise EquitokError(f"Another Equitok has started writing to {folder}, so this one has stopped.")
+                    check_is_ours()
+        yield
+        check_is_ours()
+        write_file(folder / MODEL_CONFIG, config)
     except BaseException:
         if is_ours():
-            _remove(folder, [*reversed(list(files)), _MARKER])
+            _remove(folder, [MODEL_CONFIG, *files, _MARKER])
             if isinstance(folder, Path) and not existed:
                 with suppress(OSError):
                     folder.rmdir()

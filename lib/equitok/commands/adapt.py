@@ -17,7 +17,7 @@ from equitok.adapting.checkpoint import INDEX, Checkpoint, Source, on_this_machi
 from equitok.adapting.configs import Renumbering
 from equitok.adapting.embeddings import Embeddings
 from equitok.adapting.other_files import unchanged_files
-from equitok.adapting.output import leftovers, write_whole
+from equitok.adapting.output import leftovers, writing_model
 from equitok.adapting.rows import adapted_rows
 from equitok.adapting.tokenizer import fitted
 from equitok.adapting.tokens import TokenMap
@@ -98,8 +98,11 @@ def adapt(
     tokens = TokenMap.between(old, new, embeddings.rows, rows)
 
     renumbering = Renumbering(old, new, embeddings.rows, tokens)
-    _write_model(checkpoint, embeddings, renumbering, _tokenizer_files(old, new, source.folder, tokenizer_file), target)
-    before, after = (_scores(folder, texts) for folder in (checkpoint.folder, target))
+    config = renumbering.config(checkpoint.config)
+    files = _model_files(checkpoint, embeddings, renumbering, _tokenizer_files(old, new, source.folder, tokenizer_file))
+    before = _scores(checkpoint.folder, checkpoint.config, texts)
+    with writing_model(target, files, _dump(config), sum(tensor.size for tensor in checkpoint.tensors)):
+        after = _scores(target, config, texts)  # the folder is unfinished, so a run that is killed here can be repeated
     kept, dropped = sum(index < size for index in tokens.kept), len(tokens.old_ids - set(tokens.kept.values()))
     return Adaptation(kept, size - kept, dropped, rows, {lang: (before[lang], after[lang]) for lang in texts})
 
@@ -112,11 +115,20 @@ def _read_texts(paths: Mapping[str, str | os.PathLike[str]]) -> dict[str, list[s
     return {lang: list(Text.read(path).lines) for lang, path in paths.items()}
 
 
-def _scores(folder: Location, texts: Mapping[str, list[str]]) -> dict[str, float]:
+def _scores(folder: Location, config: dict[str, Any], texts: Mapping[str, list[str]]) -> dict[str, float]:
+    """Scores the model that the folder's files make with this config.json, which the folder need not hold yet."""
     if not texts:
         return {}
-    with on_this_machine(folder) as path:
-        return scoring.score_folder(path, texts)
+    with on_this_machine(folder) as path, TemporaryDirectory(prefix="equitok-") as scratch:
+        Path(scratch, MODEL_CONFIG).write_bytes(_dump(config))
+        for file in path.absolute().iterdir():
+            if file.name != MODEL_CONFIG:
+                Path(scratch, file.name).symlink_to(file)
+        return scoring.score_folder(Path(scratch), texts)
+
+
+def _dump(document: dict[str, Any]) -> bytes:
+    return json.dumps(document, indent=2).encode() + b"\n"
 
 
 def _own_tokenizer(source: Source) -> Definition:
@@ -150,28 +162,26 @@ def _rows(old_size: int, old_rows: int, size: int, multiple: int | None) -> int:
     return size + -size % multiple
 
 
-def _write_model(
-    model: Checkpoint, embeddings: Embeddings, renumbering: Renumbering, tokenizer: dict[str, bytes], target: Location
-) -> None:
+def _model_files(
+    model: Checkpoint, embeddings: Embeddings, renumbering: Renumbering, tokenizer: dict[str, bytes]
+) -> dict[str, Iterable[bytes]]:
+    """Returns the blocks of each file of the adapted model, except for config.json. They are made as they are read."""
     tokens = renumbering.tokens
     documents = {
         INDEX: _index(model, embeddings, tokens.rows),
         GENERATION_CONFIG: renumbering.generation_config(model.generation_config),
-        MODEL_CONFIG: renumbering.config(model.config),  # last, so that transformers cannot load an unfinished folder
     }
     weights = {shard.file.name: shard for shard in model.shards}
-    copied, outdated = unchanged_files(model.folder, embeddings.rows, {*weights, *documents})
+    copied, outdated = unchanged_files(model.folder, embeddings.rows, {*weights, *documents, MODEL_CONFIG})
     replacements = {name: partial(adapted_rows, tokens, role) for name, role in embeddings.roles.items()}
     files: dict[str, Iterable[bytes]] = {name: _blocks(model.folder / name) for name in copied}
     files |= {name: [content] for name, content in tokenizer.items()}
     files |= {name: shard.rewritten(tokens.rows, replacements) for name, shard in weights.items()}
-    files |= {
-        name: [json.dumps(each, indent=2).encode(), b"\n"] for name, each in documents.items() if each is not None
-    }
-    write_whole(target, files, sum(tensor.size for tensor in model.tensors))
+    files |= {name: [_dump(each)] for name, each in documents.items() if each is not None}
     if outdated:
         names = dict.fromkeys(name.partition("/")[0] for name in outdated)
         log.info("Left out, since they belong to the old vocabulary: %s.", ", ".join(names))
+    return files
 
 
 def _index(model: Checkpoint, embeddings: Embeddings, rows: int) -> dict[str, Any] | None:
