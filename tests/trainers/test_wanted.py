@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections import Counter
+from itertools import product
 
 import pytest
 import tokenizers
@@ -77,6 +78,17 @@ def test_digit_groups_that_do_not_fit_leave_the_vocabulary_to_words(tmp_path, ca
 def test_wanted_tokens_that_do_not_fit_cost_no_learned_token(tmp_path):
     tokenizer = train(tmp_path, {"en": prose.lines("en", 100)}, vocab_size=270)
     assert (tokenizer.vocab_size, len(tokenizer.encode(CHAT_ROLES[0]))) == (270, 1)
+
+
+@pytest.mark.parametrize("source", ["off", "morfessor"])
+def test_a_light_language_keeps_its_common_words_whole_with_or_without_boundaries(tmp_path, source):
+    words = ["".join(letters) for letters in product("бвгд", "ая", "клмнп", "оу")]
+    # Half of the words are the commonest, but mostly start a line. The others are the commonest after a space.
+    first, later = words[:40], words[40:]
+    lines = [*first * 6, *[f"я {' '.join(later)}"] * 5, *["я" + " я" * 99] * 3]
+    inputs, shares = {"en": prose.lines("en", 2000), "ru": lines}, {"en": 1000, "ru": 1}
+    tokenizer = train(tmp_path, inputs, num_merges=1230, share=shares, boundaries={"en": "off", "ru": source})
+    assert sizes(tokenizer, (f" {word}" for word in words)) == {1}
 
 
 def test_real_common_words_are_whole_and_a_language_that_runs_ahead_is_held_back(corpora, tmp_path):

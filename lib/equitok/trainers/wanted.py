@@ -8,7 +8,7 @@ from itertools import product
 from equitok.core.progress import log
 from equitok.model.pruning import CHAT_ROLES
 from equitok.settings import Settings
-from equitok.trainers.common import COMMON_WORDS, common_words
+from equitok.trainers.common_words import COMMON_WORDS, common_words
 from equitok.trainers.rules import TokenRules
 from equitok.trainers.text import TrainingText, prepared
 
@@ -20,11 +20,12 @@ _INDENTS = (
     *("\t" * depth for depth in range(2, 9)),
     *("\n\n", "\r\n", "\r\n\r\n"),
 )
-# The last of N merges occurs about once in 20 N characters. Digits that are ten times rarer still are never learned.
+# The last of N merges occurs about once in 20 N characters. A script's digits are left as bytes if together they are ten
+# times rarer than that in the smallest language, since none of them would then be learned.
 _CHARACTERS_PER_DIGIT = 200
-# With fewer than 15 x 500 tokens for each language, fewer of its words are kept whole.
+# A small vocabulary keeps fewer common words whole: one for this many tokens.
 _TOKENS_PER_COMMON_WORD = 15
-# Ranks near the 500th shift with the text and with how case is counted, so the picker completes more words than that.
+# Which words are the 500 commonest varies with the text. So when guidance ends, the picker joins this many times 500.
 _RANK_MARGIN = 1.7
 
 
@@ -38,10 +39,11 @@ def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room:
         taken = sum(len("".join(group).encode()) for group in groups)  # at most a merge for each byte
         groups += _digit_groups(room - taken - (settings.phrases if settings.algorithm == "bpe" else 0))
     common_counts = {}
-    if text.guided and settings.algorithm == "bpe":
+    if settings.morphemes == "guide" and settings.algorithm == "bpe":
         limit = min(COMMON_WORDS, room // len(text.languages) // _TOKENS_PER_COMMON_WORD)
         common = common_words(text.words)
         groups += [(word,) for words in common.values() for word in words.commonest(limit)]
+        groups += [(word,) for words in common.values() for word in words.commonest_after_a_space(limit)]
         common_counts = {lang: common[lang].count_above(int(_RANK_MARGIN * limit)) for lang in text.guided}
     texts = [each for group in groups for each in group if not (rules.keep_ascii and each.isascii())]
     possible = rules.possible(text.scheme.split, texts)

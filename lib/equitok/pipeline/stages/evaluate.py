@@ -25,7 +25,7 @@ from equitok.pipeline.stage import Context, Facts, HeadStart, Stage
 from equitok.pipeline.stages import baseline, sample, sizes
 from equitok.settings import Settings
 from equitok.trainers import WordTable
-from equitok.trainers.common import common_words
+from equitok.trainers.common_words import common_words
 
 # Text that other tokenizers are known to damage. Round trips are checked on it, since the corpus may lack it.
 _PROBES = (" a  b\t\n", "a\u2581b \ue000 \uf0b7 \uf8ff \U000f0000", "ab\x00cd x\u2028y x\x85y", "\ufdfa \u200d\ufeff")

@@ -36,9 +36,18 @@ class CommonWords:
         totals: Counter[str] = Counter()
         for word, count in self.counts.items():
             totals[word.removeprefix(" ")] += count
-        spaced = sum(count for word, count in self.counts.items() if word[0] == " ")
-        space = " " if 2 * spaced > totals.total() else ""
+        space = " " if self._has_spaces else ""
         return [space + word for word in sorted(totals, key=lambda word: (-totals[word], word))[:limit]]
+
+    def commonest_after_a_space(self, limit: int) -> list[str]:
+        """As `commonest`, but only occurrences after a space count, so words that start lines rank lower."""
+        spaced = [word for word in self.counts if word[0] == " "] if self._has_spaces else []
+        return sorted(spaced, key=lambda word: (-self.counts[word], word))[:limit]
+
+    @property
+    def _has_spaces(self) -> bool:
+        """Whether most of the language's words follow a space."""
+        return 2 * sum(count for word, count in self.counts.items() if word[0] == " ") > sum(self.counts.values())
 
     def count_above(self, rank: int) -> int:
         """Returns a count that at most `rank` of the words reach."""
