@@ -11,13 +11,13 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 import prose
 from equitok.core.errors import EquitokError
-from equitok.merges import bpe_steps, learn_bpe
+from equitok.merges import Policy, bpe_steps, learn_bpe
 from equitok.merges.encoding import word_encoder
 from equitok.model.vocabulary import Vocabulary, spell
 from equitok.text.batches import WORDS, word_batches
 from equitok.text.splitter import SplitRule, WordCounter
 from equitok.text.strings import pack
-from merge_twin import table
+from merge_twin import Case, table
 
 
 def their_merges(lines, count):
@@ -83,8 +83,9 @@ def test_a_word_of_a_million_letters_gives_tokens_of_bounded_length():
 
 
 def test_a_byte_that_the_start_lacks_is_dropped_as_its_encoder_drops_it():
-    learned = learn_bpe(table([("en", "ab!", 1)]), 5, Vocabulary(Vocabulary().tokens[1:]))
-    assert learned.tokens[255:] == [b"ab"]
+    case = Case([("a", "ab!", 1)], Policy(tokens=5), start=Vocabulary(Vocabulary().tokens[1:]))
+    picker, _ = case.run()
+    assert case.initial.extended(picker.steps()).tokens[255:] == [b"ab"]
 
 
 def test_atoms_are_encoded_as_their_merges_would():

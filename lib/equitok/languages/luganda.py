@@ -54,6 +54,7 @@ def syllable_codes(seen: Container[str], spare: int) -> list[str]:
 
     def rank(syllable: str) -> tuple[bool, int]:
         # Short syllables come first, since names and acronyms use them all. Then come common onsets and nuclei.
+        # `case` is a rough guess at how much likelier small letters and a capital are than all capitals.
         case = 60 if syllable.islower() else 1 if syllable.isupper() else 10
         return len(syllable) > 2, -case * (onset_uses[onsets[syllable]] + 1) * (nucleus_uses[nuclei[syllable]] + 1)
 

@@ -32,32 +32,23 @@ __all__ = [
 ]
 
 
-def bpe_steps(
-    words: pa.Table,
-    count: int,
-    start: Vocabulary | None = None,
-    *,
-    threads: int | None = None,
-    stop: Event | None = None,
-) -> NDArray[Any]:
+def bpe_steps(words: pa.Table, count: int, *, threads: int | None = None, stop: Event | None = None) -> NDArray[Any]:
     """Returns the steps of plain BPE on a table of WORDS, for up to `count` new tokens, or until `stop` is set."""
-    initial = InitialVocabulary(start or Vocabulary(), sorted(pc.unique(words["lang"]).to_pylist()) or [""])
+    initial = InitialVocabulary(Vocabulary(), sorted(pc.unique(words["lang"]).to_pylist()) or [""])
     engine, picker = DriverEngine(initial, iter(words.to_batches()), threads), Picker(initial, Policy(tokens=count))
     while not (picker.done or (stop and stop.is_set())):
         engine.advance(picker)
     return picker.steps()
 
 
-def learn_bpe(
-    words: pa.Table, count: int, start: Vocabulary | None = None, known: NDArray[Any] | None = None
-) -> Vocabulary:
-    """Runs plain BPE on a table of WORDS. Returns `start`, or else the 256 bytes, with up to `count` new tokens.
+def learn_bpe(words: pa.Table, count: int, known: NDArray[Any] | None = None) -> Vocabulary:
+    """Runs plain BPE on a table of WORDS. Returns the 256 bytes and up to `count` new tokens.
 
-    `known` may hold `bpe_steps` of the same words and start. If there are enough, nothing is learned again.
+    `known` may hold `bpe_steps` of the same words. If there are enough of them, nothing is learned again.
     """
-    start = start or Vocabulary()
+    start = Vocabulary()
     if known is not None and len(last := np.flatnonzero(known["result"] == len(start.tokens) + count - 1)):
         steps = known[: last[0] + 1]
     else:
-        steps = bpe_steps(words, count, start)
+        steps = bpe_steps(words, count)
     return InitialVocabulary(start, []).extended(steps)

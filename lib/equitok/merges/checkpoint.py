@@ -1,8 +1,10 @@
-"""Saves a picker's steps on disk, so that a new picker can resume from them after a crash."""
+"""Checkpoint files, from which training resumes after a crash. A file is a SHA-256 followed by the content.
+
+The format needs no version: a stage's key includes Equitok's, so no other release reads the file.
+"""
 
 import hashlib
 import os
-import struct
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +15,35 @@ from equitok.core.progress import log
 from equitok.merges.picker import STEP
 from equitok.storage.files import replacing
 
-_FORMAT = b"equitok steps 1\n"
-_HEADER = struct.Struct("<16s?32s")  # format, whether the picker was done, SHA-256 of the rest
+_DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-def _digest(done: bool, steps: bytes) -> bytes:
-    return hashlib.sha256(bytes([done]) + steps).digest()
-
-
-def save(path: Path, steps: NDArray[Any], *, done: bool) -> None:
-    """Writes the steps atomically. `done` says that no more will follow."""
-    data = steps.tobytes()
+def write(path: Path, content: bytes) -> None:
+    """Replaces the file in one step."""
     with replacing(path) as partial, partial.open("wb") as file:
-        file.write(_HEADER.pack(_FORMAT, done, _digest(done, data)) + data)
+        file.write(hashlib.sha256(content).digest() + content)
         file.flush()
         os.fsync(file.fileno())
 
 
+def read(path: Path) -> bytes | None:
+    """Returns what `write` was given, or None if the file is missing or damaged."""
+    if not path.exists():
+        return None
+    stored = path.read_bytes()
+    digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+    if digest != hashlib.sha256(content).digest():
+        log.warning("The checkpoint %s is damaged, so training starts over.", path)
+        return None
+    return content
+
+
+def save(path: Path, steps: NDArray[Any], *, done: bool) -> None:
+    """Writes a picker's steps. `done` says that no more will follow."""
+    write(path, bytes([done]) + steps.tobytes())
+
+
 def load(path: Path) -> tuple[NDArray[Any], bool]:
-    """Returns the steps, and whether the picker was done. A missing or damaged file gives no steps."""
-    if path.exists():
-        content = path.read_bytes()
-        form, done, digest = _HEADER.unpack_from(content.ljust(_HEADER.size))
-        if form == _FORMAT and digest == _digest(done, content[_HEADER.size :]):
-            return np.frombuffer(content[_HEADER.size :], STEP), done
-        log.warning("The checkpoint %s is damaged, so merging starts over.", path)
-    return np.empty(0, STEP), False
+    """Returns a picker's steps, and whether it was done. A missing or damaged file gives no steps."""
+    content = read(path)
+    return (np.frombuffer(content[1:], STEP), bool(content[0])) if content else (np.empty(0, STEP), False)

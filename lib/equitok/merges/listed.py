@@ -28,7 +28,7 @@ class Joiner:
     ) -> tuple[Vocabulary, list[int]]:
         """Adds groups from the first on, up to `size` tokens in all. Returns the numbers of those that became tokens.
 
-        To make room, up to `spare` of the last learned tokens give way.
+        To make room, it drops up to `spare` of the last learned tokens.
         """
         dropped = 0
         while True:

@@ -21,12 +21,17 @@ STEP = np.dtype(
 
 MAX_TOKEN_BYTES = 1024
 
-_ALWAYS = 1 << 62
+_ALWAYS = 1 << 62  # as `Policy.summed`: the languages never take turns
 
 
 @dataclass(frozen=True)
 class Policy:
-    """An `eq_policy`: equitok/merges.h says what each field means. The defaults are plain BPE."""
+    """The rules by which a picker chooses merges, until there are `tokens` new tokens. The defaults are plain BPE.
+
+    Morpheme boundaries count against a pair until there are `guided` new tokens. The first `summed` merges use the sum
+    of all languages' counts, and under parity the languages then take turns. This is C's `eq_policy`, and
+    equitok/merges.h defines every field.
+    """
 
     tokens: int
     min_frequency: int = 1
@@ -74,7 +79,7 @@ class Picker:
         resume: NDArray[Any] | None = None,
         allows: Callable[[bytes], bool] | None = None,
     ) -> None:
-        """No new token is spelled like one in `reserved`, or is refused by `allows`.
+        """A pair is passed over if its token would be in `reserved`, or if `allows` refuses it.
 
         `resume` holds the steps of an earlier picker with the same arguments, which are replayed first.
         """

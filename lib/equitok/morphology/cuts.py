@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from equitok.core import native
+from equitok.text.strings import to_arrow
 
 Cuts = NDArray[np.uint8]
 Cutter = Callable[[pa.Array], Cuts]
@@ -28,6 +29,5 @@ def pieces(words: pa.Array, cuts: Cuts) -> pa.LargeListArray:
     is_edge = np.append(cuts, 0)
     is_edge[edges] = 1
     starts = np.flatnonzero(is_edge).astype(np.int64)
-    buffers = [None, pa.py_buffer(starts), pa.py_buffer(strings.data[strings.offsets[0] :])]
-    morphemes = pa.Array.from_buffers(pa.large_string(), len(starts) - 1, buffers)
+    morphemes = to_arrow(native.Strings(strings.data[strings.offsets[0] :], starts))
     return pa.LargeListArray.from_arrays(np.searchsorted(starts, edges), morphemes)

@@ -40,6 +40,7 @@ def base_definition(settings: Settings) -> Definition | None:
 
 @lru_cache(maxsize=1)
 def _read(file: Path, _times: object) -> Definition:
+    """The files' modification times are an argument only so that a changed base misses the cache."""
     return read_definition(file)
 
 

@@ -54,6 +54,8 @@ class _Shard:
 
 
 class _Language:
+    """One language's word counts. They start in one shard, and are spread over _SHARDS once they pass _FEW_ROWS."""
+
     def __init__(self, counters: list[WordCounter]) -> None:
         self.shards, self.too_long = [_Shard([])], 0
         self._lock, self._counters = threading.Lock(), counters

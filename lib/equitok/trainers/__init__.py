@@ -2,6 +2,7 @@
 
 A trainer takes a `TrainingInput`, which has four parts with a module each: the text (`text`), the vocabulary to start
 from (`start`), the rules that tokens must follow (`rules`), and the plan for equal costs among languages (`parity`).
+BPE and Re-Pair share `merging`, which drives `equitok.merges`. Unigram is the package `unigram`.
 """
 
 from equitok.trainers.bpe import BpeTrainer

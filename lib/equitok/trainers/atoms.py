@@ -17,8 +17,8 @@ from equitok.trainers.text import TrainingText
 
 # By Zipf's law, the last of N merges saves about one token in this many times N characters.
 _CHARACTERS_PER_SAVING = 20
-# The training text lacks a character of a dev text if it occurs there at least 5 times and once in 2,000 characters,
-# and 10 times as often as in all the training text.
+# A character is common in a dev text if it occurs at least 5 times, and once in 2,000 characters. The training text
+# lacks it if all of that text has it less than a tenth as many times.
 _LEAST_DEV_COUNT, _COMMON_ONE_IN, _RARER_BY = 5, 2000, 10
 _MOST_NAMED = 5
 
@@ -65,7 +65,7 @@ def _only_in_dev(dev: Mapping[str, pa.Array], text: TrainingText) -> list[str]:
             named = [f"U+{code:04X} {chr(code)} ({counts[code]:,} times)" for code in lacking[:_MOST_NAMED]]
             log.warning(
                 "The dev text of %s has common characters that the training text lacks: %s%s. Each gets a token, but "
-                "no word with it does.",
+                "words that contain them cannot be learned.",
                 *(lang, ", ".join(named), f" and {len(lacking) - len(named)} more" * (len(lacking) > len(named))),
             )
         found += map(chr, lacking)

@@ -27,7 +27,7 @@ def _joiner(given: TrainingInput) -> Joiner:
 
 
 def with_required(given: TrainingInput, learned: Vocabulary, size: int, spare: int) -> Vocabulary:
-    """Adds the required words and then the wanted strings. To stay within `size`, up to `spare` tokens give way.
+    """Adds the required words and then the wanted strings. To stay within `size`, it drops up to `spare` others.
 
     Raises EquitokError if a required word does not fit, or if every way to build it is forbidden.
     """
@@ -51,7 +51,7 @@ def with_listed_phrases(given: TrainingInput, learned: Vocabulary, size: int, sp
     forms = [(f" {phrase}", phrase) for phrase in rules.phrases]
     possible = given.rules.possible(given.text.scheme.split, [form for pair in forms for form in pair])
     groups = [[form.encode() for form in pair] for pair in forms if possible.issuperset(pair)]
-    # The tokens that give way are the last ones, among which are the required and wanted. So those are added again.
+    # Making room drops the last tokens, which include the required and wanted ones. So those are added again.
     earlier = _required_and_wanted(given)
     learned, numbers = _joiner(given).within(learned, earlier + groups, size, spare)
     joined = [number for number in numbers if number >= len(earlier)]

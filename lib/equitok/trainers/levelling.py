@@ -18,8 +18,8 @@ from equitok.trainers.protocol import Facts, Job, TrainingInput
 _MOST_ATTEMPTS = 3
 _LEVEL = 1.01
 """Costs are level if the highest is at most this many times the lowest."""
-# A language's cost falls with about this root of its weight. A guided language responds less, because its last
-# morphemes save few tokens. Too large a correction does little harm, since the turns make up for it.
+# To lower a language's cost by a factor r, its weight must rise by about r to this power. A guided language responds
+# less, because its last morphemes save few tokens. Too large a correction does little harm: the turns make up for it.
 _GUIDED_ROOT, _UNGUIDED_ROOT = 30, 12
 _LEAST_FACTOR, _MOST_FACTOR = 0.15, 2
 _MOST_WEIGHTED_BYTES = 1 << 57

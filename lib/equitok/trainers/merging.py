@@ -96,7 +96,7 @@ def write_merges(folder: Path, learned: Vocabulary) -> None:
 
 
 class _Checkpointer:
-    """Watches a picker: saves its steps now and then, and logs them if asked to."""
+    """Saves a picker's steps every `checkpoint_seconds`, and logs some of them under `verbose`."""
 
     def __init__(self, job: Job, plan: MergePass) -> None:
         self._settings = job.settings
@@ -132,6 +132,7 @@ class _Checkpointer:
 
 @contextmanager
 def _saving(checkpointer: _Checkpointer, picker: Picker) -> Iterator[None]:
+    """Saves the picker's steps when the block ends, even by an exception."""
     try:
         yield
     except BaseException:

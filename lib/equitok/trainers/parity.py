@@ -18,14 +18,18 @@ from equitok.trainers.dev import dev_lines, parity_kind
 from equitok.trainers.text import TrainingText
 
 LEAST_GAIN = 0.3
-"""A language that cannot catch up gets no more tokens once each saves it less than this part of what others save."""
+"""A language that cannot catch up stalls, and gets no more tokens, when they stop paying.
+
+That is when a new token saves its dev text less than this part of what the other languages' new tokens save theirs.
+"""
 
 _MOST_ALLOWANCE = 2**32 - 1
 # A language without morpheme boundaries gets cheap faster than the guided ones, so its counts weigh less.
 _UNGUIDED_WEIGHT = Fraction(3, 5)
-# With a token for every other distinct word, what is left to merge occurs about once.
+# Once a language has a token for every two distinct words, its remaining pairs occur about once each.
 _WORDS_PER_TOKEN = 2
 _BEHIND = 1.05
+"""The run warns of a language whose cost is over this many times the median."""
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class _Language:
             self._candidates.append(pa.record_batch([places[rows], weights[rows], starts], ["bucket", "count", "text"]))
 
     def _add_counted_words(self, words: pa.Array, counts: np.ndarray) -> None:
-        """Notes the input that is given as word counts. Other rows have the count 0."""
+        """Adds up the rows that come from a list of word counts. `counts` is 0 for every other row."""
         self._totals["ready_counts"] += int(np.count_nonzero(counts))
         size = pc.binary_length(words).fill_null(0).to_numpy() @ counts.astype(np.float64)
         self._totals[COUNTED_MEBIBYTES] += int(min(size / 2**20, 2**40))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -27,43 +26,32 @@ def word_counts(settings: Settings, rule: SplitRule, steps: Sequence[Task] = ())
 
     The documents go through `steps` before `rule` splits them.
     """
-    return Collector(
-        WORDS, partial(_Counters, _Options(rule, steps, settings.max_word_bytes, settings.count_memory_mb))
-    )
-
-
-@dataclass(frozen=True)
-class _Options:
-    rule: SplitRule
-    steps: Sequence[Task]
-    max_word_bytes: int
-    budget_mb: int
+    return Collector(WORDS, partial(_Counters, rule, steps, settings.max_word_bytes, settings.count_memory_mb << 20))
 
 
 class _Counters:
-    """One partition's counters, one for each language. They are emptied whenever they outgrow the budget."""
+    """One partition's counters, one for each language. They are emptied whenever they hold over `budget` bytes."""
 
-    def __init__(self, options: _Options) -> None:
-        self._options = options
+    def __init__(self, rule: SplitRule, steps: Sequence[Task], max_word_bytes: int, budget: int) -> None:
+        self._rule, self._steps, self._max_word_bytes, self._budget = rule, steps, max_word_bytes, budget
         self._counters: dict[str, WordCounter] = {}
         self._memory = 0
 
     def add(self, lang: str, batch: pa.RecordBatch) -> Batches:
-        options = self._options
         # An empty text has no words, so it is filtered out only where a step could give it some.
-        batches = with_text(iter([batch])) if options.steps or batch["text"].null_count else iter([batch])
-        for step in options.steps:
+        batches = with_text(iter([batch])) if self._steps or batch["text"].null_count else iter([batch])
+        for step in self._steps:
             batches = step(batches)
         with memory_advice(_ADVICE):
             if lang not in self._counters:
-                self._counters[lang] = WordCounter(options.rule, options.max_word_bytes)
+                self._counters[lang] = WordCounter(self._rule, self._max_word_bytes)
                 self._memory += self._counters[lang].memory
             counter = self._counters[lang]
             self._memory -= counter.memory
             for documents in batches:
                 counter.add(documents["text"], documents.column(2).to_numpy())
             self._memory += counter.memory
-        if self._memory > options.budget_mb << 20:
+        if self._memory > self._budget:
             yield from self.finish()
 
     def finish(self) -> Batches:
@@ -75,7 +63,7 @@ class _Counters:
 
 
 def with_text(batches: Batches, schema: pa.Schema = WEIGHTED) -> Batches:
-    """A task that keeps the RECORDS that are neither empty nor rejected. It gives their first columns, as `schema`."""
+    """Yields the RECORDS that are neither empty nor rejected, with only as many columns as `schema` has."""
     for batch in batches:
         rows = pa.record_batch(batch.columns[: len(schema)], names=schema.names)
         has_text = np.diff(Strings.of(batch["text"]).offsets) > 0

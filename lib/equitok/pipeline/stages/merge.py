@@ -1,4 +1,7 @@
-"""The merge stage: gives the counted text to the trainer that the settings name, and keeps what it learns."""
+"""The merge stage: gives the counted text to the trainer that the settings name, and keeps what it learns.
+
+Needs the counts, the boundaries and the listed phrases. Makes the vocabulary, and the trainer's own files in training/.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,8 +14,10 @@ import pyarrow.compute as pc
 
 from equitok.core.progress import log
 from equitok.evaluation.texts import text_keys
+from equitok.languages.unicode import normal_form_difference
 from equitok.model.vocabulary import Vocabulary
 from equitok.pipeline import boundaries
+from equitok.pipeline.collectors.survey import EXCERPT_CHARS
 from equitok.pipeline.stage import Context, Facts, Stage
 from equitok.pipeline.stages import count, sample
 from equitok.pipeline.stages.phrases import listed_phrases
@@ -26,7 +31,7 @@ from equitok.trainers import Job, TrainingInput, TrainingText, WordTable
 from equitok.trainers.atoms import minimum_atoms, starting_vocabulary
 from equitok.trainers.dev import dev_lines, parity_kind
 from equitok.trainers.parity import check_parity, plan_parity
-from equitok.trainers.required import rules_of_settings, token_rules
+from equitok.trainers.run_rules import rules_of_settings, token_rules
 from equitok.trainers.start import StartingVocabulary
 
 _TOKENS, _MERGES, _IDS = "work/tokens.arrow", "work/merges.arrow", "work/ids.json"
@@ -45,6 +50,7 @@ def vocabulary(run: Path) -> Vocabulary:
 
 
 def _keep(context: Context, learned: Vocabulary) -> None:
+    """Writes the files that `vocabulary` reads."""
     pairs = np.fromiter(chain.from_iterable(learned.merges), np.uint32)
     scores = {"score": np.array(learned.scores)} if learned.scores else {}
     write_table(pa.table({"token": pa.array(learned.tokens, pa.large_binary()), **scores}), context.output(_TOKENS))
@@ -111,8 +117,19 @@ def learn(context: Context) -> tuple[Vocabulary, Facts]:
     return learned, facts | {"shortfall": shortfall, "atoms": len(given.start.atoms), "parity": parity_kind(settings)}
 
 
+def _warn_of_normal_forms(context: Context) -> None:
+    """Logs a warning for each language whose dev text and training text spell the same letters differently."""
+    if context.settings.normalizer != "off" or not context.settings.dev or context.settings.base:
+        return
+    training = sample.excerpt_texts(context.run)
+    for lang, lines in _dev_texts(context).items():
+        texts = ("\n".join(text.to_pylist())[:EXCERPT_CHARS] for text in (lines, training[lang].sort()))
+        if difference := normal_form_difference(*texts):
+            log.warning("The texts of %s differ in Unicode normal form. %s Add --set normalizer=nfc.", lang, difference)
+
+
 def _run(context: Context) -> Facts:
-    sample.warn_of_normal_forms(context, _dev_texts(context))
+    _warn_of_normal_forms(context)
     learned, facts = learn(context)
     _keep(context, learned)
     if facts["shortfall"]:

@@ -6,7 +6,7 @@ Needs the word lists. Makes each language's model in morfessor/.
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
@@ -35,31 +35,25 @@ def _search(settings: Settings) -> Literal["full", "quick"]:
     return "full" if settings.morphemes == "pua" else "quick"
 
 
-@dataclass(frozen=True)
-class _Train:
-    """The task that turns rows of _LEXICONS into rows of _MODELS."""
+def _train(settings: Settings, batches: Batches) -> Batches:
+    """Takes rows of _LEXICONS, and yields a row of _MODELS for each."""
+    from equitok.morphology import package
 
-    settings: Settings
-
-    def __call__(self, batches: Batches) -> Batches:
-        from equitok.morphology import package
-
-        settings = self.settings
-        for row in (row for batch in batches for row in batch.to_pylist()):
-            entries = pa.ipc.read_record_batch(row["entries"], _ENTRIES)
-            words, counts = entries["word"], morphology.dampen(entries["count"].to_numpy(), settings.dampening)
-            options = settings.pick("seed", "corpus_weight", "morph_types")
-            analyses = morphology.train(words, counts, search=_search(settings), **options)
-            model = analyses.model()
-            facts = {
-                "words": len(words),
-                "morphs": len(model.morphs),
-                "epochs": analyses.epochs,
-                "corpus_weight": model.corpus_weight,
-                "cost": model.cost,
-            }
-            columns = row["lang"], json.dumps(facts), model.to_json().encode(), package.binary_file(analyses)
-            yield pa.record_batch([[value] for value in columns], schema=_MODELS)
+    for row in (row for batch in batches for row in batch.to_pylist()):
+        entries = pa.ipc.read_record_batch(row["entries"], _ENTRIES)
+        words, counts = entries["word"], morphology.dampen(entries["count"].to_numpy(), settings.dampening)
+        options = settings.pick("seed", "corpus_weight", "morph_types")
+        analyses = morphology.train(words, counts, search=_search(settings), **options)
+        model = analyses.model()
+        facts = {
+            "words": len(words),
+            "morphs": len(model.morphs),
+            "epochs": analyses.epochs,
+            "corpus_weight": model.corpus_weight,
+            "cost": model.cost,
+        }
+        columns = row["lang"], json.dumps(facts), model.to_json().encode(), package.binary_file(analyses)
+        yield pa.record_batch([[value] for value in columns], schema=_MODELS)
 
 
 def _training_words(context: Context, lang: str) -> dict[str, str | bytes]:
@@ -87,7 +81,7 @@ def _run(context: Context) -> Facts:
         return {"languages": {}, "skipped": skipped}
     rows.sort(key=lambda row: -len(row["entries"]))  # so that no long task is left for last
     lexicons = context.backend.scatter(pa.Table.from_pylist(rows, _LEXICONS), partitions=len(rows))
-    models = lexicons.map(_Train(context.settings), _MODELS).collect()
+    models = lexicons.map(partial(_train, context.settings), _MODELS).collect()
     languages = {}
     for row in models.sort_by("lang").to_pylist():
         path = context.output(model_file(row["lang"]))

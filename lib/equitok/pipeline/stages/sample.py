@@ -20,7 +20,6 @@ from equitok.backend.dataset import Dataset
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.languages.scripts import warn_of_script
-from equitok.languages.unicode import normal_form_difference
 from equitok.pipeline.collectors import survey
 from equitok.pipeline.collectors.buckets import BUCKETS, buckets, reaching
 from equitok.pipeline.stage import Context, Facts, Stage
@@ -205,17 +204,6 @@ def _cut_bucket(rows: pa.Table, cut: _Cut, *, at_least_one: bool) -> pa.Table:
         chars_left, documents_left = chars_left - taken[-1] * size, documents_left - taken[-1]
     counts = np.array(taken, np.int64)
     return rows.set_column(2, "count", pa.array(counts)).filter(counts > 0)
-
-
-def warn_of_normal_forms(context: Context, dev: Mapping[str, pa.Array]) -> None:
-    """Logs a warning for each language whose `dev` lines and training text spell the same letters differently."""
-    if context.settings.normalizer != "off" or not context.settings.dev or context.settings.base:
-        return
-    training = excerpt_texts(context.run)
-    for lang, lines in dev.items():
-        texts = ("\n".join(text.to_pylist())[: survey.EXCERPT_CHARS] for text in (lines, training[lang].sort()))
-        if difference := normal_form_difference(*texts):
-            log.warning("The texts of %s differ in Unicode normal form. %s Add --set normalizer=nfc.", lang, difference)
 
 
 def _warn_of_scripts(context: Context, excerpts: Mapping[str, pa.Table]) -> None:

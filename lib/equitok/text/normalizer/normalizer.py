@@ -18,13 +18,14 @@ from equitok.core.errors import EquitokError
 from equitok.core.native import Strings
 from equitok.text.normalizer.foreign import Changes, Charsmap, Json, Substitution, foreign_step
 from equitok.text.normalizer.steps import STEPS, CorePass, Step
-from equitok.text.strings import single, utf8
+from equitok.text.strings import single, to_arrow, utf8
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Positions = NDArray[np.int64]
 
+# Each pattern finds the last place at which a stream may cut its text without changing how it is normalised.
 _LAST_ASCII = re.compile(rb"(?s:.*)([\x00-\x7f])")
 _LAST_WHITESPACE = re.compile(rb"(?s:.*)(\s)")
 _LAST_WORD = re.compile(rb"(?s:.*)(?:\n|[!-~] (?=[!-~]))(.)")
@@ -83,9 +84,7 @@ class Normalizer:
         """Takes an Arrow array of strings or of UTF-8, and returns the same normalised."""
         import pyarrow as pa
 
-        texts = _run(self.steps, Strings.of(array))
-        kind = pa.large_binary() if array.type in (pa.binary(), pa.large_binary()) else pa.large_string()
-        return pa.Array.from_buffers(kind, len(array), [None, pa.py_buffer(texts.offsets), pa.py_buffer(texts.data)])
+        return to_arrow(self.apply(Strings.of(array)), binary=array.type in (pa.binary(), pa.large_binary()))
 
     def apply(self, texts: Strings) -> Strings:
         """Returns valid UTF-8 texts normalised."""
@@ -170,6 +169,7 @@ def _core_pass(names: tuple[str, ...]) -> CorePass:
 
 @cache
 def _passes(names: tuple[str, ...]) -> list[CorePass | Charsmap | Substitution]:
+    """Returns what runs the steps. Consecutive steps of our own share one pass in C."""
     passes: list[CorePass | Charsmap | Substitution] = []
     for ours, group in groupby(names, STEPS.__contains__):
         run = tuple(group)

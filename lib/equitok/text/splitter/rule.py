@@ -95,9 +95,9 @@ class SplitRule:
     """How a text is cut into the words that tokens stay inside. Every family but `chain` runs in C."""
 
     family: Family = "ours"
-    """Most families are named after the model that has the rule. `chunks` is for Re-Pair: it cuts each line into at
-    most 128 characters, before a space where possible. `none` leaves a text whole. `spaces` cuts before each run
-    of spaces, and `each_space` before each space."""
+    """Most families are named after the model that has the rule. `ours` is Qwen2's, except that combining marks count
+    as letters. `chunks` is for Re-Pair: it cuts each line into at most 128 characters, before a space where possible.
+    `none` leaves a text whole. `spaces` cuts before each run of spaces, and `each_space` before each space."""
     extra_letters: tuple[tuple[int, int], ...] = ()
     """Ranges of code points, first and last, that count as letters. Only non-ASCII symbols below U+10000 can."""
     phrases: bool = False

@@ -24,7 +24,9 @@ NEW_TIE = 128
 """The tie of a token that has not been aligned yet."""
 
 _TIE_PER_HALVING = 12
+"""A token that is wanted half as often as another gets a tie that is higher by this much."""
 _MOST_CORRECTION = 40
+"""The most by which one correction moves a tie."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,11 @@ class Alignment:
     """One language's words, compared with their boundaries."""
 
     ids: Integers
-    """The tokens that these words use or want."""
+    """The tokens whose `uses` or `wanted` is above 0."""
     agreement: NDArray[Any]
     """The AGREEMENT of each of those tokens."""
     boundaries: int
-    """The weighted number of morpheme boundaries. `cuts` counts those between tokens, and `shared` those of both."""
+    """The weighted number of morpheme boundaries. `cuts` counts the token ends, and `shared` the places of both."""
     cuts: int
     shared: int
     candidates: pa.Array
@@ -93,7 +95,7 @@ def _pooled(alignments: Mapping[str, Alignment], field: str, size: int) -> NDArr
 
 
 def estimated_ties(alignments: Mapping[str, Alignment], size: int) -> Ties:
-    """Returns first ties for `size` tokens. The more the best-aligned shortest paths use one, the lower its tie."""
+    """Returns a first estimate of the ties of `size` tokens. The more often a token is wanted, the lower its tie."""
     costs = 255 - _TIE_PER_HALVING * _log2(_pooled(alignments, "wanted", size) + 1)
     return np.clip(np.rint(costs), 0, 255).astype(np.uint8)
 

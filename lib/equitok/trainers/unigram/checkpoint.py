@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,18 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from equitok.core.progress import log
-from equitok.storage.files import replacing
+from equitok.merges import checkpoint
 from equitok.trainers.unigram.boundaries import Ties
 from equitok.trainers.unigram.values import Floats
-
-_FORMAT = b"equitok unigram 1\n"
 
 
 @dataclass(frozen=True)
 class State:
+    """The vocabulary after some passes. `ties` and `values` have an entry for each of the `tokens`."""
+
     tokens: pa.Array
-    """In byte order."""
+    """The tokens, in byte order."""
     ties: Ties
     values: Floats
     """What each token was worth in the last pass."""
@@ -34,29 +31,21 @@ class State:
 
 
 def save(path: Path, state: State) -> None:
-    """Replaces the file, whole or not at all. It holds the format's name, a SHA-256, and an Arrow stream."""
+    """Writes the state as an Arrow stream, in a checkpoint file."""
     rest = json.dumps({"weights": state.weights.tolist(), "passes": state.passes})
     table = pa.table({"token": state.tokens, "tie": state.ties, "value": state.values}, metadata={"rest": rest})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    content = sink.getvalue().to_pybytes()
-    with replacing(path) as partial, partial.open("wb") as file:
-        file.write(_FORMAT + hashlib.sha256(content).digest() + content)
-        file.flush()
-        os.fsync(file.fileno())
+    checkpoint.write(path, sink.getvalue().to_pybytes())
 
 
 def load(path: Path) -> State | None:
     """Returns the saved state, or None if the file is missing or damaged."""
-    if not path.exists():
+    content = checkpoint.read(path)
+    if content is None:
         return None
-    stored = path.read_bytes()
-    header = len(_FORMAT) + hashlib.sha256().digest_size
-    if stored[:header] != _FORMAT + hashlib.sha256(stored[header:]).digest():
-        log.warning("The checkpoint %s is damaged, so growing and pruning start over.", path)
-        return None
-    table = pa.ipc.open_stream(stored[header:]).read_all()
+    table = pa.ipc.open_stream(content).read_all()
     rest = json.loads(table.schema.metadata[b"rest"])
     tokens, ties, values = (column.combine_chunks() for column in table.columns)
     return State(tokens, ties.to_numpy(), values.to_numpy(), np.array(rest["weights"]), rest["passes"])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from equitok.trainers.parity import LEAST_GAIN
 from equitok.trainers.unigram.paths import USAGE, Integers, PathFinder
 from equitok.trainers.unigram.selection import Mask, Pruner, best
 from equitok.trainers.unigram.values import Floats, Gains
@@ -16,6 +17,7 @@ from equitok.trainers.unigram.values import Floats, Gains
 _MOST_CHANGE = 2.5
 """The factor by which one pass may move a weight."""
 _STEPS = 24
+"""How many rounds of correcting the weights one pass makes."""
 _FAR_BEHIND = 1.03
 """A language's weight can be capped only if its dev text costs this many times the median."""
 _LAST_PART = 0.2
@@ -32,8 +34,6 @@ class Goal:
     """By language, a number to which its dev tokens should be proportional, or 0."""
     shares: Floats
     """By language, the part of the tokens that should be its own, or 0."""
-    least_gain: float
-    """A language that is behind gets no tokens that save less than this part of what one saves at the margin."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ class DevCounts:
 
 def _ceilings(weights: Floats, gains: Gains, dev: DevCounts, goal: Goal, kept: Mask, ranked: Floats) -> Floats:
     """Returns for each language the weight above which it would get tokens that do little for its dev text."""
+    # `price` is the value that a token needs to be kept. A language's own tokens are taken in order of its gains, as
+    # long as they save its dev text enough. Its ceiling is the weight at which the next one would reach the price.
     ceilings, free = np.full(len(weights), np.inf), kept & (ranked < np.inf)
     last = best(np.where(free, -ranked, -np.inf), round(_LAST_PART * np.count_nonzero(free)))
     if not last.any() or (price := ranked[last].min()) <= 0:
@@ -72,7 +74,7 @@ def _ceilings(weights: Floats, gains: Gains, dev: DevCounts, goal: Goal, kept: M
         own = own[np.argsort(-amounts[own], kind="stable")]
         losses = np.zeros(gains.size)
         losses[dev.ids[language]] = dev.losses[language]
-        least = goal.least_gain * goal.allowances[language] * saved / np.count_nonzero(last)
+        least = LEAST_GAIN * goal.allowances[language] * saved / np.count_nonzero(last)
         surplus = np.cumsum(losses[ids[own]] - least)
         worthwhile = np.flatnonzero(surplus >= surplus.max(initial=0) - _CHANCE)
         if (end := worthwhile.max(initial=-1) + 1) < len(own):

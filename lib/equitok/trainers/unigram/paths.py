@@ -16,9 +16,13 @@ from equitok.text.splitter import WordCounter
 MAX_TOKEN_CHARS: int = lib.EQ_UNIGRAM_MAX_CHARS
 
 USAGE = np.dtype([("uses", "<i8"), ("windows", "<i8"), ("loss", "<i8")])
-"""How often a token is used, in how many windows, and how many tokens it saves. It is an `eq_unigram_usage`."""
+"""How often a token is used, in how many `windows` of text, and how many tokens it saves. C's `eq_unigram_usage`."""
 AGREEMENT = np.dtype([("uses", "<i8"), ("wanted", "<i8"), ("loss", "<i8")])
-"""What one token adds to the agreement with morpheme boundaries. It is an `eq_unigram_agreement`."""
+"""How one token bears on the agreement of cuts with morpheme boundaries. It is an `eq_unigram_agreement`.
+
+`uses` counts its uses, and `wanted` the uses it would have if agreement broke the ties between shortest paths. `loss`
+is the agreement that would be lost without it.
+"""
 OVERLAP = np.dtype([("boundaries", "<i8"), ("cuts", "<i8"), ("shared", "<i8")])
 """The counts from which boundary F1 follows. It is an `eq_unigram_overlap`."""
 

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from equitok.backend.dataset import Dataset
 from equitok.core.memory import release_unused
 from equitok.core.progress import log
-from equitok.trainers.parity import LEAST_GAIN
 from equitok.trainers.protocol import Job, TrainingInput
 from equitok.trainers.unigram import checkpoint, parity, start, texts
 from equitok.trainers.unigram.boundaries import NEW_TIE, Aligner, Alignment, corrected_ties, estimated_ties
@@ -60,7 +59,9 @@ _DEFAULT_MIN_FREQUENCY = 3
 _BYTES_PER_TOKEN_AND_USE = 112
 """With N tokens to learn, a pair must occur once in this many times N bytes. That caps the number of candidates."""
 _TRIAL_PART = 0.75
+"""A trial pruning (see `Step.settles_parity`) keeps at most this part of the tokens that are not fixed."""
 _TIE_CORRECTIONS = 12
+"""How many times the final ties are corrected towards the morpheme boundaries."""
 
 
 @dataclass(frozen=True)
@@ -137,9 +138,10 @@ class Search:
         given = self.given
         allowances = np.array([given.parity.allowances.get(lang, 0) for lang in given.text.languages], np.float64)
         shares = np.array([given.parity.shares.get(lang, 0) for lang in given.text.languages], np.float64)
-        return parity.Goal(allowances, shares, LEAST_GAIN)
+        return parity.Goal(allowances, shares)
 
     def _start(self) -> State:
+        """Returns the state before the first pass."""
         given = self.given
         learned = self.rules.filter(start.starting_tokens(given, self.job, self.words, self.size))
         tokens = sorted_union(self.fixed, learned)
@@ -155,6 +157,7 @@ class Search:
         return self.aligner.align(finder, state.ties, with_candidates=with_candidates), self._dev(finder)
 
     def _advance(self, state: State, step: Step) -> State:
+        """Runs one pass, corrects the languages' weights, prunes, and grows if the step says so."""
         given, settings, tokens = self.given, self.job.settings, state.tokens
         weight = agreement_weight(settings.boundary_weight, self.size / len(given.text.languages))
         with ThreadPoolExecutor(1) as pool:

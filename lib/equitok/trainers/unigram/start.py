@@ -63,7 +63,7 @@ def starting_tokens(given: TrainingInput, job: Job, words: Mapping[str, pa.Table
 def line_ends(given: TrainingInput, words: Mapping[str, pa.Table], size: int) -> list[str]:
     """Returns the words such as ".\\n" that deserve a place among `size` tokens, best first.
 
-    The passes cannot find these, because they read documents without their final LF.
+    The passes cannot find them, because they read documents without their final LF.
     """
     found = []
     for lang, table in words.items():

@@ -81,6 +81,7 @@ def _characters(settings: Settings, atoms: Sequence[str]) -> pa.Array:
 
 
 def _reserved(given: TrainingInput) -> tuple[str, ...]:
+    """Returns the strings that no new token may contain."""
     reserved = list(given.rules.reserved)
     if given.start.base:
         reserved += filter(None, given.start.base.vocabulary.names.values())

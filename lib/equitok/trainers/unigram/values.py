@@ -48,7 +48,7 @@ class Gains:
 def agreement_weight(boundary_weight: float, tokens_per_language: float) -> float:
     """Returns the exchange rate between agreement with morpheme boundaries and tokens.
 
-    It is the part of a language's tokens that we would pay to raise the agreement of every cut and boundary by one. It
+    One unit of agreement at every cut and boundary of a language is worth this part of its tokens. The rate
     falls with the vocabulary's size, because the last tokens of a large one save little and are easily outbid. One
     `boundary_weight` then costs about the same part of the tokens at any size.
     """

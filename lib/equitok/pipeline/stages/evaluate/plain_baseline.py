@@ -15,7 +15,7 @@ from equitok.settings.evaluation import split_label
 from equitok.trainers.atoms import minimum_atoms
 from equitok.trainers.wanted import is_plain_bpe
 
-# It is learned on the driver, which may be unable to hold all the words of a run that needs the sharded engine.
+# The baseline is learned on the driver, which may be unable to hold all the words of a large run.
 _MOST_WORDS = 5_000_000
 _SPARE_MERGES = 2048
 
@@ -41,7 +41,7 @@ HEAD_START = HeadStart("morphology", _learn_early)
 
 
 def inputs(context: Context) -> tuple[pa.Table, NDArray[Any] | None]:
-    """Returns the WORDS to learn it from, and the merges that the head start learned from them, if it did."""
+    """Returns the WORDS to learn the baseline from, and the head start's merges if it ran."""
     lexicon, counted = context.backend.load("lexicon"), context.facts["count"]["words"]
     if sum(facts["distinct"] for facts in counted.values()) <= _MOST_WORDS:
         return lexicon.collect(), context.head_start(HEAD_START)

@@ -19,7 +19,7 @@ def compared(context: Context, own: Subject) -> Iterator[tuple[int, Subject]]:
     if settings.compare_sizes:
         yield own_size, own
     for size in sorted(set(settings.compare_sizes) - {own_size}):
-        log.info("training %s tokens, to compare", f"{size:,}")
+        log.info("evaluate: training a vocabulary of %s tokens for compare_sizes", f"{size:,}")
         out, scratch = (context.scratch / f"size-{size}" / name for name in ("out", "scratch"))
         scratch.mkdir(parents=True, exist_ok=True)
         other = replace(context, settings=recipes.resized(settings, size), out=out, scratch=scratch)

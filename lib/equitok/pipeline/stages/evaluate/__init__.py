@@ -22,7 +22,8 @@ from equitok.evaluation.texts import text_keys
 from equitok.formats.locating import locate
 from equitok.pipeline.boundaries import truth_set
 from equitok.pipeline.stage import Context, Facts, HeadStart, Stage
-from equitok.pipeline.stages import baseline, sample, sizes
+from equitok.pipeline.stages import sample
+from equitok.pipeline.stages.evaluate import other_sizes, plain_baseline
 from equitok.settings import Settings
 from equitok.trainers import WordTable
 from equitok.trainers.common_words import common_words
@@ -74,8 +75,8 @@ def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Futur
     for name, source in labelled(settings.baselines).items():
         if source != PLAIN:
             baselines.append(pool.submit(evaluation.load_baseline, source, name))
-        elif baseline.is_wanted(settings):
-            inputs = baseline.inputs(context)
+        elif plain_baseline.is_wanted(settings):
+            inputs = plain_baseline.inputs(context)
             baselines.append(pool.submit(evaluation.plain_baseline, subject.definition, *inputs, name=name))
     return baselines
 
@@ -134,8 +135,8 @@ def _run(context: Context) -> Facts:
             truth=truth_set(settings) if settings.has_truth_set else None,
             baselines=map(Future.result, baselines),
             common_words=_common_words(context),
-            sizes=sizes.compared(context, subject),
-            curve=sizes.resizing_equals_training(settings, context.languages),
+            sizes=other_sizes.compared(context, subject),
+            curve=other_sizes.resizing_equals_training(settings, context.languages),
             quote_corpus=settings.quote_corpus,
         )
         _check_round_trips(subject, baselines[0].result() if settings.base else None, texts, report["languages"])
@@ -164,5 +165,5 @@ STAGE = Stage(
     _run,
     after=("sample", "lexicon", "count", "merge", "assemble"),
     depends_on=_depends_on,
-    head_starts=(baseline.HEAD_START, HeadStart("merge", lambda *_: page.template())),
+    head_starts=(plain_baseline.HEAD_START, HeadStart("merge", lambda *_: page.template())),
 )
