@@ -10,7 +10,7 @@ from typing import Any
 from equitok.adapting.tokens import TokenMap, role_id
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats.generation_config import generation_config
+from equitok.formats.generation_config import generation_config, stop_ids
 from equitok.model.definition import Definition
 
 _ID = re.compile(r"(?:forced_)?(\w+?)_token_(?:id|ids|index)")
@@ -55,15 +55,15 @@ class Renumbering:
     def generation_config(self, config: dict[str, Any] | None) -> dict[str, Any] | None:
         """Returns generation_config.json, or None if the model has none and config.json says enough."""
         before, after = generation_config(self.old), generation_config(self.new)
-        stops = _listed(after.get("eos_token_id"))
+        stops = stop_ids(after)
         if config is None:
             return after if len(stops) > 1 else None
         result = self._section(config)
         self._add_changed_roles(result)
-        if stops != [self._new_ids.get(index) for index in _listed(before.get("eos_token_id"))]:
+        if stops != [self._new_ids.get(index) for index in stop_ids(before)]:
             # The new tokenizer has other end tokens, but the model writes the old ones until it is trained.
-            old = [self._new_ids[index] for index in _listed(config.get("eos_token_id")) if index in self._new_ids]
-            ends = list(dict.fromkeys([*_listed(result.get("eos_token_id")), *stops, *old]))
+            old = [self._new_ids[index] for index in stop_ids(config) if index in self._new_ids]
+            ends = list(dict.fromkeys([*stop_ids(result), *stops, *old]))
             if len(ends) > 1:
                 result["eos_token_id"] = ends
         return result
@@ -136,7 +136,3 @@ class Renumbering:
 
     def _nested(self, ids: Any) -> Any:
         return [self._nested(inner) for inner in ids] if isinstance(ids, list) else self._new_ids[ids]
-
-
-def _listed(ids: int | list[int] | None) -> list[int]:
-    return [] if ids is None else [ids] if isinstance(ids, int) else ids

@@ -15,6 +15,7 @@ from equitok.exports.converter import convert, find_converter
 from equitok.exports.registry import ModelIds, check_replaceable
 from equitok.formats import read_definition
 from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG, SOURCES
+from equitok.formats.generation_config import stop_ids
 from equitok.formats.json_files import read_optional
 from equitok.formats.locating import locate
 from equitok.runtime import Tokenizer
@@ -76,7 +77,5 @@ def _model_ids(file: Path) -> ModelIds:
         return ModelIds()
     config = read_optional(file.with_name(MODEL_CONFIG))
     config |= config.get("text_config") or {}
-    stops = (config | read_optional(file.with_name(GENERATION_CONFIG))).get("eos_token_id")
-    stops = stops if isinstance(stops, list) else [stops]
     rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else 0
-    return ModelIds(rows, tuple(stop for stop in stops if isinstance(stop, int)))
+    return ModelIds(rows, tuple(stop_ids(config | read_optional(file.with_name(GENERATION_CONFIG)))))

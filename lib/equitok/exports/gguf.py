@@ -21,7 +21,7 @@ from equitok.exports.obstacles import (
 from equitok.exports.registry import ModelIds
 from equitok.exports.sentencepiece import matching_obstacles
 from equitok.exports.split_rules import LLAMA_CPP_RULES, NamedRule, patterns_of
-from equitok.formats.generation_config import generation_config
+from equitok.formats.generation_config import generation_config, stop_ids
 from equitok.formats.sentencepiece import CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, pieces
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location
@@ -165,7 +165,7 @@ def _add_special_ids(writer: GGUFWriter, definition: Definition, model: ModelIds
     """llama.cpp stops generating at three ids: the end of a text (eos), of a turn (eot) and of a message (eom)."""
     (before, after), ids = _framing(definition), _role_ids(definition)
     of_model = [stop for stop in model.stops if 0 <= stop < len(definition.vocabulary.tokens)]
-    stops = list(dict.fromkeys([*generation_config(definition).get("eos_token_id", []), *of_model]))
+    stops = list(dict.fromkeys(stop_ids(generation_config(definition)) + of_model))
     ids |= dict(zip(("eos", "eot", "eom"), stops, strict=False))
     if stops:
         ids.setdefault("bos", stops[0])  # without one, llama.cpp would take an ordinary token for it

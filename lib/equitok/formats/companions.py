@@ -10,7 +10,7 @@ from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, SOURCES, TEMPLATE, TEMPLATES
 from equitok.formats.folder import optional_files, write_folder
-from equitok.formats.generation_config import generation_config
+from equitok.formats.generation_config import generation_config, stop_ids
 from equitok.formats.sentencepiece import to_model
 from equitok.formats.tokenizer_classes import MODULES
 from equitok.model.definition import Definition
@@ -45,9 +45,8 @@ def write_extended(definition: Definition, folder: Path, base: Definition, sourc
     _carry_over(definition, folder, beside)
     config = read_object(beside[GENERATION_CONFIG]) if GENERATION_CONFIG in beside else {}
     if (definition.roles, definition.chat_template) != (base.roles, base.chat_template):
-        ours, stops = generation_config(definition), config.get("eos_token_id")
-        stops = [*ours.get("eos_token_id", ()), *(stops if isinstance(stops, list) else [stops])]
-        config |= ours | {"eos_token_id": [index for index in dict.fromkeys(stops) if index is not None] or None}
+        ours = generation_config(definition)
+        config |= ours | {"eos_token_id": list(dict.fromkeys(stop_ids(ours) + stop_ids(config))) or None}
     if config:
         write_json(folder / GENERATION_CONFIG, config)
 

@@ -15,3 +15,9 @@ def generation_config(definition: Definition) -> dict[str, Any]:
         return {}
     config: dict[str, Any] = {f"{role}_token_id": ids[role] for role in ("bos", "pad") if role in ids}
     return config | {"eos_token_id": [definition.specials[token] for token in stops]}
+
+
+def stop_ids(config: dict[str, Any]) -> list[int]:
+    """Returns a config's `eos_token_id`, which may be one id, a list or missing, as a list."""
+    stops = config.get("eos_token_id")
+    return [stop for stop in (stops if isinstance(stops, list) else [stops]) if isinstance(stop, int)]

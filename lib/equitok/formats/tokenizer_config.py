@@ -139,7 +139,7 @@ def write_added_tokens(definition: Definition) -> dict[int, Json]:
 
 
 def write_config(definition: Definition, model_config: Json) -> Json:
-    """Returns tokenizer_config.json. `model_config` is the config.json beside it, or {}."""
+    """Returns tokenizer_config.json. `model_config` is the config.json beside it, or {} if there is none."""
     scheme, inherited = definition.scheme, definition.inherited
     ours: Json = {"version": VERSION}
     if scheme.rewrite and definition.needs_rewriter:
