@@ -6,10 +6,12 @@ import threading
 
 import pytest
 
-from corpus_files import FORMS, sources, texts
+from corpus_files import FORMS, sources, texts, write
 from equitok import EquitokError, reading
 from equitok.reading.listing import warn_of_skipped
-from equitok.settings import Settings
+from equitok.reading.records import Request
+from equitok.reading.sources import as_source
+from equitok.settings import Settings, recipes
 from equitok.storage.files import write_files
 
 
@@ -127,3 +129,30 @@ def test_source_code_named_like_a_licence_is_read(tmp_path):
     for name in ("LICENSE.txt", "license.py", "Readme.java"):
         (tmp_path / name).write_text("a = 1\n")
     assert [file.name for file in sources(tmp_path)[0].files] == ["Readme.java", "license.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fitting"),
+    [
+        ("document", "paragraph", {"a.txt"}),
+        ("quoting", "none", {"a.csv"}),
+        ("text_field", "TEXT", {"a.csv", "a.jsonl", "a.parquet"}),
+    ],
+)
+def test_a_setting_for_a_kind_of_file_is_refused_unless_some_input_is_of_that_kind(tmp_path, name, value, fitting):
+    files = {form: write(tmp_path, form, ["one", "two"]) for form in ("a.txt", "a.csv", "a.jsonl", "a.parquet")}
+    settings = recipes.load("plain", {name: value})
+    for form, file in files.items():
+        if form in fitting:
+            assert reading.resolve({"xx": [file]}, settings, tmp_path)
+        else:
+            with pytest.raises(EquitokError, match=f"{name} would have no effect"):
+                reading.resolve({"xx": [file]}, settings, tmp_path)
+            assert reading.resolve({"xx": [file]}, Settings(**{name: value}), tmp_path)  # as a recipe would set it
+    assert reading.resolve({"xx": [tmp_path]}, settings, tmp_path)
+    assert reading.resolve({"xx": list(files.values())}, settings, tmp_path)
+
+
+@pytest.mark.parametrize(("name", "version"), [("hf://datasets/a/b@v1", None), ("hf://datasets/a/b/table@v1", 1)])
+def test_a_tag_on_the_hub_is_not_a_version_of_a_table(tmp_path, name, version):
+    assert as_source(name, Request(Settings(), "xx"), tmp_path).version == version

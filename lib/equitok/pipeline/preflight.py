@@ -14,8 +14,7 @@ from equitok.pipeline.start import check_base
 from equitok.reading.rejects import no_text
 from equitok.settings import Settings, recipes
 from equitok.settings.evaluation import EvaluationSettings, split_label
-from equitok.settings.languages import check_language_name, check_languages
-from equitok.settings.reading import OTHERS
+from equitok.settings.languages import check_language_name, check_languages, check_reading
 from equitok.storage.overlap import refuse_overlap
 
 _SMALL_BYTES = 1 << 16
@@ -33,7 +32,7 @@ def check_request(languages: Sequence[str | None], settings: Settings, out: str 
         check_language_name(lang)
     if None not in languages:
         check_languages(settings, named)
-    _check_reading(languages, settings)
+    check_reading(languages, settings)
     refuse_overlap(out, named_files(settings))
     _check_files(languages, settings)
 
@@ -53,15 +52,6 @@ def named_files(settings: Settings) -> list[str | os.PathLike[str]]:
 
 def _baselines(settings: Settings) -> list[str]:
     return [source for _, source in map(split_label, settings.baselines) if source != PLAIN]
-
-
-def _check_reading(languages: Sequence[str | None], settings: Settings) -> None:
-    """Refuses a reading setting that the user gave for an input that the run does not have."""
-    if None not in languages and settings.changed(*settings.given & {"lang_field"}):
-        raise EquitokError("The setting lang_field would have no effect. It needs input given with --table.")
-    if "encoding" in settings.given and isinstance(settings.encoding, dict):
-        for lang in sorted(settings.encoding.keys() - {OTHERS, *languages}):
-            raise EquitokError(f"The setting encoding.{lang} would have no effect. It needs --lang {lang}=PATH.")
 
 
 def _check_files(languages: Sequence[str | None], settings: Settings) -> None:

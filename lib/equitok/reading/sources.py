@@ -20,6 +20,7 @@ from equitok.reading.listing import File, list_files
 from equitok.reading.read_limit import apply_limit
 from equitok.reading.records import Request, tell
 from equitok.reading.source_code import may_be_source_code
+from equitok.reading.unused import refuse_unused
 from equitok.settings import Settings
 from equitok.storage.files import naming_path
 from equitok.storage.locations import Location, as_location
@@ -27,6 +28,8 @@ from equitok.storage.streams import naming_failures, open_binary
 
 _WHOLLY_HASHED_BYTES = 1 << 20
 _HASHED_END_BYTES = 1 << 14
+_HUB_REVISION = r"hf:/+datasets/[^/]+/[^/]+@[^@]+"
+"""Here `@v1` is a tag of the repository, and not the version of a Delta table."""
 
 
 @dataclass(eq=False)
@@ -161,6 +164,7 @@ def resolve(
     sources = [as_source(item, request, spool / f"input-{number}") for number, (request, item) in enumerate(pairs)]
     for source in sources:
         source.open()
+    refuse_unused(sources, settings)
     if settings.read_limit:
         apply_limit(sources, int(settings.read_limit), settings.seed)
     return sources
@@ -182,7 +186,8 @@ def as_source(item: Any, request: Request, copy: Path) -> Source:
     if not (name := os.fspath(item)):
         raise EquitokError(f"The path for {request.lang or 'the table'} is empty. Give a file, a folder or a glob.")
     version = None
-    if not os.path.lexists(as_location(name)) and (found := re.fullmatch(r"(.+)@v(\d{1,18})(/.*=.*)?", name)):
+    may_be_version = not re.fullmatch(_HUB_REVISION, name) and not os.path.lexists(as_location(name))
+    if may_be_version and (found := re.fullmatch(r"(.+)@v(\d{1,18})(/.*=.*)?", name)):
         name, version = found[1] + (found[3] or ""), int(found[2])
     if not isinstance(path := as_location(name), Path):
         return Source(request, name if "://" in name else str(path), version=version)

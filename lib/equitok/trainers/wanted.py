@@ -20,8 +20,8 @@ _INDENTS = (
     *("\t" * depth for depth in range(2, 9)),
     *("\n\n", "\r\n", "\r\n\r\n"),
 )
-# The last of N merges occurs about once in 20 N characters. A script's digits are left as bytes if together they are ten
-# times rarer than that in the smallest language, since none of them would then be learned.
+# The last of N merges occurs about once in 20 N characters. A script's digits are left as bytes if together they are
+# ten times rarer than that in the smallest language, since none of them would then be learned.
 _CHARACTERS_PER_DIGIT = 200
 # A small vocabulary keeps fewer common words whole: one for this many tokens.
 _TOKENS_PER_COMMON_WORD = 15

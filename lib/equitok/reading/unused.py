@@ -1,0 +1,56 @@
+"""Refuses a setting for one kind of file when no input is of that kind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from equitok.core.errors import EquitokError
+from equitok.reading.detection import detect, table_format
+from equitok.reading.jsonl import Json
+from equitok.reading.layouts import Layout
+from equitok.reading.listing import File
+from equitok.reading.names import named_format
+from equitok.reading.records import Request
+from equitok.reading.rows import Rows
+from equitok.settings import Settings
+from equitok.storage.streams import Text, open_binary
+
+if TYPE_CHECKING:
+    from equitok.reading.sources import Source
+
+_NEEDS = {"document": "plain text", "quoting": "CSV or TSV", "text_field": "fields or columns"}
+_MOST_OPENED = 32
+"""An input with more files whose names give no format is assumed to have some of every kind."""
+
+
+def refuse_unused(sources: Sequence[Source], settings: Settings) -> None:
+    """Raises EquitokError if the user gave `document`, `quoting` or `text_field`, and it applies to no input."""
+    unused = set(settings.changed(*settings.given & _NEEDS.keys()))
+    if settings.dev or settings.test or settings.text_column == 1:  # any file has a first column
+        unused.discard("text_field")
+    for source in sources:
+        if unused:
+            unused -= _used_by_source(source)
+    for name in sorted(unused):
+        raise EquitokError(f"The setting {name} would have no effect. It needs an input with {_NEEDS[name]}.")
+
+
+def _used_by_source(source: Source) -> set[str]:
+    if source.frame is not None or source.table:
+        return {"text_field"}
+    kinds = {named_format(file.path, source.request) or file.path: file for file in source.listed if file.size}
+    if len(kinds) > _MOST_OPENED or not source.shows_all:
+        return set(_NEEDS)
+    return {name for file in kinds.values() for name in _used_by_file(file, source.request)}
+
+
+def _used_by_file(file: File, request: Request) -> set[str]:
+    with open_binary(file.path, file.size) as stream:
+        text = Text(stream, request.settings.encoding_of(request.lang))
+        if table_format(text.raw_head, file.path, request):
+            return {"text_field"}
+        layout = detect(text, file.path, request)
+    if isinstance(layout, Json | Rows):
+        return {"text_field", "quoting"} if isinstance(layout, Rows) else {"text_field"}
+    return {"document"} if type(layout) is Layout else set()
