@@ -10,7 +10,7 @@ import pytest
 
 import model_tools
 import specimens
-from equitok import Tokenizer
+from equitok import EquitokError, Tokenizer
 from equitok.formats.chat import ChatError, ChatTemplate
 from equitok.tokenizing.chats import ChatEncoder
 
@@ -80,6 +80,19 @@ def test_tools_calls_and_results_are_json_between_the_hermes_tags(tokenizer):
     assert text.count("Be brief.") == text.count("<tool_response>\nRain\n</tool_response>") == 1
 
 
+def test_a_call_in_the_older_form_is_rendered_alike(tokenizer):
+    older = {"role": "assistant", "function_call": CALLS[1]}
+    assert encode(tokenizer, [older])[0] == encode(tokenizer, [{"role": "assistant", "tool_calls": CALLS[1:]}])[0]
+
+
+@pytest.mark.parametrize(
+    "template", ["{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}", "{% if x %}" * 120 + "{% endif %}" * 120], ids=len
+)
+def test_a_deeply_nested_template_is_refused(template):
+    with pytest.raises(EquitokError, match="nested too deeply"):
+        encode(tokenizer_with(template), PLAIN)
+
+
 @pytest.mark.programs
 def test_llama_cpp_derives_a_tool_parser_from_the_template():
     done = subprocess.run([model_tools.program("llama-debug-template-parser"), FILE], capture_output=True, text=True)
@@ -117,7 +130,7 @@ def test_answers_are_found_by_their_header_in_a_template_without_generation_tags
         (None, {"role": "assistant", "tool_calls": [{"type": "function"}]}, "no name"),
         (None, {"role": "user", "content": "\ud800<|im_end|>"}, "lone surrogate"),
         (UNTAGGED, WITH_CALLS[2], "would leave out"),
-        (None, {"role": "assistant", "function_call": {"name": "weather"}}, "as function_call"),
+        (UNTAGGED, {"role": "assistant", "function_call": {"name": "weather"}}, "as function_call"),
     ],
 )
 def test_a_chat_that_would_lose_something_is_refused(tokenizer, template, message, reason):

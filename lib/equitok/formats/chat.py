@@ -195,3 +195,5 @@ def _compiled(source: str) -> Template:
         return environment.from_string(as_filter)
     except TemplateError as error:
         raise EquitokError(f"The tokenizer's chat template is not valid Jinja: {error}") from None
+    except (RecursionError, SyntaxError):  # Jinja compiles to Python, which limits nesting
+        raise EquitokError("The tokenizer's chat template is nested too deeply.") from None
