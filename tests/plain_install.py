@@ -126,7 +126,8 @@ def run_other_commands():
     command("tokenize", "balanced", "--in-process", "--lang=en=delta", "--out=table")
     assert DeltaTable("table").to_pyarrow_dataset().count_rows() == len(lines("en"))
     command("tokenize", "balanced", "--in-process", "--lang=en=en.txt.zst", "--format=megatron", "--out=shards")
-    show(*sorted(Path("shards").glob("*.bin")))
+    for shard in sorted(Path("shards").glob("*.bin")):  # its name ends with the attempt's random mark
+        print(shard.name.rpartition("-")[0], hashlib.sha256(shard.read_bytes()).hexdigest())
     assert "Freed" in command("clean", "balanced")
 
 
