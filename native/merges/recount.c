@@ -6,6 +6,16 @@ enum { LOOK_AHEAD = 24, CELLS_PER_ENTRY = 16 };
 
 static eq_merge_rule recounting(uint32_t symbol) { return (eq_merge_rule){EQ_NO_SYMBOL, EQ_NO_SYMBOL, symbol}; }
 
+/* Gives each part about the same number of cells, in whole sequences. */
+static void divide_cells(eq_shard *shard, size_t parts) {
+    for (size_t i = 0, end = 0; i < parts; i++) {
+        shard->parts[i].start = end;
+        end = eq_shard_symbols(shard) * (i + 1) / parts;
+        while (!eq_cell_starts_sequence(EQ_ITEMS(uint32_t, shard->cells)[end])) end++;
+        shard->parts[i].end = end;
+    }
+}
+
 /* With few symbols, as at the start, each part of the cells is read twice, with a table of all pairs. */
 
 typedef struct {
@@ -75,15 +85,10 @@ static void tabulate_part(void *context, size_t number) {
 }
 
 static eq_status index_by_table(eq_shard *shard, size_t parts, eq_buffer *report, eq_error *error) {
-    const size_t symbols = eq_index_symbols(&shard->index), size = eq_shard_symbols(shard);
+    const size_t symbols = eq_index_symbols(&shard->index);
     tabulation t = {shard, symbols, parts, calloc(parts * symbols, sizeof *t.lists)};
     if (!t.lists) return eq_no_room(error, "the positions of pairs");
-    for (size_t i = 0, end = 0; i < parts; i++) {
-        shard->parts[i].start = end;
-        end = size * (i + 1) / parts;
-        while (!eq_cell_starts_sequence(EQ_ITEMS(uint32_t, shard->cells)[end])) end++;
-        shard->parts[i].end = end;
-    }
+    divide_cells(shard, parts);
     eq_status status = eq_shard_run_parts(shard, tabulate_part, &t, parts, report, error);
     for (size_t i = parts * symbols; i-- > 0;) eq_index_take(&shard->index, (uint32_t)(i % symbols), &t.lists[i]);
     free(t.lists);
@@ -99,18 +104,47 @@ typedef struct {
 
 typedef struct {
     eq_shard *shard;
+    size_t symbols, parts;
     occurrences *by_symbol;
+    uint32_t *places; /* by part and symbol: first how often it begins a pair, and then where to write the next one */
+    bool list;
 } sorting;
 
-/* Counts the positions at which each symbol begins a pair. With `list`, it also writes them down. */
-static void sort_by_symbol(const eq_shard *shard, occurrences *by_symbol, bool list) {
-    const uint32_t *cells = EQ_ITEMS(uint32_t, shard->cells);
-    for (uint32_t at = 0, next; at < eq_shard_symbols(shard); at = next) {
-        occurrences *of = &by_symbol[eq_cell_symbol(cells[at])];
+/* Counts the positions in one part at which each symbol begins a pair. With `list`, it also writes them down. */
+static void sort_part(void *context, size_t number) {
+    const sorting s = *(const sorting *)context;
+    const eq_part *part = &s.shard->parts[number];
+    const uint32_t *cells = EQ_ITEMS(uint32_t, s.shard->cells);
+    uint32_t *places = s.places + number * s.symbols, nowhere;
+    for (uint32_t at = (uint32_t)part->start, end = (uint32_t)part->end, next; at < end; at = next) {
+        const uint32_t symbol = eq_cell_symbol(cells[at]);
         next = eq_cell_next(cells, at);
-        if (list) of->positions[of->count] = at;
-        of->count += !(cells[next] & EQ_CELL_FIRST);
+        const bool is_last = cells[next] & EQ_CELL_FIRST;
+        if (s.list) {
+            uint32_t *const choices[] = {s.by_symbol[symbol].positions + places[symbol], &nowhere};
+            *choices[is_last] = at; /* a branch would be mispredicted in each word */
+        }
+        places[symbol] += !is_last;
     }
+}
+
+/* Fills `by_symbol`, and returns the number of positions in `total`. */
+static eq_status sort_by_symbol(sorting *s, size_t *total, eq_error *error) {
+    divide_cells(s->shard, s->parts);
+    EQ_TRY(eq_shard_run_parts(s->shard, sort_part, s, s->parts, NULL, error));
+    for (size_t symbol = 0; symbol < s->symbols; symbol++) {
+        occurrences *of = &s->by_symbol[symbol];
+        for (uint32_t *place = s->places + symbol, part = 0; part < s->parts; part++) {
+            const uint32_t own = place[part * s->symbols];
+            place[part * s->symbols] = (uint32_t)of->count;
+            of->count += own;
+        }
+        *total += of->count;
+        of->positions = malloc((of->count + 1) * sizeof(uint32_t));
+        if (!of->positions) return eq_no_room(error, "the positions of pairs");
+    }
+    s->list = true;
+    return eq_shard_run_parts(s->shard, sort_part, s, s->parts, NULL, error);
 }
 
 static eq_status index_symbol(eq_shard *shard, eq_neighbours *neighbours, uint32_t symbol, const occurrences *of) {
@@ -138,32 +172,27 @@ static void index_symbols(void *context, size_t number) {
     }
 }
 
-static eq_status sort_and_index(eq_shard *shard, occurrences *by_symbol, eq_buffer *report, eq_error *error) {
-    const size_t symbols = eq_index_symbols(&shard->index);
+static eq_status sort_and_index(sorting *s, eq_buffer *report, eq_error *error) {
     size_t total = 0;
-    sort_by_symbol(shard, by_symbol, false);
-    for (size_t symbol = 0; symbol < symbols; symbol++) {
-        total += by_symbol[symbol].count;
-        by_symbol[symbol] = (occurrences){malloc((by_symbol[symbol].count + 1) * sizeof(uint32_t)), 0};
-        if (!by_symbol[symbol].positions) return eq_no_room(error, "the positions of pairs");
+    EQ_TRY(sort_by_symbol(s, &total, error));
+    for (size_t i = 0, symbol = 0, taken = 0; i < s->parts; i++) {
+        s->shard->parts[i].start = symbol;
+        while (symbol < s->symbols && taken < total * (i + 1) / s->parts) taken += s->by_symbol[symbol++].count;
+        s->shard->parts[i].end = symbol;
     }
-    sort_by_symbol(shard, by_symbol, true);
-    const size_t parts = eq_shard_parts_for(shard, total);
-    for (size_t i = 0, symbol = 0, taken = 0; i < parts; i++) {
-        shard->parts[i].start = symbol;
-        while (symbol < symbols && taken < total * (i + 1) / parts) taken += by_symbol[symbol++].count;
-        shard->parts[i].end = symbol;
-    }
-    return eq_shard_run_parts(shard, index_symbols, &(sorting){shard, by_symbol}, parts, report, error);
+    return eq_shard_run_parts(s->shard, index_symbols, s, s->parts, report, error);
 }
 
-static eq_status index_by_sorting(eq_shard *shard, eq_buffer *report, eq_error *error) {
+static eq_status index_by_sorting(eq_shard *shard, size_t parts, eq_buffer *report, eq_error *error) {
     const size_t symbols = eq_index_symbols(&shard->index);
-    occurrences *by_symbol = calloc(symbols, sizeof *by_symbol);
-    if (!by_symbol) return eq_no_room(error, "the positions of pairs");
-    eq_status status = sort_and_index(shard, by_symbol, report, error);
-    for (size_t symbol = 0; symbol < symbols; symbol++) free(by_symbol[symbol].positions);
-    free(by_symbol);
+    sorting s = {.shard = shard, .symbols = symbols, .parts = parts};
+    s.by_symbol = calloc(symbols, sizeof *s.by_symbol);
+    s.places = calloc(parts * symbols, sizeof *s.places);
+    eq_status status =
+        s.by_symbol && s.places ? sort_and_index(&s, report, error) : eq_no_room(error, "the positions of pairs");
+    for (size_t symbol = 0; s.by_symbol && symbol < symbols; symbol++) free(s.by_symbol[symbol].positions);
+    free(s.by_symbol);
+    free(s.places);
     return status;
 }
 
@@ -182,5 +211,5 @@ eq_status eq_shard_recount(eq_shard *shard, uint32_t flags, eq_buffer *report, e
     if (!size) return EQ_OK;
     const size_t tables = size / CELLS_PER_ENTRY / symbols / symbols, parts = eq_shard_parts_for(shard, size);
     return tables ? index_by_table(shard, tables < parts ? tables : parts, report, error)
-                  : index_by_sorting(shard, report, error);
+                  : index_by_sorting(shard, parts, report, error);
 }
