@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from benchmarks.harness import Bench, fastest
 from equitok import morphology
 from equitok.morphology import package
-from equitok.text.splitter import SplitRule, WordCounter, letter_words
+from equitok.text.batches import word_batches
+from equitok.text.splitter import SplitRule, WordCounter
+from equitok.text.sums import letter_words
 
 _WORDS, _UNSEEN, _MANY = 40_000, 5_000, 1_000_000
 
@@ -26,7 +28,7 @@ def _lexicon(bench: Bench, *langs: str) -> tuple[pa.Array, NDArray[np.int64]]:
     counter = WordCounter(SplitRule(), 1 << 20)
     for lang in langs:
         counter.add(pa.array([bench.text(lang).read_bytes()], pa.large_binary()))
-    return letter_words(*counter.drain(), morphology.MAX_WORD_CHARS)
+    return letter_words(word_batches("", *counter.drain()), morphology.MAX_WORD_CHARS)
 
 
 def _against_the_package(bench: Bench) -> None:

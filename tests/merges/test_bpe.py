@@ -105,4 +105,4 @@ def test_atoms_are_encoded_as_their_merges_would():
 @pytest.mark.parametrize("known", [5, 40, 90])
 def test_steps_learned_ahead_give_the_same_vocabulary_whether_too_few_or_too_many(known):
     words = table([("en", "".join(letters), 1 + n % 7) for n, letters in enumerate(product("abc", repeat=5))])
-    assert learn_bpe(words, 40, known=bpe_steps(words, known)) == learn_bpe(words, 40)
+    assert learn_bpe(words, 40, known=bpe_steps(iter(words.to_batches()), ["en"], known)) == learn_bpe(words, 40)

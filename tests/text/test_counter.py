@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from equitok import EquitokError
-from equitok.text.splitter import SplitRule, WordCounter, kernels, letter_words, scan
+from equitok.text.batches import word_batches
+from equitok.text.splitter import SplitRule, WordCounter, kernels, scan
+from equitok.text.sums import letter_words
 
 
 def drained(counter):
@@ -56,11 +58,15 @@ def test_a_count_that_overflows_is_an_error():
         WordCounter(SplitRule(), 100).add_words(pa.array(["a", "a"]), [2**62, 2**62])
 
 
+def lexicon(table, max_chars):
+    return letter_words(word_batches("xx", pa.array(table, pa.large_string()), np.array([*table.values()])), max_chars)
+
+
 def test_a_lexicon_has_summed_words_of_letters_by_falling_count():
     table = {" cat": 2, "cat": 1, "«cat": 1, " كَتب": 4, "a1": 9, " ": 9, "..a": 9, " toolong": 9, "dog": 5}
-    words, counts = letter_words(pa.array(table), list(table.values()), 6)
+    words, counts = lexicon(table, 6)
     assert (words.to_pylist(), counts.tolist()) == (["dog", "cat", "كَتب"], [5, 4, 4])
-    assert len(letter_words(pa.array([], pa.string()), [], 6)[0]) == 0
+    assert len(lexicon({}, 6)[0]) == 0
 
 
 @given(
@@ -68,7 +74,7 @@ def test_a_lexicon_has_summed_words_of_letters_by_falling_count():
 )
 def test_a_lexicon_breaks_ties_by_bytes(parts):
     table = {"".join(word): count for word, count in parts.items()}
-    words, _ = letter_words(pa.array(table, pa.string()), list(table.values()), 1000)
+    words, _ = lexicon(table, 1000)
     assert words.to_pylist() == sorted(table, key=lambda word: (-table[word], word.encode()))
 
 

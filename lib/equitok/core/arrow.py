@@ -1,12 +1,22 @@
-"""Operations on record batches that PyArrow 14 has only for tables. Clusters with Spark 3.5 come with that version."""
+"""Operations that PyArrow does slowly, or that version 14 lacks. Clusters with Spark 3.5 come with that version."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
+
+
+def repeated(name: str, count: int) -> pa.Array:
+    """Returns `count` copies of a string. `pa.repeat` is slower, and imports pandas to convert its value."""
+    data = name.encode()
+    offsets = np.arange(count + 1, dtype=np.int32) * len(data)
+    return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(data * count)])
 
 
 def cast_batch(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """Returns the batch's columns that the schema names, with its types."""
+    if batch.schema.equals(schema, check_metadata=True):
+        return batch
     return pa.RecordBatch.from_arrays([batch[field.name].cast(field.type) for field in schema], schema=schema)
 
 

@@ -5,6 +5,7 @@ pairs change. The picker sums the reports and chooses the next merge under a pol
 process or across a cluster. Each chosen merge is a step, and a checkpoint is the list of steps.
 """
 
+from collections.abc import Sequence
 from threading import Event
 from typing import Any
 
@@ -17,6 +18,7 @@ from equitok.merges.engine import DriverEngine
 from equitok.merges.picker import Parity, Picker, Policy
 from equitok.merges.shard import WEIGHT_UNIT, Cutter, InitialVocabulary, Shard
 from equitok.model.vocabulary import Vocabulary
+from equitok.text.batches import Batches, handed_over
 
 __all__ = [
     "WEIGHT_UNIT",
@@ -32,10 +34,10 @@ __all__ = [
 ]
 
 
-def bpe_steps(words: pa.Table, count: int, *, threads: int | None = None, stop: Event | None = None) -> NDArray[Any]:
-    """Returns the steps of plain BPE on a table of WORDS, for up to `count` new tokens, or until `stop` is set."""
-    initial = InitialVocabulary(Vocabulary(), sorted(pc.unique(words["lang"]).to_pylist()) or [""])
-    engine, picker = DriverEngine(initial, iter(words.to_batches()), threads), Picker(initial, Policy(tokens=count))
+def bpe_steps(words: Batches, languages: Sequence[str], count: int, stop: Event | None = None) -> NDArray[Any]:
+    """Returns the steps of plain BPE on WORDS of `languages`, for `count` new tokens or until `stop` is set."""
+    initial = InitialVocabulary(Vocabulary(), languages)
+    engine, picker = DriverEngine(initial, words), Picker(initial, Policy(tokens=count))
     while not (picker.done or (stop and stop.is_set())):
         engine.advance(picker)
     return picker.steps()
@@ -50,5 +52,5 @@ def learn_bpe(words: pa.Table, count: int, known: NDArray[Any] | None = None) ->
     if known is not None and len(last := np.flatnonzero(known["result"] == len(start.tokens) + count - 1)):
         steps = known[: last[0] + 1]
     else:
-        steps = bpe_steps(words, count)
+        steps = bpe_steps(handed_over(words), pc.unique(words["lang"]).to_pylist() or [""], count)
     return InitialVocabulary(start, []).extended(steps)

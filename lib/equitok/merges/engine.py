@@ -35,8 +35,8 @@ class Engine(Protocol):
 class DriverEngine:
     """The `Engine` with one shard, in this process."""
 
-    def __init__(self, initial: InitialVocabulary, batches: Batches, threads: int | None = None) -> None:
-        self._shard = Shard(initial, threads or min(usable_cores(), _MOST_THREADS))
+    def __init__(self, initial: InitialVocabulary, batches: Batches) -> None:
+        self._shard = Shard(initial, min(usable_cores(), _MOST_THREADS))
         self._shard.add(batches)
         self._rounds = _LEAST_ROUNDS
 

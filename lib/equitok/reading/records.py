@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from equitok.core import native
-from equitok.core.arrow import with_column
+from equitok.core.arrow import repeated, with_column
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.settings.reading import ReadingSettings
@@ -139,7 +139,7 @@ def finish(
     else:
         text = _words(texts, weights)
     text = _decoded(text, origin, settings)
-    lang = _repeated(request.lang or NO_LANGUAGE, count) if langs is None else _languages(langs, text, origin, settings)
+    lang = repeated(request.lang or NO_LANGUAGE, count) if langs is None else _languages(langs, text, origin, settings)
     details = [pa.nulls(count, kind) for kind in RECORDS.types[4:]]
     if origin.chats:
         chats = _decoded(pa.array(map(origin.chats.get, range(count)), pa.large_binary()), origin, settings)
@@ -165,7 +165,7 @@ def with_blank_lines(batch: pa.RecordBatch, blank: NDArray[np.bool_]) -> pa.Reco
 def with_note(batch: pa.RecordBatch, note: str) -> pa.RecordBatch:
     """Returns the RECORDS with one more line in the note of the first. A line starts `warning: ` or `info: `."""
     lines = "\n".join(filter(None, [batch["note"][0].as_py(), note])).encode(errors="backslashreplace").decode()
-    return with_column(batch, "note", pa.concat_arrays([_repeated(lines, 1), batch["note"][1:]]))
+    return with_column(batch, "note", pa.concat_arrays([repeated(lines, 1), batch["note"][1:]]))
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -175,13 +175,6 @@ def tell(notes: Iterable[str]) -> None:
         (log.warning if level == "warning" else log.info)("%s", text)
     if len(lines) > _MOST_NOTES:
         log.info("There are %d more such notes on other files.", len(lines) - _MOST_NOTES)
-
-
-def _repeated(name: str, count: int) -> pa.Array:
-    """Returns `count` copies of `name`. Uses buffers, because Arrow imports pandas to convert a Python value."""
-    data = name.encode()
-    offsets = np.arange(count + 1, dtype=np.int32) * len(data)
-    return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(data * count)])
 
 
 def _words(words: Spans, weights: NDArray[np.int64]) -> pa.Array:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from equitok.core.arrow import repeated
 from equitok.core.native import Strings
 from equitok.text.splitter.scan import ranked_rows
 
@@ -28,7 +29,7 @@ def word_batches(lang: str, words: pa.Array, counts: NDArray[np.int64], too_long
         yield pa.record_batch([[lang], [""], [too_long]], schema=WORDS)
     for start in range(0, len(words), 1 << 16):
         part = words.slice(start, 1 << 16)
-        yield pa.record_batch([pa.repeat(lang, len(part)), part, counts[start : start + len(part)]], schema=WORDS)
+        yield pa.record_batch([repeated(lang, len(part)), part, counts[start : start + len(part)]], schema=WORDS)
 
 
 def _is_constant(names: pa.Array) -> bool:
@@ -52,6 +53,12 @@ def by_language(batches: Batches) -> Iterator[tuple[str, pa.RecordBatch]]:
         for lang, size in zip(languages.dictionary.to_pylist(), np.bincount(numbers).tolist(), strict=True):
             yield lang, rows.slice(start, size)
             start += size
+
+
+def handed_over(table: pa.Table) -> Batches:
+    """Returns the table's batches, last first. If nothing else holds the table, each is freed once it has been used."""
+    batches = table.to_batches()
+    return (batches.pop() for _ in range(len(batches)))
 
 
 def most_frequent(words: pa.Table, limit: int) -> pa.Table:

@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from equitok.text.batches import Batches, by_language, word_batches
+from equitok.core.arrow import with_column
+from equitok.core.memory import release_unused
+from equitok.text.batches import WORDS, Batches, by_language, word_batches
 from equitok.text.splitter import SplitRule, WordCounter, scan
 
 Counts = tuple[pa.Array, NDArray[np.int64]]
@@ -104,3 +106,19 @@ class WordSums:
                 for number, (words, counts) in enumerate(sums):
                     yield from word_batches(lang, words, counts, 0 if number else held.too_long)
         self._counters.clear()
+
+
+def letter_words(words: Batches, max_chars: int) -> Counts:
+    """Takes one language's WORDS, and returns a lexicon with its counts, commonest first.
+
+    The lexicon has the words that are made of letters, without a leading space or symbol.
+    """
+    sums = WordSums()
+    for batch in words:
+        sums.add(with_column(batch, "word", scan.letters(batch["word"], max_chars)))
+    parts = (batch for batch in sums.drain_all() if batch["word"][0].as_py())  # the empty word has a batch of its own
+    letters, counts = map(pa.ChunkedArray.combine_chunks, pa.Table.from_batches(parts, WORDS).columns[1:])
+    if len(letters) > _FEW_ROWS:
+        release_unused()  # ranking takes the most memory, and cannot use the small blocks that the shards have freed
+    rows = scan.ranked_rows(letters, counts)
+    return letters.take(rows), counts.to_numpy()[rows]

@@ -59,6 +59,7 @@ def common_words(words: WordTable) -> dict[str, CommonWords]:
     """Returns the common words of each language. This takes one pass over the table."""
     least = {lang: 1 + measures.get("occurrences", 0) // _RAREST_ONE_IN for lang, measures in words.measures.items()}
     table = words.load().map(partial(_at_least, least), WORDS).collect()
+    table = table.combine_chunks()  # Arrow compiles the pattern again for each chunk
     table = table.filter(pc.match_substring_regex(table["word"], _WORD))
     counts: dict[str, dict[str, int]] = {lang: {} for lang in least}
     for lang, word, count in zip(*(column.to_pylist() for column in table.columns), strict=True):

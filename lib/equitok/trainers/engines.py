@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 from equitok.core.progress import log
 from equitok.merges import DriverEngine, InitialVocabulary
 from equitok.merges.engine import Engine
+from equitok.text.batches import handed_over
 from equitok.trainers.protocol import Job
 from equitok.trainers.text import WordTable
 
@@ -40,11 +39,5 @@ def open_engine(job: Job, table: WordTable, initial: InitialVocabulary) -> Abstr
     """Returns an engine that holds `table`, encoded with the initial vocabulary."""
     dataset = table.load()
     if _choose(job, table) == "driver":
-        return nullcontext(DriverEngine(initial, _handed_over(dataset.collect().to_batches())))
+        return nullcontext(DriverEngine(initial, handed_over(dataset.collect())))
     return dataset.sharded(initial)
-
-
-def _handed_over(batches: list[Any]) -> Iterator[Any]:
-    """Yields the batches and empties the list, so that each is freed as soon as the shard has copied it."""
-    while batches:
-        yield batches.pop()

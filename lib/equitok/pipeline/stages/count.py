@@ -7,10 +7,12 @@ whose tokens may cross words, the table `sequences`.
 from collections import Counter, defaultdict
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.backend.dataset import Dataset
+from equitok.core.native import Strings
 from equitok.core.progress import log
 from equitok.pipeline.collectors.words import cutting_out, word_counts
 from equitok.pipeline.passes import Collector, EachBatch, run_pass
@@ -46,8 +48,8 @@ def sequences(context: Context) -> Dataset:
 def _frequent(least: int, batches: Batches) -> Batches:
     """Leaves out words that occur fewer than `least` times, and the empty word, which stands for over-long ones."""
     for batch in batches:
-        keep = pc.and_(pc.greater_equal(batch["count"], least), pc.greater(pc.binary_length(batch["word"]), 0))
-        yield batch if pc.all(keep).as_py() else batch.filter(keep)
+        keep = (batch["count"].to_numpy() >= least) & (np.diff(Strings.of(batch["word"]).offsets) > 0)
+        yield batch if keep.all() else batch.filter(keep)
 
 
 def _cutting_added(context: Context) -> list[Task]:

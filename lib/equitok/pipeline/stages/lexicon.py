@@ -22,7 +22,8 @@ from equitok.runtime.batches import usable_cores
 from equitok.settings import Settings
 from equitok.settings.morphology import LEXICON_WORDS
 from equitok.storage.arrowfile import read_table, write_table
-from equitok.text.splitter import letter_words
+from equitok.text.batches import Batches, handed_over
+from equitok.text.sums import letter_words
 
 
 def entries(context: Context, lang: str) -> tuple[pa.Array, NDArray[np.int64]]:
@@ -50,14 +51,16 @@ def _run(context: Context) -> Facts:
     if context.settings.morphemes == "off":
         return {}
     top = top_words(context.backend.load("lexicon"), LEXICON_WORDS)
+    batches = {lang: handed_over(top[lang]) for lang in context.languages}
+    top.clear()
     with ThreadPoolExecutor(usable_cores()) as pool:
-        sizes = {lang: pool.submit(_write_word_list, context, lang, top[lang]) for lang in context.languages}
+        sizes = {lang: pool.submit(_write_word_list, context, lang, batches[lang]) for lang in context.languages}
     return {"entries": {lang: size.result() for lang, size in sizes.items()}}
 
 
-def _write_word_list(context: Context, lang: str, top: pa.Table) -> int:
+def _write_word_list(context: Context, lang: str, top: Batches) -> int:
     """Writes the list for later stages, and as the `count word` lines that Morfessor reads. Returns its length."""
-    words, counts = letter_words(top["word"], top["count"].to_numpy(), MAX_WORD_CHARS)
+    words, counts = letter_words(top, MAX_WORD_CHARS)
     write_table(pa.table({"word": words, "count": counts}), context.output(f"work/lexicon_{lang}.arrow"))
     space, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (" ", "\n", ""))
     numbers = pa.array(counts).cast(pa.large_string())

@@ -2,7 +2,7 @@
 
 from equitok.text.splitter import kernels, scan
 from equitok.text.splitter.chain import Split
-from equitok.text.splitter.counter import WordCounter, letter_words
+from equitok.text.splitter.counter import WordCounter
 from equitok.text.splitter.rule import PRIVATE_USE, SplitRule
 
-__all__ = ["PRIVATE_USE", "Split", "SplitRule", "WordCounter", "kernels", "letter_words", "scan"]
+__all__ = ["PRIVATE_USE", "Split", "SplitRule", "WordCounter", "kernels", "scan"]

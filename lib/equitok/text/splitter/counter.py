@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from equitok.core.native import Buffer, Strings, call, create, lib
 from equitok.text.splitter import kernels
 from equitok.text.splitter.rule import SplitRule
-from equitok.text.splitter.scan import around_letters, per_string, ranked_rows
+from equitok.text.splitter.scan import per_string
 from equitok.text.strings import to_arrow
 
 if TYPE_CHECKING:
@@ -60,13 +60,3 @@ class WordCounter:
         data, offsets, counts = Buffer(), Buffer(), Buffer()
         call(lib.eq_counter_drain, self._c, keep_table, data, offsets, counts)
         return data.arrow(offsets.numpy(np.int64)), counts.numpy(np.int64)
-
-
-def letter_words(words: pa.Array, counts: ArrayLike, max_chars: int) -> tuple[pa.Array, NDArray[np.int64]]:
-    """Returns a lexicon and its counts: the words of letters, without a leading space or symbol, commonest first."""
-    counter = WordCounter(SplitRule())
-    # What comes before a word's letters gets the count 0, so the counter skips it and the letters need no copy.
-    counter.add_words(around_letters(words, max_chars), np.stack([np.zeros(len(words), np.int64), counts], 1).ravel())
-    words, sums = counter.drain()
-    rows = ranked_rows(words, sums)
-    return words.take(rows), sums[rows]

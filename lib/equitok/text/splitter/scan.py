@@ -69,18 +69,14 @@ def script_counts(array: pa.Array, weights: ArrayLike | None = None) -> dict[str
     return {script: total for script, total in totals.items() if total}
 
 
-def around_letters(words: pa.Array, max_chars: int) -> pa.Array:
-    """Cuts each word into two strings, without copying: what comes before its letters, and what `letters` returns."""
-    strings, starts = Strings.of(words), np.empty(len(words), np.int64)
-    lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
-    offsets = np.repeat(strings.offsets, 2)[:-1]
-    offsets[1::2] = np.where(starts < 0, strings.offsets[1:], strings.offsets[:-1] + starts)
-    return to_arrow(Strings(strings.data, offsets))
-
-
 def letters(words: pa.Array, max_chars: int) -> pa.Array:
     """Returns each word without its leading space or symbol, or "" unless the rest is 1 to `max_chars` letters."""
-    return around_letters(words, max_chars).take(np.arange(1, 2 * len(words), 2))
+    strings, starts = Strings.of(words), np.empty(len(words), np.int64)
+    lib.eq_scan_letters(strings.c, max_chars, pointer(starts, "int64_t"))
+    # Each word is cut into two strings, of which the second is kept.
+    offsets = np.repeat(strings.offsets, 2)[:-1]
+    offsets[1::2] = np.where(starts < 0, strings.offsets[1:], strings.offsets[:-1] + starts)
+    return to_arrow(Strings(strings.data, offsets)).take(np.arange(1, 2 * len(words), 2))
 
 
 def ranked_rows(words: pa.Array, counts: ArrayLike) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ from equitok.merges import bpe_steps
 from equitok.pipeline.stage import Context, HeadStart
 from equitok.settings import Settings
 from equitok.settings.evaluation import split_label
+from equitok.text.batches import handed_over
 from equitok.trainers.atoms import minimum_atoms
 from equitok.trainers.wanted import is_plain_bpe
 
@@ -31,10 +32,14 @@ def _learn_early(context: Context, stop: Event) -> NDArray[Any] | None:
     settings = context.settings
     if not is_wanted(settings) or context.backend.publishes_tables:
         return None
-    words = context.backend.load("lexicon").collect()
+    table = context.backend.load("lexicon").collect()
+    if table.num_rows > _MOST_WORDS:
+        return None
+    words = handed_over(table)
+    del table
     # The final size is not known yet. Too many merges are cut off later, and too few are learned again.
     size = settings.vocab_size or (settings.num_merges or 0) + 2 * len(minimum_atoms(settings)) + _SPARE_MERGES
-    return bpe_steps(words, size, threads=1, stop=stop) if words.num_rows <= _MOST_WORDS else None
+    return bpe_steps(words, context.languages, size, stop)
 
 
 HEAD_START = HeadStart("morphology", _learn_early)
