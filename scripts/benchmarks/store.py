@@ -56,7 +56,7 @@ def run(bench: Bench) -> None:
 
 
 def _write_corpora(bench: Bench, root: Path) -> None:
-    """Writes the same documents as Parquet and as JSONL, and the first of them as many small files and as a few."""
+    """Writes the same documents as Parquet and as JSONL, and the first of them as small files and as fewer."""
     for lang, folder in synthetic.generate(bench, int(_BYTES / _BYTES_PER_CHARACTER)).items():
         for form in ("parquet", "jsonl", "small", "few"):
             (root / form / lang).mkdir(parents=True)
@@ -70,8 +70,9 @@ def _write_corpora(bench: Bench, root: Path) -> None:
             (root / "jsonl" / lang / f"{number}.jsonl").write_bytes(b"".join(records))
             for file in range(0 if number else _FILES // len(_LANGUAGES)):
                 content = b"".join(records[file * _DOCUMENTS_PER_SMALL_FILE : (file + 1) * _DOCUMENTS_PER_SMALL_FILE])
-                for form in ("small", "few") if file % 10 == 0 else ("small",):
-                    (root / form / lang / f"{file}.jsonl").write_bytes(content)
+                (root / "small" / lang / f"{file}.jsonl").write_bytes(content)
+                with (root / "few" / lang / f"{file // 10}.jsonl").open("ab") as joined:
+                    joined.write(content)
     shutil.rmtree(bench.work / "synthetic")
 
 
