@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 S3_SCHEMES = ("s3", "s3a", "s3n")
+DEFAULT_ENDPOINT = "s3.amazonaws.com"
+"""Spark 3.5 puts this into Hadoop's settings where the user has named no endpoint."""
 
 _ARGUMENTS = {
     "endpoint": "endpoint_override",
@@ -72,7 +74,7 @@ def arrow_options(settings: Mapping[str, str], bucket: str) -> dict[str, Any]:
     Executors get them with their tasks, just as Spark hands them to Hadoop on every executor.
     """
     own = _of_bucket(settings, bucket)
-    if own.get("endpoint") == "s3.amazonaws.com":  # Spark 3.5 fills this in where none is set
+    if own.get("endpoint") == DEFAULT_ENDPOINT:
         del own["endpoint"]
     options: dict[str, Any] = {argument: own.get(name) for name, argument in _ARGUMENTS.items()}
     if not options["access_key"]:

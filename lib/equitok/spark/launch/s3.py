@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from equitok.spark.launch.jars import cached_jars, has_class, load_jars
-from equitok.storage.s3 import HADOOP_KEYS, aws_endpoint, aws_region, needs_hadoop
+from equitok.storage.s3 import DEFAULT_ENDPOINT, HADOOP_KEYS, aws_endpoint, aws_region, needs_hadoop
 
 _CONNECTOR = "org.apache.hadoop.fs.s3a.S3AFileSystem"
 _KEYS_IN_SETTINGS = [f"org.apache.hadoop.fs.s3a.{kind}AWSCredentialsProvider" for kind in ("Temporary", "Simple")]
@@ -19,7 +19,7 @@ def add_s3(context: Any, given: Mapping[str, str], buckets: Collection[str], *, 
     jvm, hadoop, wanted = context._jvm, context._jsc.hadoopConfiguration(), {"fs.s3.impl": _CONNECTOR}
 
     def is_unset(key: str) -> bool:
-        return set(hadoop.getPropertySources(key) or ()) <= {"core-default.xml"}
+        return hadoop.get(key) is None or set(hadoop.getPropertySources(key) or ()) <= {"core-default.xml"}
 
     if not has_class(jvm, _CONNECTOR):
         if only_needed and buckets:
@@ -34,6 +34,8 @@ def add_s3(context: Any, given: Mapping[str, str], buckets: Collection[str], *, 
         if not has_class(jvm, usual):
             usual = "com.amazonaws.auth.DefaultAWSCredentialsProviderChain"
         wanted["fs.s3a.aws.credentials.provider"] = ",".join([*_KEYS_IN_SETTINGS, usual])
+    if hadoop.get("fs.s3a.endpoint") == DEFAULT_ENDPOINT and (aws_endpoint() or aws_region()):
+        hadoop.unset("fs.s3a.endpoint")
     if is_unset("fs.s3a.endpoint"):
         if endpoint := aws_endpoint():
             wanted |= {"fs.s3a.endpoint": endpoint, "fs.s3a.path.style.access": "true"}
