@@ -25,6 +25,7 @@ def test_every_form_of_a_corpus_is_a_text(tmp_path, name):
 def test_dev_text_in_any_form_steers_alike_and_no_other_reading_setting_reaches_it(tmp_path, s3):
     corpora = {lang: prose.lines(lang, 100) for lang in ("ar", "en")}
     dev = {lang: prose.lines(lang, 120)[100:] for lang in corpora}
+    corpora["lg"] = write(tmp_path, "a.txt", ["one line, which reads alike under the settings below"])
 
     def train(name, paths, **settings):
         equitok.train(corpora, out=tmp_path / name, dev=paths, morphemes="off", vocab_size=420, **settings)

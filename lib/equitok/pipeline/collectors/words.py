@@ -57,8 +57,7 @@ class _Counters:
     def finish(self) -> Batches:
         self._memory = 0
         with memory_advice(_ADVICE):
-            # Draining a counter briefly takes more memory, so the small ones make room for the large.
-            for lang in sorted(self._counters, key=lambda lang: self._counters[lang].memory):
+            for lang in list(self._counters):
                 counter = self._counters.pop(lang)
                 yield from word_batches(lang, *counter.drain(), counter.pruned)
 
