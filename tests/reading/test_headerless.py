@@ -207,3 +207,12 @@ def test_a_cell_that_says_text_does_not_make_titles_of_the_rows_above(saved, nam
         records(path)
     assert texts(path, text_field=1) == ["water\n", "river\n", "text\n", "zinc\n"]
     assert texts(saved("Source,Ours\n\nnote,text\na,b\n".replace(",", mark), name)) == ["b\n"]
+
+
+def test_rows_above_the_word_text_in_one_column_are_titles_only_before_an_empty_row(tmp_path):
+    (tmp_path / "a.csv").write_text("some\nwords\ntext\nmore\n")
+    with pytest.raises(equitok.EquitokError, match=r"a.csv:3 may be a header.*text_field=N"):
+        texts(tmp_path / "a.csv")
+    assert texts(tmp_path / "a.csv", text_field="1") == ["some\n", "words\n", "text\n", "more\n"]
+    (tmp_path / "b.csv").write_text("My export\n\ntext\nmore\n")
+    assert texts(tmp_path / "b.csv") == ["more\n"]

@@ -133,8 +133,14 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
             # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
             may_be_data = bool(failure) or not named or header[0].isdecimal()
             has_number = may_be_data and any(cell.strip().isdecimal() for cell in header)
-            if has_number or _are_full_rows(lines[: number - 1], delimiter, len(header)):
+            if has_number:
                 failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
+                continue
+            if _are_full_rows(lines[: number - 1], delimiter, len(header)):
+                failure = (
+                    f"{file}:{number} may be a header, but the rows above it look like data. If they are titles, "
+                    "put an empty row below them. Otherwise use --set text_field=N."
+                )
                 continue
             if not named and not _are_mostly_rows(lines[number:], delimiter):
                 continue
@@ -149,7 +155,7 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
 def _are_full_rows(lines: list[str], delimiter: str, width: int) -> bool:
     """Whether the lines above a would-be header fill all its columns, as data does and titles do not."""
     rows = list(csv.reader(dropwhile(str.isspace, lines), delimiter=delimiter))
-    return width > 1 and bool(rows) and all(sum(map(bool, row)) == width for row in rows)
+    return bool(rows) and all(sum(map(bool, row)) == width for row in rows)
 
 
 def _are_mostly_rows(lines: list[str], delimiter: str) -> bool:
