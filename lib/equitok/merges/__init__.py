@@ -18,7 +18,7 @@ from equitok.merges.engine import DriverEngine
 from equitok.merges.picker import Parity, Picker, Policy
 from equitok.merges.shard import WEIGHT_UNIT, Cutter, InitialVocabulary, Shard
 from equitok.model.vocabulary import Vocabulary
-from equitok.text.batches import Batches, handed_over
+from equitok.text.batches import Batches
 
 __all__ = [
     "WEIGHT_UNIT",
@@ -52,5 +52,5 @@ def learn_bpe(words: pa.Table, count: int, known: NDArray[Any] | None = None) ->
     if known is not None and len(last := np.flatnonzero(known["result"] == len(start.tokens) + count - 1)):
         steps = known[: last[0] + 1]
     else:
-        steps = bpe_steps(handed_over(words), pc.unique(words["lang"]).to_pylist() or [""], count)
+        steps = bpe_steps(iter(words.to_batches()), pc.unique(words["lang"]).to_pylist() or [""], count)
     return InitialVocabulary(start, []).extended(steps)

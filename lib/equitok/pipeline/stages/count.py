@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from equitok.backend.dataset import Dataset
 from equitok.core.native import Strings
@@ -45,10 +46,15 @@ def sequences(context: Context) -> Dataset:
     return context.backend.load("sequences").map(partial(_frequent, 1), WORDS)
 
 
+def _is_kept(least: int, words: pa.RecordBatch) -> NDArray[np.bool_]:
+    """Marks the words that occur at least `least` times, except the empty word, which stands for over-long ones."""
+    counts: NDArray[np.int64] = words["count"].to_numpy()
+    return (counts >= least) & (np.diff(Strings.of(words["word"]).offsets) > 0)
+
+
 def _frequent(least: int, batches: Batches) -> Batches:
-    """Leaves out words that occur fewer than `least` times, and the empty word, which stands for over-long ones."""
     for batch in batches:
-        keep = (batch["count"].to_numpy() >= least) & (np.diff(Strings.of(batch["word"]).offsets) > 0)
+        keep = _is_kept(least, batch)
         yield batch if keep.all() else batch.filter(keep)
 
 
@@ -78,7 +84,7 @@ def _unchanged(words: pa.RecordBatch) -> Batches:
 def _measure(least: int, words: pa.RecordBatch) -> Batches:
     """Takes one language's WORDS, and yields their _MEASURES. Words that occur under `least` times count as pruned."""
     counts, sizes = words["count"].to_numpy(), pc.binary_length(words["word"]).to_numpy()
-    kept = (sizes > 0) & (counts >= least)
+    kept = _is_kept(least, words)
     totals = {
         "distinct": kept.sum(),
         "distinct_bytes": sizes[kept].sum(),
