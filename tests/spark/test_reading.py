@@ -144,10 +144,36 @@ def test_source_files_that_spark_hides_are_read(tmp_path, remote, read):
     assert len(records(tmp_path, "code")) == 3
 
 
+@pytest.fixture
+def no_jvm(monkeypatch):
+    """Makes this process a client that reaches files only through Spark's DataFrames."""
+    monkeypatch.setattr(routes, "running_hadoop", lambda *_: None)
+    monkeypatch.setattr(routes, "_answers", lambda *_: False)
+
+
 def test_jobs_do_not_grow_with_large_files(spark, tmp_path, remote, read, monkeypatch):
     monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", 0)
     write_files(tmp_path, {f"{number}.txt": b"a line\n" for number in range(8)})
     assert jobs(spark, lambda: read({"xx": [remote]})) == 1
+
+
+def test_a_client_with_no_jvm_runs_as_many_jobs_for_more_files(spark, tmp_path, remote, read, monkeypatch, no_jvm):
+    def jobs_for(count):
+        files = {f"{n}.txt": f"1\tline {n}\n2\tand more\n" if n % 2 else f'{{"text": "{n}"}}' for n in range(count)}
+        write_files(tmp_path / f"files{count}", {name: text.encode() for name, text in files.items()})
+        for number in range(count):
+            write_deltalake(tmp_path / f"table{count}", pa.table({"text": [str(number)]}), mode="append")
+        found, last_job = [], spark.sparkContext._jsc.sc().dagScheduler().numTotalJobs
+        before = last_job()  # a job group would miss the jobs of other threads
+        with monkeypatch.context() as patch:
+            patch.setattr(fetching, "WHOLE_FILE_BYTES", 0)
+            patch.setattr(fetching, "_LARGEST_VALUE", 0)
+            found += read({"xx": [f"{remote}/files{count}"]})
+        found += read({"xx": [f"{remote}/table{count}"]})
+        assert outcomes(found) == outcomes(records(tmp_path / f"files{count}") + records(tmp_path / f"table{count}"))
+        return last_job() - before
+
+    assert jobs_for(2) == jobs_for(7)
 
 
 def test_a_file_too_large_for_one_value_is_streamed(tmp_path, remote, read, monkeypatch):
@@ -161,10 +187,8 @@ def test_read_limit_chooses_the_same_text_by_either_route(tmp_path, remote, read
     assert outcomes(read({"xx": [remote]}, read_limit=20_000)) == outcomes(records(tmp_path, read_limit=20_000))
 
 
-def test_a_client_with_no_jvm_lists_and_reads_through_the_server(tmp_path, remote, read, monkeypatch, any_size):
-    monkeypatch.setattr(routes, "running_hadoop", lambda *_: None)
-    monkeypatch.setattr(routes, "_answers", lambda *_: False)
-    for name in ("a.jsonl", "a.parquet"):
+def test_a_client_with_no_jvm_lists_and_reads_through_the_server(tmp_path, remote, read, no_jvm, any_size):
+    for name in FORMS:
         write(tmp_path / "in/deep", name, AWKWARD)
     write(tmp_path / "lake/deep", "delta", AWKWARD)
     found = read({"xx": [f"{remote}/in", f"{remote}/lake/deep/delta"]})

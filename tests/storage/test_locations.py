@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from equitok import EquitokError
 from equitok.storage import ranged
 from equitok.storage.copies import local_copy, local_tokenizer, naming_originals, original
-from equitok.storage.deltalog import overwrite
+from equitok.storage.deltalog import Addition, commit, reaching_log
 from equitok.storage.deltatable import read_table, vacuum
 from equitok.storage.fields import LocationField
 from equitok.storage.files import files_below, replacing, write_files
@@ -95,7 +95,8 @@ def test_a_table_in_the_store_is_committed_to_and_vacuumed(s3, tmp_path):
         with replacing(table / f"part-{number}.parquet") as path:
             pq.write_table(rows := pa.table({"n": [number]}), path)
             size = path.stat().st_size
-        overwrite(table, rows.schema, [(path.name, size, 1)])
+        with reaching_log(table) as log:
+            commit(log, rows.schema, [Addition(path.name, size, {"numRecords": 1})])
     assert read_table(table) == DeltaTable(s3.download("table", tmp_path)).to_pyarrow_table() == rows
     assert vacuum(table) == size
     assert [name for name in s3.names("table") if "part" in name] == ["part-2.parquet"]

@@ -32,7 +32,7 @@ _UNREADABLE = {
 }
 _COUNT_OBJECT = r'\{(\s*"([^"\\]|\\.)*"\s*:\s*\d+\s*,?)+(\}\s*|\s*("([^"\\]|\\.?)*("\s*:?\s*)?)?)'
 _HEADER_LINES = 20  # spreadsheets put titles above the header
-_INSPECTED_LINES = 300
+INSPECTED_LINES = 300
 
 
 def table_format(head: bytes, file: str, request: Request) -> str | None:
@@ -50,8 +50,8 @@ def table_format(head: bytes, file: str, request: Request) -> str | None:
 def detect(text: Text, file: str, request: Request) -> Layout:
     """Returns the layout of a file of text. Raises EquitokError if it lacks a field that the request needs."""
     settings, named, head = request.settings, named_format(file, request), text.head.lstrip("\ufeff")
-    lines = head.replace("\r", "\n").split("\n", _INSPECTED_LINES)
-    if len(lines) > _INSPECTED_LINES or (len(text.raw_head) == HEAD_BYTES and len(lines) > 1):
+    lines = head.replace("\r", "\n").split("\n", INSPECTED_LINES)
+    if len(lines) > INSPECTED_LINES or (len(text.raw_head) == HEAD_BYTES and len(lines) > 1):
         lines.pop()  # it is not one whole line
     lines = [line.lstrip("\ufeff") for line in lines if line.strip("\ufeff \t,;")] or head.split(None, 1)[:1]
     is_plain = request.lang is not None and named in (None, "text")
@@ -160,5 +160,5 @@ def _are_full_rows(lines: list[str], delimiter: str, width: int) -> bool:
 
 def _are_mostly_rows(lines: list[str], delimiter: str) -> bool:
     """Whether at least half of the lines below a would-be header have columns, as a table has and prose has not."""
-    rows = list(filter(None, csv.reader(lines[:_INSPECTED_LINES], delimiter=delimiter)))
+    rows = list(filter(None, csv.reader(lines[:INSPECTED_LINES], delimiter=delimiter)))
     return 2 * sum(len(row) > 1 for row in rows) >= len(rows)

@@ -24,8 +24,7 @@ from equitok.reading.records import Request
 from equitok.reading.sources import Source
 from equitok.settings import Settings
 from equitok.settings.reading import ReadingSettings
-from equitok.storage.drivers import Driver
-from equitok.storage.files import TRANSFERS
+from equitok.storage.drivers import TRANSFERS, Driver
 from equitok.storage.locations import Location, Uri, as_location, portable
 from equitok.storage.streams import naming_failures, open_binary
 

@@ -184,14 +184,16 @@ class SparkBackend:
                 self._dataset_of_files([DataFile(portable(folder / file[0]), file[1]) for file in files], schema)
             )
             if name is not None:
-                self._commit(name, schema, [(Path(file).name, size, rows) for file, size, rows in files], start)
+                added = [deltalog.Addition(Path(file).name, size, {"numRecords": rows}) for file, size, rows in files]
+                self._commit(name, schema, added, start)
                 self._tables[name] = datasets[-1]
         return datasets
 
-    def _commit(self, name: str, schema: pa.Schema, files: list[tuple[str, int, int]], start: str) -> None:
+    def _commit(self, name: str, schema: pa.Schema, files: list[deltalog.Addition], start: str) -> None:
         """Makes the files the table's only rows, and removes those of the attempts that Spark did not keep."""
-        table, kept = self._folder.target / DELTA_TABLES / name, {file[0] for file in files}
-        deltalog.overwrite(table, schema, files)
+        table, kept = self._folder.target / DELTA_TABLES / name, {file.name for file in files}
+        with deltalog.reaching_log(table) as log:
+            deltalog.commit(log, schema, files)
         remove_files(table, [file for file in sizes_below(table) if start in file and file not in kept])
 
     def _parts_feed(self, parts: list[DataFile], schema: pa.Schema, *, in_order: bool = False) -> Feed:

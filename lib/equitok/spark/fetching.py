@@ -6,11 +6,14 @@ Files come whole where they are small, so that the usual code parses them. Large
 from __future__ import annotations
 
 import io
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -22,7 +25,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from equitok.core.errors import EquitokError
 from equitok.reading import Source
 from equitok.reading.delta import field_names, wanted_columns
-from equitok.reading.detection import detect, table_format
+from equitok.reading.detection import INSPECTED_LINES, detect, table_format
 from equitok.reading.fields import column_names, find_fields, folder_language
 from equitok.reading.layouts import Layout
 from equitok.reading.listing import File
@@ -31,13 +34,12 @@ from equitok.reading.records import Origin, Request, Spans, with_note
 from equitok.reading.splitting import SPLIT_BYTES, joined, read_listed, task_request
 from equitok.reading.tables import batch_records
 from equitok.spark.exchange import Feed
-from equitok.spark.failures import SPARK_ERRORS
 from equitok.spark.listing import binary_files, literal
 from equitok.spark.scheduling import task_count
-from equitok.storage.files import TRANSFERS
-from equitok.storage.locations import Uri, as_location, spark_name
+from equitok.storage.drivers import TRANSFERS
+from equitok.storage.locations import as_location, spark_name
 from equitok.storage.parquet import open_parquet
-from equitok.storage.streams import HEAD_BYTES, Text, open_binary
+from equitok.storage.streams import HEAD_BYTES, Text, naming_failures, open_binary
 from equitok.text.batches import Batches
 
 WHOLE_FILE_BYTES = SPLIT_BYTES
@@ -45,12 +47,11 @@ WHOLE_FILE_BYTES = SPLIT_BYTES
 
 _LARGEST_VALUE = 2**31 - 1024
 _BATCH_BYTES = 128 << 20
-_HEAD_LINES = 50
-_MAGIC = {".gz": b"\x1f\x8b", ".bz2": b"BZh", ".zst": b"\x28\xb5\x2f\xfd"}
-"""The compressed files that Spark reads by line. It goes by their names, and knows .zst from version 4.1."""
 
 _Columns = tuple[pa.Schema, tuple[str, ...]]
 """The columns to read from a Parquet file, and the names of all its fields."""
+_Shapes = dict[str, Layout | _Columns | None]
+"""By a file's path, how Spark can fetch it in pieces: by the lines of a layout, by columns, or not at all."""
 
 
 def _column(name: str) -> Column:
@@ -93,14 +94,14 @@ def whole_files(session: SparkSession, sizes: Mapping[str, int], read: Callable[
 def file_feeds(session: SparkSession, source: Source) -> tuple[list[Feed], list[File]]:
     """Returns the RECORDS of the files that Spark's readers can fetch, and the other files."""
     request, groups = task_request(source), defaultdict[Any, dict[str, File]](dict)
-    others = []
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        for file, shape in zip(source.files, pool.map(partial(_shape, session, request), source.files), strict=True):
-            if shape is None:
-                others.append(file)
-            else:
-                groups[shape][file.path] = file
-    feeds = []
+    large = [file for file in source.files if _is_visible(file) and file.size > WHOLE_FILE_BYTES]
+    shapes = (_shapes if source.shows_all else _shapes_through_spark)(session, request, large)
+    feeds, others = [], []
+    for file in source.files:
+        if _is_visible(file) and (shapes.get(file.path) or file.size <= _LARGEST_VALUE):
+            groups[shapes.get(file.path) or "whole"][file.path] = file
+        else:
+            others.append(file)
     for shape, files in groups.items():
         paths, reader = _by_path(list(files)), session.read.option("recursiveFileLookup", True)
         if shape == "whole":
@@ -121,26 +122,34 @@ def _globs(paths: Sequence[str]) -> list[str]:
     return [literal(spark_name(path)) for path in paths]
 
 
-def _shape(session: SparkSession, request: Request, file: File) -> str | Layout | _Columns | None:
-    """Returns how Spark is to fetch a file: "whole", by lines of a layout, by columns, or None if it cannot."""
-    location = as_location(file.path)
-    if file.part is not None or location.name.startswith(("_", ".")):
-        return None
-    shape: str | Layout | _Columns | None = None
-    if file.size > WHOLE_FILE_BYTES and isinstance(location, Uri) and not location.driver().shows_all:
-        shape = _shape_through_spark(session, request, file)
-    elif file.size > WHOLE_FILE_BYTES:
-        with open_binary(location, file.size) as stream:
-            magic = _MAGIC.get(location.suffix) if location.suffix != ".zst" or session.version >= "4.1" else None
-            is_known = magic is not None and stream.read(len(magic)) == magic
-            stream.seek(0)
-            text = Text(stream, request.settings.encoding_of(request.lang))
-            is_plain = not text.is_compressed and location.suffix not in COMPRESSED
-            if table_format(text.raw_head, file.path, request) == "parquet":
-                shape = _parquet_columns(stream, request, file) if is_plain else None
-            elif is_plain or is_known:
-                shape = _line_layout(text, request, file)
-    return shape or ("whole" if file.size <= _LARGEST_VALUE else None)
+def _is_visible(file: File) -> bool:
+    """Whether Spark's readers can be pointed at just this. They hide some names, and take no part of a file."""
+    return file.part is None and not as_location(file.path).name.startswith(("_", "."))
+
+
+def _magics(session: SparkSession) -> dict[str, bytes]:
+    """Returns how each kind of file starts that Spark reads by line. Spark goes by the extension."""
+    zstd = {".zst": b"\x28\xb5\x2f\xfd"} if session.version >= "4.1" else {}
+    return {".gz": b"\x1f\x8b", ".bz2": b"BZh", **zstd}
+
+
+def _shapes(session: SparkSession, request: Request, files: Sequence[File]) -> _Shapes:
+    """Opens the files, several at once, to see how Spark can divide them."""
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        shapes = pool.map(partial(_shape, _magics(session), request), files)
+        return {file.path: shape for file, shape in zip(files, shapes, strict=True)}
+
+
+def _shape(magics: Mapping[str, bytes], request: Request, file: File) -> Layout | _Columns | None:
+    suffix = as_location(file.path).suffix
+    with open_binary(file.path, file.size) as stream:
+        is_known = suffix in magics and stream.read(4).startswith(magics[suffix])
+        stream.seek(0)
+        text = Text(stream, request.settings.encoding_of(request.lang))
+        is_plain = not text.is_compressed and suffix not in COMPRESSED
+        if table_format(text.raw_head, file.path, request) == "parquet":
+            return _parquet_columns(stream, request, file) if is_plain else None
+        return _line_layout(text, request, file) if is_plain or is_known else None
 
 
 def _line_layout(text: Text, request: Request, file: File) -> Layout | None:
@@ -175,24 +184,51 @@ def _only(fields: list[pa.Field], names: list[str]) -> list[pa.Field]:
     return kept
 
 
-def _shape_through_spark(session: SparkSession, request: Request, file: File) -> Layout | _Columns | None:
-    """As `_shape`, for a Spark Connect client that cannot open the file."""
-    settings = request.settings
-    if file.rows is not None or "." in settings.text_field:
-        return None
-    if named_format(file.path, request) == "parquet":
-        has_language = request.lang or folder_language(file.path, request) is not None
-        names = (settings.text_field,) if has_language else (settings.text_field, settings.lang_field)
-        return (pa.schema((name, pa.string()) for name in names), names) if file.path.endswith(".parquet") else None
-    with suppress(EquitokError, *SPARK_ERRORS):
-        starts = session.read.text(_globs([file.path])).select(
-            sql.substring(sql.col("value").cast("binary"), 1, HEAD_BYTES)
-        )
-        head = b"\n".join(bytes(row[0]) for row in starts.limit(_HEAD_LINES).collect())
-        text = Text(io.BytesIO(head), settings.encoding_of(request.lang))
-        # Hadoop's LZ4 is another format than the usual one, in which it finds no lines and no error.
-        return _line_layout(text, request, file) if head.strip() and not text.is_compressed else None
-    return None
+def _shapes_through_spark(session: SparkSession, request: Request, files: Sequence[File]) -> _Shapes:
+    """As `_shapes`, for a Spark Connect client that cannot open the files. One job reads all their first lines."""
+    settings, unknown = request.settings, COMPRESSED - _magics(session).keys()
+    shapes: _Shapes = {}
+    texts: dict[str, File] = {}
+    for file in (file for file in files if file.rows is None):
+        if named_format(file.path, request) != "parquet":
+            texts |= {} if as_location(file.path).suffix in unknown else {file.path: file}
+        elif file.path.endswith(".parquet") and "." not in settings.text_field:
+            has_language = request.lang or folder_language(file.path, request) is not None
+            names = (settings.text_field,) if has_language else (settings.text_field, settings.lang_field)
+            shapes[file.path] = pa.schema((name, pa.string()) for name in names), names
+    if texts:
+        # Spark 4.2 runs a union of single partitions as one task, so a blank frame of two partitions joins them.
+        blank = session.range(2, numPartitions=2).select(sql.lit(b""), sql.lit(""))
+        heads = _union([*(_head(session, path) for path in texts), blank])
+        found = heads.mapInArrow(partial(_head_layouts, texts, request), "path string, layout binary").collect()
+        shapes |= {path: pickle.loads(layout) for path, layout in found}
+    return shapes
+
+
+def _head(session: SparkSession, path: str) -> DataFrame:
+    """Returns a file's first lines. A limit on one partition needs no shuffle, and so no job of its own."""
+    lines = session.read.option("ignoreCorruptFiles", True).text(_globs([path])).coalesce(1).limit(INSPECTED_LINES)
+    starts = sql.substring(sql.col("value").cast("binary"), 1, HEAD_BYTES)
+    return lines.select(starts.alias("line"), sql.lit(path).alias("path"))
+
+
+def _union(frames: Sequence[DataFrame]) -> DataFrame:
+    """Joins the frames by halves, because Spark Connect refuses a plan that is nested deeply."""
+    half = len(frames) // 2
+    return _union(frames[:half]).union(_union(frames[half:])) if half else frames[0]
+
+
+def _head_layouts(files: Mapping[str, File], request: Request, batches: Batches) -> Batches:
+    """A task from the rows of `_head` to the path and the pickled layout of each file that can be read by line."""
+    rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
+    for path, lines in groupby(rows, itemgetter(1)):
+        head = b"\n".join(line for line, _ in lines)
+        # A file that is compressed under another name breaks off here. It is fetched whole, as is any that fails.
+        with suppress(EquitokError), naming_failures(path):
+            text = Text(io.BytesIO(head), request.settings.encoding_of(request.lang))
+            if head.strip() and not text.is_compressed:
+                layout = pickle.dumps(_line_layout(text, request, files[path]))
+                yield pa.record_batch([[path], [layout]], ["path", "layout"])
 
 
 def _path_of(uri: str) -> str:

@@ -3,11 +3,10 @@
 import errno
 import io
 import re
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
 
 from equitok.spark.failures import SPARK_ERRORS, explain, has_condition
 from equitok.storage.deltalog import LOG
@@ -33,17 +32,21 @@ class SparkDriver(Driver):
     def __init__(self, session: SparkSession, scheme: str, authority: str) -> None:
         self._session, self._root = session, f"{scheme}://{authority}/"
 
-    def _matches(self, glob: str) -> list[Entry] | None:
-        """Returns the files by their whole paths, or None if nothing matches."""
+    def _collect(self, globs: list[str], *columns: str) -> list[Any] | None:
+        """Returns the whole path and these columns of each matching file, or None if a glob matches nothing."""
         try:
-            files = binary_files(self._session, [self._root + glob])
-            rows = files.select("path", "length", sql.expr("unix_millis(modificationTime)")).collect()
+            files = binary_files(self._session, [self._root + glob for glob in globs])
+            rows = files.selectExpr("path", *columns).collect()
         except SPARK_ERRORS as error:
             if has_condition(error, "PATH_NOT_FOUND"):
                 return None
             raise OSError(errno.EIO, explain(str(error))) from error
         # Spark may spell the scheme and the authority otherwise than the user did.
-        return [Entry(getattr(as_location(uri), "path", ""), False, size, time * 10**6) for uri, size, time in rows]
+        return [(getattr(as_location(uri), "path", ""), *values) for uri, *values in rows]
+
+    def _matches(self, glob: str) -> list[Entry] | None:
+        rows = self._collect([glob], "length", "unix_millis(modificationTime)")
+        return rows and [Entry(path, False, size, time * 10**6) for path, size, time in rows]
 
     def stat(self, path: str) -> Entry | None:
         if (files := self._matches(literal(path))) is None:
@@ -60,7 +63,11 @@ class SparkDriver(Driver):
         return iter(found if recursive else [*folders, *(file for file in found if "/" not in file.name)])
 
     def open(self, path: str, size: int | None) -> IO[bytes]:
-        if self.stat(path) is None:
+        return io.BytesIO(self.contents([path])[0])
+
+    def contents(self, paths: Sequence[str]) -> list[bytes]:
+        rows = self._collect([literal(path) for path in paths], "content") if paths else []
+        if rows is None:
             raise FileNotFoundError
-        row = binary_files(self._session, [self._root + literal(path)]).select("content").first()
-        return io.BytesIO(row[0] if row else b"")
+        found = dict(rows)  # Spark gives no row for an empty file
+        return [bytes(found.get(path, b"")) for path in paths]

@@ -3,6 +3,7 @@
 A Python worker has no JVM, and Spark has no writer of plain bytes. Its text writer, though, copies each row's bytes
 unchanged and adds a separator of our choice. So a file is cut wherever its own last byte occurs, and written with that
 byte as the separator. One write has one separator, so the pieces first go to a Parquet table, grouped by that byte.
+The groups are then written side by side. There are two or three, or at most 256 for shards that end with no EOS.
 """
 
 import json
@@ -20,7 +21,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from equitok.core.errors import MissingFileError
-from equitok.storage.files import TRANSFERS, files_below, naming_path
+from equitok.storage.drivers import TRANSFERS
+from equitok.storage.files import files_below, naming_path
 from equitok.storage.layout import PRIVATE
 from equitok.storage.locations import Location, Uri, spark_name
 from equitok.text.batches import Batches
@@ -36,6 +38,7 @@ PIECES = pa.schema(
 )
 
 _PIECE_BYTES = 1 << 16
+_WRITES_AT_ONCE = 32
 _RESULT = -1
 """In PIECES, the `last` of a row that holds a step's result."""
 
@@ -79,19 +82,22 @@ def _encoded(name: str) -> str:
 
 def write_pieces(frame: DataFrame, folder: Uri) -> list[Any]:
     """Writes the files whose PIECES the frame holds, by their names below `folder`, and returns the steps' results."""
-    work, results = folder / PRIVATE / f"pieces-{secrets.token_hex(4)}", []
-    reader = frame.sparkSession.read.schema(frame.drop("last").schema)
+    work, results = folder / PRIVATE / f"pieces-{secrets.token_hex(4)}", list[Any]()
+
+    def write(group: str) -> None:
+        rows = frame.sparkSession.read.schema(frame.drop("last").schema).parquet(spark_name(work / "all" / group))
+        if (last := int(group.removeprefix("last="))) == _RESULT:
+            results.extend(json.loads(bytes(content)) for (content,) in rows.select("content").collect())
+            return
+        ordered = rows.repartition("folder", "file").sortWithinPartitions("folder", "file", "start")
+        writer = ordered.select("folder", "file", sql.col("content").cast("string")).write
+        writer.options(compression="none", maxRecordsPerFile=0, lineSep=chr(last), encoding="ISO-8859-1")
+        writer.partitionBy("folder", "file").text(spark_name(work / "files" / group))
+
     try:
         frame.write.partitionBy("last").parquet(spark_name(work / "all"), compression="none")
-        for group in (entry.name for entry in (work / "all").entries() if entry.name.startswith("last=")):
-            rows, last = reader.parquet(spark_name(work / "all" / group)), int(group.removeprefix("last="))
-            if last == _RESULT:
-                results = [json.loads(bytes(content)) for (content,) in rows.select("content").collect()]
-                continue
-            ordered = rows.repartition("folder", "file").sortWithinPartitions("folder", "file", "start")
-            writer = ordered.select("folder", "file", sql.col("content").cast("string")).write
-            writer.options(compression="none", maxRecordsPerFile=0, lineSep=chr(last), encoding="ISO-8859-1")
-            writer.partitionBy("folder", "file").text(spark_name(work / "files" / group))
+        with ThreadPoolExecutor(_WRITES_AT_ONCE) as pool:
+            list(pool.map(write, [entry.name for entry in (work / "all").entries() if entry.name.startswith("last=")]))
         _move_into_place(work / "files", folder)
     finally:
         work.remove_tree()

@@ -10,22 +10,23 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from equitok.core.errors import EquitokError
-from equitok.storage.files import TRANSFERS, sizes_below, write_file
-from equitok.storage.locations import Location
+from equitok.storage.files import sizes_below, write_file, write_files
+from equitok.storage.locations import Location, Uri
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from deltalake import DeltaTable
 
 LOG = "_delta_log"
+APPLICATION = "equitok"
+"""The name under which each of our commits records its own version."""
 _LAST_CHECKPOINT = "_last_checkpoint"
 
 
@@ -36,6 +37,8 @@ def reaching_log(table: Location) -> Iterator[dict[str, Any]]:
     Commits to a copy are uploaded when the block ends. Raises EquitokError if deltalake fails, or if another writer
     has committed first.
     """
+    if isinstance(table, Path):
+        table.mkdir(parents=True, exist_ok=True)
     with _naming_failures(f"Cannot read or commit to the Delta table {table}"):
         if _is_plain_path(table) and _has_hard_links(Path(table)):
             yield {"table_uri": str(Path(table).absolute())}
@@ -90,28 +93,62 @@ def _since_checkpoint(log: Location, version: int | None) -> list[str]:
 
 
 def _copy_files(source: Location, names: Iterable[str], target: Path) -> None:
-    """Copies small files from one folder to another, several at once."""
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        list(pool.map(lambda name: write_file(target / name, (source / name).read_bytes()), names))
+    """Copies small files from one folder to another."""
+    names = list(names)
+    contents = source.read_files(names) if isinstance(source, Uri) else [(source / name).read_bytes() for name in names]
+    write_files(target, dict(zip(names, contents, strict=True)))
 
 
-def overwrite(table: Location, schema: pa.Schema, files: Iterable[tuple[str, int, int]]) -> None:
-    """Makes files in the table's folder its only rows, in one commit. Each is given as its name, bytes and rows."""
+class Addition(NamedTuple):
+    """A Parquet file in a table's folder: its name, its bytes, and Delta's statistics, such as `numRecords`."""
+
+    name: str
+    size: int
+    statistics: Mapping[str, Any]
+
+
+def live_files(table: DeltaTable) -> dict[str, int]:
+    """Returns the size of each file in the table's version, by name."""
+    import pyarrow as pa
+
+    files = pa.table(table.get_add_actions(flatten=True))
+    return dict(zip(files["path"].to_pylist(), files["size_bytes"].to_pylist(), strict=True))
+
+
+def commit(arguments: dict[str, Any], schema: pa.Schema, files: Sequence[Addition], *, anew: bool = False) -> None:
+    """Makes the files the table's only ones, in one commit. `arguments` are what `reaching_log` gives.
+
+    Files that leave the table stay on disk. A table that keeps some files gains new columns in a commit before that.
+    With `anew`, one that keeps none also loses its properties.
+    """
     from deltalake import Schema
-    from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
+    from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
-    now, columns = time.time_ns() // 10**6, Schema.from_arrow(schema)
-    added = [AddAction(name, size, {}, now, True, json.dumps({"numRecords": rows})) for name, size, rows in files]
-    hooks = PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False)
-    if isinstance(table, Path):
-        table.mkdir(parents=True, exist_ok=True)
-    with reaching_log(table) as arguments:
-        if found := open_table(arguments):
-            found.create_write_transaction([*added], "overwrite", columns, post_commithook_properties=hooks)
-        else:
-            create_table_with_add_actions(
-                schema=columns, add_actions=added, **arguments, post_commithook_properties=hooks
-            )
+    table, columns, now = open_table(arguments), Schema.from_arrow(schema), time.time_ns() // 10**6
+    live, names = live_files(table) if table else {}, {file.name for file in files}
+    added = [AddAction(name, size, {}, now, True, json.dumps(facts)) for name, size, facts in files if name not in live]
+    if table is None or (anew and names.isdisjoint(live)):
+        mode: Literal["overwrite", "error"] = "overwrite" if table else "error"
+        create_table_with_add_actions(schema=columns, add_actions=added, mode=mode, **arguments, **next_commit(table))
+    elif names.isdisjoint(live):
+        table.create_write_transaction([*added], "overwrite", columns, **next_commit(table))
+    else:
+        if missing := columns.fields[len(table.schema().fields) :]:  # token shards of format version 1 have no mask
+            table.alter.add_columns(missing, **next_commit(table))
+        removed = [RemoveAction(name, True, now, size, {}) for name, size in live.items() if name not in names]
+        if added or removed:
+            table.create_write_transaction([*added, *removed], "append", columns, **next_commit(table))
+
+
+def next_commit(table: DeltaTable | None) -> dict[str, Any]:
+    """Returns the options of a commit that records its own version, and fails if another writer gets there first."""
+    from deltalake.transaction import CommitProperties, PostCommitHookProperties, Transaction
+
+    mark = Transaction(APPLICATION, table.version() + 1 if table else 0)
+    return {
+        "commit_properties": CommitProperties(max_commit_retries=0, app_transactions=[mark]),
+        "post_commithook_properties": PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False),
+    }
 
 
 def _is_plain_path(table: Location) -> bool:

@@ -2,9 +2,13 @@
 
 import errno
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
+
+TRANSFERS = 8
+"""How many requests one process sends to a remote file system at once."""
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -43,6 +47,16 @@ class Driver(ABC):
     @abstractmethod
     def open(self, path: str, size: int | None) -> IO[bytes]:
         """Opens a file for reading and seeking. Knowing its `size` may save a request."""
+
+    def contents(self, paths: Sequence[str]) -> list[bytes]:
+        """Returns the bytes of small files, fetching several at once."""
+
+        def read(path: str) -> bytes:
+            with self.open(path, None) as file:
+                return file.read()
+
+        with ThreadPoolExecutor(TRANSFERS) as pool:
+            return list(pool.map(read, paths))
 
     def upload(self, source: Path, path: str) -> None:
         """Copies a file from this machine. Readers see the old content or the new, never a part."""

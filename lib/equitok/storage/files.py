@@ -11,11 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
-from equitok.storage.drivers import DISK_FULL, PARTIAL
+from equitok.storage.drivers import DISK_FULL, PARTIAL, TRANSFERS
 from equitok.storage.locations import Location, Uri, as_location
-
-TRANSFERS = 8
-"""How many requests one process sends to a remote file system at once."""
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

@@ -6,7 +6,7 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -100,6 +100,11 @@ class Uri:
     def read_bytes(self) -> bytes:
         with self._naming_failures(), self.open() as file:
             return file.read()
+
+    def read_files(self, names: Sequence[str]) -> list[bytes]:
+        """Returns the bytes of small files below this folder."""
+        with self._naming_failures():
+            return self.driver().contents([(self / name).path for name in names])
 
     def read_text(self, encoding: str = "utf-8") -> str:
         return self.read_bytes().decode(encoding)

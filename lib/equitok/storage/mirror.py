@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from equitok.storage import lease as leases
-from equitok.storage.drivers import PARTIAL
-from equitok.storage.files import TRANSFERS, files_below
+from equitok.storage.drivers import PARTIAL, TRANSFERS
+from equitok.storage.files import files_below
 from equitok.storage.layout import CLAIMS, MANIFEST, PRIVATE, SHARED_INPUT, STAGING, STATE
 from equitok.storage.locations import Uri
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from equitok.storage.files import TRANSFERS
+from equitok.storage.drivers import TRANSFERS
 from equitok.storage.locations import Location
 from equitok.tokenizing.receipts import Piece, Shard
 from equitok.tokenizing.shards import WRITERS, ShardFormat

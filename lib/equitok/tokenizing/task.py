@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from equitok.core.native import Strings
 from equitok.reading import RECORDS, Split
 from equitok.reading.records import RAW_BYTES
-from equitok.storage.files import TRANSFERS, replacing
+from equitok.storage.drivers import TRANSFERS
+from equitok.storage.files import replacing
 from equitok.storage.jsonfile import write_json
 from equitok.storage.layout import STAGING
 from equitok.storage.locations import Location
