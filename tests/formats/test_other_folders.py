@@ -4,8 +4,10 @@ import base64
 import json
 
 import pytest
+import sentencepiece
 import tiktoken
 import tokenizers
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tiktoken_ext import openai_public
 from transformers import AutoTokenizer
 
@@ -39,10 +41,10 @@ def write_vocab(folder, merges=("( a", ". Ċ", "2 0", "Ġ T", "h e", "Ã ©")):
     (folder / "merges.txt").write_text("\n".join(["#version: 0.2", *merges]), encoding="utf-8")
 
 
-def check_as_transformers(folder):
+def check_as_transformers(folder, texts=TEXTS):
     ours, theirs = Tokenizer.load(folder), AutoTokenizer.from_pretrained(folder)
-    assert ours.encode_batch(TEXTS, allow_special=True) == theirs(TEXTS, add_special_tokens=False)["input_ids"]
-    assert ours.to_transformers()(TEXTS)["input_ids"] == theirs(TEXTS)["input_ids"]
+    assert ours.encode_batch(texts, allow_special=True) == theirs(texts, add_special_tokens=False)["input_ids"]
+    assert ours.to_transformers()(texts)["input_ids"] == theirs(texts)["input_ids"]
     assert ours.wants_bos == (theirs("")["input_ids"][:1] == [theirs.bos_token_id])
 
 
@@ -91,14 +93,83 @@ def write_model(folder, name="tokenizer.model"):
     (folder / name).write_bytes(foreign.learned_model("bpe", ("[REF]",), byte_fallback=True).read_bytes())
 
 
+LLAMA, GEMMA, STOCK = ({"tokenizer_class": f"{name}TokenizerFast"} for name in ("Llama", "Gemma", "PreTrained"))
+PLAIN_SPACES = {"normalization_rule_name": "identity", "remove_extra_whitespaces": False, "byte_fallback": True}
+MODELS = {
+    "bpe": ("bpe", (), PLAIN_SPACES),
+    "pieces": ("bpe", ("[REF]",), PLAIN_SPACES),
+    "no bytes": ("bpe", (), PLAIN_SPACES | {"byte_fallback": False}),
+    "nfkc": ("bpe", ("[REF]",), {"byte_fallback": True}),
+    "usual bpe": ("bpe", (), {}),
+    "unigram": ("unigram", (), {"byte_fallback": True}),
+    "usual unigram": ("unigram", (), {}),
+}
+
+
+def write_kind(folder, kind):
+    """The last piece gets the best score, so that the order of the ids is not that of the scores."""
+    algorithm, symbols, options = MODELS[kind]
+    model = ModelProto.FromString(foreign.learned_model(algorithm, symbols, **options).read_bytes())
+    [piece for piece in model.pieces if piece.type == piece.NORMAL and len(piece.piece) == 2][-1].score = 1
+    (folder / "tokenizer.model").write_bytes(model.SerializeToString())
+
+
 @pytest.mark.parametrize(
-    "options", [{}, {"legacy": True}, {"add_prefix_space": False}, {"tokenizer_class": "GemmaTokenizer"}]
+    ("kind", "config", "model_type"),
+    [
+        ("bpe", LLAMA, None),
+        ("pieces", LLAMA | {"add_bos_token": True, "legacy": True}, "llama"),
+        ("nfkc", LLAMA | {"add_prefix_space": False, "add_eos_token": True, "pad_token": "<pad>"}, None),
+        ("no bytes", LLAMA, None),
+        ("pieces", GEMMA | {"add_bos_token": True}, None),
+        ("no bytes", None, "gemma2"),
+        ("bpe", LLAMA | {"legacy": False, "add_bos_token": True}, "mistral"),
+        ("no bytes", LLAMA | {"legacy": False}, "phi3"),
+        ("pieces", LLAMA | {"legacy": True}, "mistral"),
+        ("unigram", LLAMA, "mixtral"),
+        ("pieces", STOCK | {"add_bos_token": True}, None),
+        ("usual unigram", STOCK, None),
+        ("usual bpe", None, "llama"),
+    ],
 )
-def test_a_sentencepiece_model_takes_the_steps_of_its_class(options, tmp_path):
-    write_model(tmp_path)
-    roles = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "</s>", "mask_token": "</s>", "add_bos_token": True}
-    write(tmp_path, {"tokenizer_class": "LlamaTokenizer", **roles, **options})
-    check_as_transformers(tmp_path)
+def test_a_sentencepiece_model_takes_the_steps_of_its_class(kind, config, model_type, tmp_path):
+    write_kind(tmp_path, kind)
+    write(tmp_path, config, model_type)
+    texts = [*TEXTS, "<mask> <bos>a<pad>  b", *foreign.awkward(100), *prose.lines("en", 50)]
+    check_as_transformers(tmp_path, texts)
+    own = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))
+    assert Tokenizer.load(tmp_path / "tokenizer.model").encode_batch(texts) == own.encode(texts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "model_type"),
+    [
+        ("unigram", LLAMA, None),
+        ("bpe", LLAMA, "qwen2"),
+        ("nfkc", LLAMA, "mistral"),
+        ("usual bpe", LLAMA | {"legacy": False}, "mistral"),
+        ("pieces", STOCK | {"legacy": False}, None),
+        ("bpe", LLAMA | {"auto_map": {"AutoTokenizer": ["theirs.LlamaTokenizer", None]}}, None),
+    ],
+)
+def test_a_model_that_transformers_reads_in_another_way_is_refused(kind, config, model_type, tmp_path):
+    write_kind(tmp_path, kind)
+    write(tmp_path, config, model_type)
+    with pytest.raises(EquitokError, match=r"save_pretrained.*name tokenizer\.model itself"):
+        Tokenizer.load(tmp_path)
+    assert Tokenizer.load(tmp_path / "tokenizer.model").encode("work")
+
+
+def test_a_folder_that_is_read_by_its_class_can_be_extended_and_tokenized(tmp_path):
+    (base := tmp_path / "base").mkdir()
+    write_kind(base, "bpe")
+    write(base, LLAMA | {"add_bos_token": True}, "llama")
+    equitok.extend(base, {"am": prose.lines("am", 60)}, 20, tmp_path / "run")
+    check_as_transformers(tmp_path / "run/tokenizer")
+    assert {"tokenizer.model", "config.json"} <= {file.name for file in (tmp_path / "run/tokenizer").iterdir()}
+    first = equitok.tokenize(base, {"en": TEXTS}, tmp_path / "ids")
+    write_kind(base, "pieces")
+    assert equitok.tokenize(base, {"en": TEXTS}, tmp_path / "ids")["key"] != first["key"]
 
 
 def test_a_class_that_changes_sentencepieces_ids_is_refused_unless_the_file_is_named(tmp_path):
@@ -177,7 +248,8 @@ def test_a_class_that_came_from_one_model_is_not_taken_from_another(model_type, 
 
 @pytest.mark.parametrize("model_type", [None, "llama", "qwen2", "qwen3_5"])
 @pytest.mark.parametrize(
-    ("name", "digits"), [("GPT2", False), ("GPT2", True), ("Qwen2", True), ("Llama", True), ("GPTNeoX", False)]
+    ("name", "digits"),
+    [("GPT2", False), ("GPT2", True), ("Qwen2", True), ("Llama", True), ("CodeLlama", False), ("GPTNeoX", False)],
 )
 def test_a_saved_base_gives_its_own_ids_whatever_class_it_named(name, digits, model_type, tmp_path):
     write_vocab(tmp_path, ["Ġ Ġ", "2 0", ". Ċ"])
@@ -191,3 +263,12 @@ def test_a_saved_base_gives_its_own_ids_whatever_class_it_named(name, digits, mo
     saved, text = AutoTokenizer.from_pretrained(tmp_path / "saved"), "A cafe\u0301 in  2024.\n"
     assert saved.encode(text) == base.encode(text).ids
     assert (type(saved).__name__ == f"{name}Tokenizer") == ((name, digits) == ("GPT2", False))
+
+
+def test_a_prefix_for_the_first_word_follows_tokenizers_after_a_normaliser_that_strips(tmp_path):
+    base = base_folders.model("fallback")
+    base.normalizer = tokenizers.normalizers.Strip()
+    base.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+    base.save(str(path := tmp_path / "tokenizer.json"))
+    assert base.encode(" the").ids != base.encode("the").ids
+    assert Tokenizer.load(path).encode_batch(TEXTS) == foreign.stock_ids(path, TEXTS)

@@ -2,9 +2,10 @@
 
 import random
 import struct
+from unicodedata import normalize
 
 import pytest
-from sentencepiece import SentencePieceProcessor
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 import foreign
 import piece_models
@@ -71,3 +72,10 @@ def test_a_model_that_merges_through_what_is_no_token_is_refused(names, kind, ca
 def test_spaces_after_words_are_refused_by_the_options_name():
     with pytest.raises(EquitokError, match="treat_whitespace_as_suffix"):
         Tokenizer.load(foreign.learned_model("unigram", treat_whitespace_as_suffix=True))
+
+
+def test_a_vowel_sign_in_two_halves_is_joined_as_sentencepiece_joins_it(tmp_path):
+    words = ["\u0bae\u0bca\u0bb4\u0bbf", "\u0995\u09cb\u09a8", "\u0c95\u0ccb"]
+    options = {"model_prefix": str(tmp_path / "m"), "model_type": "bpe", "vocab_size": 20, "minloglevel": 2}
+    SentencePieceTrainer.train(sentence_iterator=iter(words), **options)
+    check_agreement(tmp_path / "m.model", tmp_path, [" ", *words, *(normalize("NFD", word) for word in words)])

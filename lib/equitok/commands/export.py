@@ -14,10 +14,10 @@ from equitok.core.progress import log
 from equitok.exports.converter import convert, find_converter
 from equitok.exports.registry import ModelIds, check_replaceable
 from equitok.formats import read_definition
-from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG, SOURCES
+from equitok.formats.filenames import GENERATION_CONFIG, MODEL_CONFIG
 from equitok.formats.generation_config import stop_ids
 from equitok.formats.json_files import read_optional
-from equitok.formats.locating import locate
+from equitok.formats.locating import locate, stands_for_folder
 from equitok.runtime import Tokenizer
 from equitok.storage.files import replacing
 from equitok.storage.locations import Location, as_location
@@ -73,7 +73,7 @@ def _export_model(model: str | os.PathLike[str], script: Path, target: Location,
 
 def _model_ids(file: Path) -> ModelIds:
     """Returns what the config files beside a tokenizer's file say."""
-    if file.name not in SOURCES:  # a file with another name may lie among the files of another tokenizer
+    if not stands_for_folder(file):
         return ModelIds()
     config = read_optional(file.with_name(MODEL_CONFIG))
     config |= config.get("text_config") or {}

@@ -16,6 +16,7 @@ from equitok.formats.folder import dump
 from equitok.formats.json_files import MARK, VERSION
 from equitok.model.definition import Definition
 from equitok.storage.locations import Location
+from equitok.text.patterns import to_tiktoken
 
 RUNTIME = "tiktoken"
 ADVICE = "Use --format json instead."
@@ -51,7 +52,7 @@ def build(definition: Definition, model: ModelIds) -> dict[str, bytes]:
     ranks = b"".join(b"%s %d\n" % (b64encode(token), index) for index, token in tokens if token)
     arguments = {
         MARK: {"version": VERSION},
-        "pat_str": one_pattern(definition.scheme.split),
+        "pat_str": to_tiktoken(one_pattern(definition.scheme.split) or ""),
         "special_tokens": definition.added,
         "allowed_special": list(definition.inherited.added),
     }

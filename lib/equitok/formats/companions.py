@@ -8,9 +8,10 @@ from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
-from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, SOURCES, TEMPLATE, TEMPLATES
+from equitok.formats.filenames import GENERATION_CONFIG, MERGES, MODEL, MODEL_CONFIG, TEMPLATE, TEMPLATES
 from equitok.formats.folder import optional_files, write_folder
 from equitok.formats.generation_config import generation_config, stop_ids
+from equitok.formats.locating import stands_for_folder
 from equitok.formats.sentencepiece import to_model
 from equitok.formats.tokenizer_classes import MODULES
 from equitok.model.definition import Definition
@@ -62,7 +63,7 @@ def write_renumbered(definition: Definition, folder: Path, source: Path) -> None
 
 
 def _neighbours(source: Path) -> dict[str, Path]:
-    if source.name not in SOURCES:  # a file with another name may lie among the files of another tokenizer
+    if not stands_for_folder(source):
         return {}
     patterns = (MODEL_CONFIG, GENERATION_CONFIG, MERGES, TEMPLATE, MODEL, *_WITHOUT_IDS)
     return {path.relative_to(source.parent).as_posix(): path for each in patterns for path in source.parent.glob(each)}

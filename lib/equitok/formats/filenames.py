@@ -14,5 +14,7 @@ GENERATION_CONFIG = "generation_config.json"
 MORF_MAP = "morf_map.json"
 TRIE = "tokenizer.trie"
 
+CONFIGS = (CONFIG, MODEL_CONFIG)
+"""The files that name a folder's class in transformers."""
 SOURCES = (TOKENIZER, TRIE, "tekken.json", MODEL, "spiece.model", "sentencepiece.bpe.model", VOCAB)
 """The files that can hold a folder's tokenizer, in order of preference. vocab.json counts only beside merges.txt."""

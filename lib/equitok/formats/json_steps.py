@@ -10,7 +10,7 @@ from equitok.core.native import lib
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import ALPHABET, spell
 from equitok.text.normalizer import Normalizer
-from equitok.text.patterns import literal
+from equitok.text.patterns import RUST_NO_WORD, RUST_WORD, literal
 from equitok.text.spacing import MARKER, Prefix, Spacing
 from equitok.text.splitter import Split, SplitRule
 
@@ -81,6 +81,8 @@ def read_scheme(tokenizer: Json) -> Scheme:
     else:
         splits, spacing = [split for step in steps for split in _read_split(step)], Spacing()
     normalizer = Normalizer.from_json({"type": "Sequence", "normalizers": normalizers}) if normalizers else None
+    if normalizer and spacing.prefix == "first" and normalizer.normalize_text(" a") == "a":
+        raise EquitokError("Its Metaspace adds no prefix to a text whose start the normaliser has removed.")
     return Scheme(SplitRule.from_steps(splits), normalizer, None, spacing)
 
 
@@ -144,7 +146,7 @@ def _read_split(step: Json) -> list[Split]:
         case {"type": "WhitespaceSplit"}:
             return [Split(r"\s+", "Removed")]
         case {"type": "Whitespace"}:
-            return [Split(r"\w+|[^\w\s]+", "Removed", invert=True)]
+            return [Split(rf"{RUST_WORD}+|[{RUST_NO_WORD}&&\S]+", "Removed", invert=True)]
         case {"type": "BertPreTokenizer"}:
             return [Split(r"\s+", "Removed"), Split(_PUNCTUATION)]
         case {"type": "CharDelimiterSplit"}:

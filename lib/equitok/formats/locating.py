@@ -6,10 +6,11 @@ import re
 from os import PathLike, fspath
 from pathlib import Path
 
-from equitok.core.errors import EquitokError, MissingFileError
-from equitok.formats.filenames import CONFIG, MERGES, MODEL_CONFIG, SOURCES, TOKENIZER, VOCAB
-from equitok.formats.json_files import read_optional
-from equitok.formats.tokenizer_classes import CHARACTER_CLASSES, GENERIC, class_name
+from equitok.core.errors import MissingFileError
+from equitok.formats.filenames import CONFIGS, MERGES, SOURCES, TOKENIZER, VOCAB
+from equitok.formats.model_folder import folder_class
+from equitok.formats.parsing import naming_mistakes
+from equitok.formats.sentencepiece import is_model
 from equitok.storage.copies import local_tokenizer, original
 from equitok.storage.hub import download
 
@@ -32,7 +33,7 @@ def locate(source: str | PathLike[str]) -> Path:
         for folder in (path, path / "tokenizer"):
             for name in SOURCES:
                 if (folder / name).is_file() and (name != VOCAB or (folder / MERGES).exists()):
-                    return _checked_model(folder / name) if name.endswith(".model") else folder / name
+                    return _model_or_config(folder / name) if name.endswith(".model") else folder / name
         raise MissingFileError(f"{original(path)} holds no {TOKENIZER}. Name a finished run, or its tokenizer folder.")
     if path.exists():
         return path
@@ -48,16 +49,16 @@ def hub_name(source: str | PathLike[str]) -> str | None:
     return name if has_owner and not path.parent.exists() else _BARE_NAMES.get(name)
 
 
-def _checked_model(file: Path) -> Path:
-    """Refuses a folder whose class changes the ids of its SentencePiece model, as XLM-R's and T5's do."""
-    name = class_name(read_optional(file.with_name(CONFIG)), read_optional(file.with_name(MODEL_CONFIG)))
-    if name not in ("", *CHARACTER_CLASSES, *GENERIC):
-        raise EquitokError(
-            f"{original(file.parent)} has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. Load the "
-            "folder in transformers and call save_pretrained, which adds one. For SentencePiece's own ids, name "
-            f"{file.name} itself."
-        )
-    return file
+def _model_or_config(file: Path) -> Path:
+    """Returns a folder's SentencePiece model, or else its config if transformers takes only the model's pieces."""
+    with naming_mistakes(original(file.parent)):
+        has_class = is_model(file.read_bytes()) and folder_class(file)
+    return next(filter(Path.exists, map(file.with_name, CONFIGS))) if has_class else file
+
+
+def stands_for_folder(file: Path) -> bool:
+    """Whether the files beside a located one belong to it. A file with another name may lie among another's files."""
+    return file.name in (*SOURCES, *CONFIGS)
 
 
 def run_folder(file: Path) -> Path:

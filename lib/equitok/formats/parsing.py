@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from equitok.core.errors import EquitokError
 from equitok.core.native import lib
 from equitok.formats import sentencepiece, tiktoken_files
-from equitok.formats.filenames import MERGES, MODEL_CONFIG, SOURCES, VOCAB
-from equitok.formats.json_files import MARK, Documents, read_config, read_optional
+from equitok.formats.filenames import CONFIGS, MERGES, MODEL, VOCAB
+from equitok.formats.json_files import MARK, Documents, read_config
 from equitok.formats.json_model import ids_of, read_matching, read_vocabulary
 from equitok.formats.json_rewriter import without_rewriter
 from equitok.formats.json_steps import Json, check_decoder, is_byte_level, read_scheme, write_stages
-from equitok.formats.tokenizer_classes import class_name
+from equitok.formats.model_folder import read_model_folder
 from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
 from equitok.formats.tokenizers_1 import to_version_1
 from equitok.formats.tokenizers_package import Stock
@@ -21,6 +23,7 @@ from equitok.formats.vocab_merges import read_vocab_and_merges
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import file_scores
 from equitok.storage.jsonfile import read_object
+from equitok.storage.locations import Location
 from equitok.text.normalizer import Normalizer
 from equitok.text.patterns import PatternTooLargeError
 from equitok.text.rewriter import RewriteTable
@@ -34,27 +37,35 @@ def parse(path: Path) -> Definition:
     """
     with path.open("rb") as file:
         start = file.read(256)
-    is_json = not (sentencepiece.is_model(start) or tiktoken_files.is_rank_file(start))
     is_vocab = path.name == VOCAB and path.with_name(MERGES).exists()
-    documents = Documents.read(path) if is_json and not is_vocab else None
-    try:
-        if is_json:
+    is_config = path.name in CONFIGS and path.with_name(MODEL).exists()
+    is_json = not (sentencepiece.is_model(start) or tiktoken_files.is_rank_file(start) or is_vocab or is_config)
+    documents = Documents.read(path) if is_json else None
+    with naming_mistakes(path):
+        if documents or is_vocab:
             definition = _from_documents(documents or read_vocab_and_merges(path))
+        elif is_config:
+            definition = _from_documents(read_model_folder(path.with_name(MODEL)))
         elif tiktoken_files.is_rank_file(start):
             arguments = path.with_name(f"{path.name}.json")
             definition = tiktoken_files.from_rank_file(
                 path.read_bytes(), read_object(arguments) if arguments.exists() else None
             )
         else:
-            config = read_config(path.parent)
-            named = class_name(config, read_optional(path.with_name(MODEL_CONFIG))) if path.name in SOURCES else ""
-            definition = sentencepiece.from_model(path.read_bytes(), config, named)
+            definition = sentencepiece.from_model(path.read_bytes(), read_config(path.parent))
         definition.check()
-    except EquitokError as error:
-        raise EquitokError(f"Cannot use {path}. {error}") from None
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise EquitokError(f"{path} is not a well-formed tokenizer ({type(error).__name__}: {error}).") from error
     return definition
+
+
+@contextmanager
+def naming_mistakes(tokenizer: Location) -> Iterator[None]:
+    """Turns whatever a bad file causes inside the block into an EquitokError that names the tokenizer."""
+    try:
+        yield
+    except EquitokError as error:
+        raise EquitokError(f"Cannot use {tokenizer}. {error}") from None
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise EquitokError(f"{tokenizer} is not a well-formed tokenizer ({type(error).__name__}: {error}).") from error
 
 
 def _from_documents(documents: Documents) -> Definition:

@@ -21,6 +21,7 @@ CLASS_ROLES = {
         SENTENCEPIECE_ROLES | {"sep": "</s>", "cls": "<s>", "mask": "<mask>"},
     ),
     "llama": {role: SENTENCEPIECE_ROLES[role] for role in ("bos", "eos", "unk")},
+    "gemma": {role: f"<{role}>" for role in ("bos", "eos", "unk", "pad", "mask")},
     "qwen2": dict.fromkeys(("eos", "unk", "pad"), END_OF_TEXT),
 }
 """The special tokens that a tokenizer class in transformers uses unless tokenizer_config.json names others."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import struct
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from equitok.core.errors import EquitokError
 from equitok.formats.json_steps import Json
 from equitok.formats.protobuf import BYTES, FIXED32, VARINT, Field, read_fields, write_fields
 from equitok.formats.roles import SENTENCEPIECE_ROLES
-from equitok.formats.tokenizer_classes import CHARACTER_CLASSES, class_scheme
 from equitok.formats.tokenizer_config import added_tokens, with_added, with_config
 from equitok.model.definition import Definition, Inherited, Scheme
 from equitok.model.scores import listed_merges
@@ -51,30 +50,52 @@ def _user_defined_score(token: bytes) -> float:
     return float(np.float32(0.1 * (len(token) + 2 * token.count(b" ") - 1)))
 
 
-def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
-    """Reads a model. `config` is the tokenizer_config.json beside it, or {}, and `class_name` is its folder's class.
+@dataclass(frozen=True)
+class ModelFile:
+    """What a `.model` file says. `rest` is the file without its pieces."""
+
+    pieces: list[Piece]
+    is_unigram: bool
+    scheme: Scheme
+    roles: dict[str, str]
+    user_defined: list[str]
+    rest: bytes
+
+    @classmethod
+    def read(cls, data: bytes) -> ModelFile:
+        """Raises EquitokError for a kind of model that Equitok cannot run."""
+        fields = list(read_fields(data))
+        listed: list[Piece] = [
+            (piece[1].decode(), struct.unpack("<f", piece.get(2, bytes(4)))[0], piece.get(3, NORMAL))
+            for piece in (_values(value) for number, _, value in fields if number == _PIECES)
+        ]
+        rest = write_fields(field for field in fields if field[0] not in (_PIECES, _SELF_TEST))
+        trainer, normalizer = (_values(_values(rest).get(number, b"")) for number in (_TRAINER, _NORMALIZER))
+        if (model_type := trainer.get(_MODEL_TYPE, _UNIGRAM)) not in (_UNIGRAM, _BPE):
+            raise EquitokError(
+                "It is a word or character model, and Equitok runs only SentencePiece's Unigram and BPE."
+            )
+        if trainer.get(_SPACE_AS_SUFFIX):
+            raise EquitokError(
+                "It was trained with treat_whitespace_as_suffix, which neither Equitok nor tokenizer.json can follow. "
+                "Use the sentencepiece package, or train the model again without that option."
+            )
+        user_defined = [name for name, _, kind in listed if kind == USER_DEFINED]
+        named = {role: trainer[field].decode() for role, (_, field) in _ROLE_FIELDS.items() if field in trainer}
+        specials = {name for name, _, kind in listed if kind in (UNKNOWN, CONTROL)}
+        roles = {role: token for role, token in (SENTENCEPIECE_ROLES | named).items() if token in specials}
+        return cls(listed, model_type == _UNIGRAM, _scheme(normalizer, user_defined), roles, user_defined, rest)
+
+
+def from_model(data: bytes, config: Json) -> Definition:
+    """Reads a model. `config` is the tokenizer_config.json beside it, or {}.
 
     Raises EquitokError for a model that Equitok would not encode as SentencePiece does.
     """
-    fields = list(read_fields(data))
-    listed: list[Piece] = [
-        (piece[1].decode(), struct.unpack("<f", piece.get(2, bytes(4)))[0], piece.get(3, NORMAL))
-        for piece in (_values(value) for number, _, value in fields if number == _PIECES)
-    ]
-    rest = write_fields(field for field in fields if field[0] not in (_PIECES, _SELF_TEST))
-    trainer, normalizer = (_values(_values(rest).get(number, b"")) for number in (_TRAINER, _NORMALIZER))
-    if trainer.get(_MODEL_TYPE, _UNIGRAM) not in (_UNIGRAM, _BPE):
-        raise EquitokError("It is a word or character model, and Equitok runs only SentencePiece's Unigram and BPE.")
-    if trainer.get(_SPACE_AS_SUFFIX):
-        raise EquitokError(
-            "It was trained with treat_whitespace_as_suffix, which neither Equitok nor tokenizer.json can follow. "
-            "Use the sentencepiece package, or train the model again without that option."
-        )
-    unigram = trainer.get(_MODEL_TYPE, _UNIGRAM) == _UNIGRAM
+    model = ModelFile.read(data)
+    listed, unigram, scheme = model.pieces, model.is_unigram, model.scheme
     if not unigram:
         _check_merges(listed)
-    of_class = class_scheme(class_name, config) if class_name in CHARACTER_CLASSES and not unigram else None
-    scheme = of_class or _scheme(normalizer, [name for name, _, kind in listed if kind == USER_DEFINED])
     vocabulary = _vocabulary(listed, unigram, scheme.spacing.marker)
     # BPE finds its user-defined pieces before it merges, so they become added tokens. Unigram only scores them high.
     kinds = (UNKNOWN, CONTROL) if unigram else (UNKNOWN, CONTROL, USER_DEFINED)
@@ -86,19 +107,15 @@ def from_model(data: bytes, config: Json, class_name: str = "") -> Definition:
     added = added_tokens(own, config, {name: index for index, (name, _, _) in enumerate(listed)})
     for token in added:
         is_piece = token["id"] < len(listed) and listed[token["id"]][2] == USER_DEFINED and not token["special"]
-        token["normalized"] = is_piece and not (unigram or of_class)
+        token["normalized"] = is_piece and not unigram
         while token["id"] >= len(vocabulary.tokens):
             vocabulary.reserve()
-    inherited = Inherited(sentencepiece=base64.b64encode(rest).decode())
+    inherited = Inherited(sentencepiece=base64.b64encode(model.rest).decode())
     bare = Definition(scheme, vocabulary, "unigram" if unigram else "character_merges", inherited=inherited)
     definition = with_config(with_added(bare, added), config)
-    named = {role: trainer[field].decode() for role, (_, field) in _ROLE_FIELDS.items() if field in trainer}
-    own_roles = SENTENCEPIECE_ROLES | named
-    roles = {role: token for role, token in own_roles.items() if token in definition.specials} | definition.roles
-    add_bos = "bos" in roles and config.get("add_bos_token", class_name in CHARACTER_CLASSES)
-    return replace(
-        definition, roles=roles, add_bos=bool(add_bos), add_eos="eos" in roles and bool(config.get("add_eos_token"))
-    )
+    roles = model.roles | definition.roles
+    adds = {role: role in roles and bool(config.get(f"add_{role}_token")) for role in ("bos", "eos")}
+    return replace(definition, roles=roles, add_bos=adds["bos"], add_eos=adds["eos"])
 
 
 def _check_merges(listed: list[Piece]) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from equitok.core.errors import EquitokError
-from equitok.formats.json_steps import Json, sequence, split_step, steps_of
+from equitok.formats.json_steps import Json, replace_step, sequence, split_step, steps_of
 from equitok.model.definition import Definition
 from equitok.model.scores import listed_merges
 from equitok.model.spelling import spellings, unmatched_names
@@ -33,6 +34,8 @@ def _refusal(cause: str, way_out: str) -> EquitokError:
 def adjusted(definition: Definition, tokenizer: Json) -> Json:
     """Returns the tokenizer.json with the steps that it still needs. Raises EquitokError if none would do."""
     _check_protected(definition.scheme.normalizer)
+    steps = [*_vowel_steps(definition), *steps_of(tokenizer, "normalizer")]
+    tokenizer = tokenizer | {"normalizer": sequence("normalizer", steps)}
     if definition.matching == "unigram":
         return _with_splits(tokenizer, _cuts_at_unknown_letters(definition))
     spelled, scores = spellings(definition), definition.vocabulary.scores
@@ -46,6 +49,20 @@ def adjusted(definition: Definition, tokenizer: Json) -> Json:
     splits = [Split("|".join(map(literal, sorted(pieces, key=len, reverse=True))))]
     splits += _cuts_of_unreachable([name for name in spelled if name and name not in pieces], listed.get)
     return _with_splits(tokenizer, splits) | {"model": tokenizer["model"] | {"ignore_merges": True}}
+
+
+def _vowel_steps(definition: Definition) -> list[Json]:
+    """Returns a `Replace` for each of the vocabulary's vowel signs that the model's rules join from two halves.
+
+    `tokenizers` applies those rules only to short graphemes and to single characters, so it never joins a Tamil vowel.
+    """
+    normalizer, steps = definition.scheme.normalizer, []
+    for sign in sorted(set(b"".join(definition.vocabulary.tokens).decode(errors="ignore"))) if normalizer else ():
+        halves = unicodedata.normalize("NFD", sign)
+        is_split_sign = len(halves) > 1 and unicodedata.category(sign).startswith("M")
+        if is_split_sign and normalizer and normalizer.normalize_text(halves) == sign:
+            steps.append(replace_step("String", halves, sign))
+    return sorted(steps, key=lambda step: -len(step["pattern"]["String"]))
 
 
 def _with_splits(tokenizer: Json, splits: list[Split]) -> Json:

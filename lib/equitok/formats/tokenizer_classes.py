@@ -70,8 +70,8 @@ def class_scheme(name: str, config: Json) -> Scheme | None:
         return Scheme(*BYTE_LEVEL_CLASSES[name], spacing=spacing)
     if name == "gemma":
         return Scheme(SplitRule("none"), spacing=Spacing(marker=True, in_normalizer=True))
-    if name == "llama":
-        prefix: Prefix = "missing" if config.get("legacy") else "first"
+    if name in ("llama", "codellama"):
+        prefix: Prefix = "missing" if config.get("legacy") and name == "llama" else "first"
         prefix = "never" if config.get("add_prefix_space") is False else prefix
         return Scheme(SplitRule("none"), spacing=Spacing(marker=True, prefix=prefix))
     return None

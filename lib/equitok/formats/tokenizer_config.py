@@ -20,6 +20,7 @@ from equitok.formats.tokenizer_classes import (
     without_our_class,
 )
 from equitok.model.definition import Definition
+from equitok.model.framing import template_processor
 
 OPTIONS = ("single_word", "lstrip", "rstrip")
 
@@ -68,6 +69,13 @@ def added_tokens(listed: list[Json], config: Json, vocab: Mapping[str, int]) -> 
         token["id"] = vocab.get(content, following)
         following = max(following, token["id"] + 1)
     return list(tokens.values())
+
+
+def framing_processor(config: Json, ids: Mapping[str, int]) -> Json | None:
+    """Returns the post-processor that `add_bos_token` and `add_eos_token` ask for, or None. `ids` are by spelling."""
+    tokens = (config.get(f"add_{role}_token") and token_text(config.get(f"{role}_token")) for role in ("bos", "eos"))
+    before, after = ([(token, ids[token])] if token else [] for token in tokens)
+    return template_processor(before, after) if before or after else None
 
 
 def with_added(definition: Definition, tokens: list[Json]) -> Definition:

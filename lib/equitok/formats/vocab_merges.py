@@ -10,14 +10,18 @@ from equitok.formats.json_files import Documents, read_config, read_optional
 from equitok.formats.json_steps import Json, write_stages
 from equitok.formats.roles import END_OF_TEXT
 from equitok.formats.tokenizer_classes import BYTE_LEVEL_CLASSES, class_name, class_scheme, is_overridden
-from equitok.formats.tokenizer_config import added_tokens, token_text
+from equitok.formats.tokenizer_config import added_tokens, framing_processor, token_text
 from equitok.model.definition import Definition
-from equitok.model.framing import template_processor
 from equitok.model.vocabulary import ALPHABET, Vocabulary, unspell
 from equitok.storage.jsonfile import read_object
 from equitok.text.splitter import SplitRule
 
 _WAY_OUT = f"Load the folder in transformers and call save_pretrained, which adds a {TOKENIZER}."
+
+
+def unknown_steps(owner: str, advice: str = "") -> EquitokError:
+    """Returns the error for a folder that only the class `owner` in transformers can read."""
+    return EquitokError(f"It has no {TOKENIZER}, and Equitok does not know the steps of {owner}. {_WAY_OUT}{advice}")
 
 
 def read_vocab_and_merges(path: Path) -> Documents:
@@ -30,7 +34,7 @@ def read_vocab_and_merges(path: Path) -> Documents:
     merges = [line for line in lines if line and not line.startswith("#version")]
     name = _class_of_folder(config, read_optional(path.with_name(MODEL_CONFIG)), merges)
     if not (scheme := name in BYTE_LEVEL_CLASSES and class_scheme(name, config)):
-        raise EquitokError(f"It has no {TOKENIZER}, and Equitok does not know the steps of {name!r}. {_WAY_OUT}")
+        raise unknown_steps(repr(name))
     steps = write_stages(Definition(scheme, Vocabulary()))
     added = [{"content": END_OF_TEXT, "special": True}] if END_OF_TEXT in vocab and not config else []
     ids = {token["content"]: token["id"] for token in added_tokens(added, config, vocab)}
@@ -71,8 +75,4 @@ def _processor(name: str, config: Json, ids: dict[str, int]) -> Json | None:
             "add_prefix_space": bool(config.get("add_prefix_space")),
         }
         return {"type": "RobertaProcessing", "sep": [*token("sep")], "cls": [*token("cls")], **options}
-    before, after = (
-        [token(role)] if config.get(f"add_{role}_token") and config.get(f"{role}_token") else []
-        for role in ("bos", "eos")
-    )
-    return template_processor(before, after) if before or after else None
+    return framing_processor(config, ids)

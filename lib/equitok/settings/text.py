@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from equitok.core.errors import EquitokError
 from equitok.languages import NORMALIZERS, REWRITERS
 from equitok.settings.group import Group
+from equitok.text.patterns import check_portable
 from equitok.text.splitter import SplitRule
 from equitok.text.splitter.rule import ranges_of
 
@@ -52,6 +53,7 @@ class TextSettings(Group):
         if pattern is not None:
             try:
                 SplitRule.from_pattern(pattern)
+                check_portable(pattern)
             except EquitokError as error:
                 raise ValueError(f"In split_pattern: {error}") from None
         return pattern
