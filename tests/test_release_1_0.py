@@ -38,7 +38,9 @@ def test_pickled_tokenizers_load(stored):
 
 @pytest.mark.parametrize("run", ["stopped", "finished"])
 def test_a_stored_run_goes_on_to_the_same_tokenizer(stored, run):
-    assert ("will replace its tokenizer" in released.train_from_pipe(stored / run).stderr) == (run == "finished")
+    before = {file.name: file.read_bytes() for file in (stored / run).glob("tokenizer/*")}
+    assert ("Its tokenizer stays in" in released.train_from_pipe(stored / run).stderr) == (run == "finished")
+    assert {file.name: file.read_bytes() for file in (stored / run).glob("tokenizer-1*/*")} == before
     assert released.result(equitok.Tokenizer.load(stored / run)) == RESULTS["stopped"]
 
 

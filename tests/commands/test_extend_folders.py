@@ -126,3 +126,11 @@ def test_a_setting_that_cannot_be_applied_is_refused_before_any_text_is_read(tmp
     unread = (pytest.fail("The text was read.") for _ in range(1))
     with pytest.raises(equitok.EquitokError, match=cause):
         equitok.extend(plain_base(tmp_path / "base"), {"am": unread}, 5, **settings)
+
+
+def test_a_base_whose_files_are_links_into_the_output_is_refused(tmp_path):
+    equitok.train(AMHARIC, "plain", tmp_path / "run", num_merges=5)
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base/tokenizer.json").symlink_to(tmp_path / "run/tokenizer/tokenizer.json")
+    with pytest.raises(equitok.EquitokError, match="overlaps"):
+        equitok.extend(tmp_path / "base", AMHARIC, 5, tmp_path / "run")

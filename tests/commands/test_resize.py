@@ -104,3 +104,16 @@ def test_an_output_that_overlaps_the_source_is_refused(tmp_path, out):
     with pytest.raises(equitok.EquitokError, match="overlaps"):
         equitok.resize(tmp_path / "run", 1000, tmp_path / out)
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_guided_run_keeps_its_commonest_words_whole_and_its_curve_says_so(corpora, tmp_path):
+    text = {"lg": corpora / "parallel/dev.lg.txt.gz"}
+    equitok.train({"lg": corpora / "train/lg.txt.gz"}, out=tmp_path / "run", vocab_size=16_000, baselines=[])
+    curve = equitok.evaluate(tmp_path / "run", text)["curve"]
+    size, tokens = next(
+        point for point in zip(curve["vocab_sizes"], curve["tokens"]["lg"], strict=True) if point[0] > 7500
+    )
+    smaller = equitok.resize(tmp_path / "run", size, tmp_path / "smaller")
+    commonest = (tmp_path / "run/lexicons/lexicon_lg.txt").read_text(encoding="utf-8").splitlines()[:500]
+    assert sum(len(smaller.encode(f" {line.split()[1]}")) > 1 for line in commonest) <= 5
+    assert equitok.evaluate(smaller, text)["languages"]["lg"]["tokens"] == tokens

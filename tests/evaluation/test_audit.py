@@ -110,6 +110,12 @@ def test_a_runs_report_spells_no_address_or_key(planted, tmp_path, quote):
         "password: hunter2",
         "4111 1111 1111 1111",
         "10.20.30.140",
+        "10.0.0.5",
+        "2001:db8::8a2e:370:7334",
+        "someone%40example.org",
+        'password  = "two!x"',
+        "glpat-xKqTbWmZrLpNvYcHdJsF",
+        "٠٥٥١٢٣٤٥٦٧",
         "dGhpcyBpcyBub3QgYSByZWFsIGtleQ==",
     ],
 )

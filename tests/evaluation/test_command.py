@@ -72,3 +72,13 @@ def test_a_report_is_not_written_among_the_text(run, tmp_path):
     with pytest.raises(equitok.EquitokError, match="overlaps"):
         evaluate(run, {"en": tmp_path}, out=tmp_path)
     assert evaluate(run, {"en": tmp_path / "en.txt"}, out=tmp_path)["texts"]["en"]["lines"] == 1
+
+
+def test_text_field_is_refused_for_plain_text(run, texts):
+    with pytest.raises(equitok.EquitokError, match="text_field would have no effect"):
+        evaluate(run, texts["test"], text_field="body")
+
+
+def test_the_text_of_a_language_named_code_keeps_its_lines(run, tmp_path):
+    (tmp_path / "a.txt").write_text(code := "def f():\n\n    return 1")
+    assert evaluate(run, {"code": tmp_path / "a.txt"})["texts"]["code"]["chars"] == len(code)

@@ -92,6 +92,22 @@ def test_a_report_quotes_no_line_of_the_corpus(tmp_path, recipe, given):
         assert [line for line in lines if re.sub(r"[\W\d]", "", line) in letters] == []
 
 
+def test_a_text_that_has_a_part_of_the_corpus_is_not_quoted(tmp_path):
+    lines = prose.lines("en", 300)
+    (part := tmp_path / "part.txt").write_text("\n".join([*lines[:20], *prose.lines("en", 80, seed=5)]))
+    equitok.train({"en": lines}, "plain", tmp_path / "run", num_merges=50, test={"en": part})
+    stored = json.loads((tmp_path / "run/report/report.json").read_bytes())
+    for report in (stored, equitok.evaluate(tmp_path / "run", {"en": part})):
+        assert report["examples"]["en"]["samples"] == []
+
+
+def test_an_example_is_never_a_line_with_an_address(run, tmp_path):
+    (tmp_path / "mail.txt").write_text("Write to someone@example.org\nA line with none\nsomeone@example.org\n")
+    shown = json.dumps(equitok.evaluate(equitok.Tokenizer.load(run), {"en": tmp_path / "mail.txt"})["examples"])
+    assert "@" not in shown
+    assert len(json.loads(shown)["en"]["samples"]) == 1
+
+
 def test_evaluate_quotes_a_training_file_only_when_asked(run, texts):
     for quote in (False, True):
         report = equitok.evaluate(run, {"en": texts["train"]["en"], "ar": texts["test"]["ar"]}, quote_corpus=quote)

@@ -1,5 +1,7 @@
 """After `clean`, a run holds no document outside its rejects."""
 
+from itertools import permutations
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -55,3 +57,23 @@ def test_no_version_of_a_delta_table_keeps_a_document(spark, tmp_path):
     equitok.clean(tmp_path / "run")
     assert "Patient" not in stored_text()
     assert tables.read(tmp_path / "run", "rejected").num_rows == 0
+
+
+@pytest.mark.parametrize("settings", [{}, {"boundary_source": "morfessor"}])
+def test_short_documents_without_spaces_leave_the_word_lists(tmp_path, settings):
+    def holding_documents():
+        return [
+            path for path in tmp_path.rglob("*") if path.is_file() and any(map(path.read_bytes().__contains__, marks))
+        ]
+
+    clauses = ["".join(letters) for letters in permutations("病人甲乙确诊")][::7]
+    marks, english = [clause.encode() for clause in clauses], [*prose.lines("en", 100), clauses[0]]
+    equitok.train({"zh": clauses, "en": english}, out=tmp_path, vocab_size=300, **settings)
+    words = (tmp_path / "lexicons/lexicon_en.txt").read_text(encoding="utf-8")
+    assert tmp_path / "lexicons/lexicon_zh.txt" in holding_documents()
+    equitok.clean(tmp_path)
+    equitok.train({"zh": clauses, "en": english}, out=tmp_path, vocab_size=300, **settings)
+    assert holding_documents() == []
+    assert (tmp_path / "lexicons/lexicon_en.txt").read_text(encoding="utf-8") == words.replace(f"1 {clauses[0]}\n", "")
+    equitok.train({"zh": clauses, "en": english}, out=tmp_path, vocab_size=310, **settings)
+    assert (tmp_path / "lexicons/lexicon_en.txt").read_text(encoding="utf-8") == words

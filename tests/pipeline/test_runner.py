@@ -35,7 +35,10 @@ def redone(files, run, caplog):
     def train(corpora=files, **changes):
         caplog.clear()
         with caplog.at_level(logging.INFO, "equitok"):
-            equitok.train(corpora, out=run, **runs.SMALL_SARF | changes)
+            settings = runs.SMALL_SARF | changes
+            if settings.get("morphemes") == "off":
+                del settings["codes"]
+            equitok.train(corpora, out=run, **settings)
         return [message.split(":")[0] for message in caplog.messages if message.endswith(": started")]
 
     return train
@@ -54,7 +57,7 @@ def test_a_change_redoes_just_the_stages_that_depend_on_it(redone, files, tmp_pa
 
 
 def test_files_of_stages_that_are_no_longer_wanted_go(redone, run):
-    redone(morphemes="off", codes=6399)
+    redone(morphemes="off")
     assert not (run / "morfessor").exists()
     assert "morf_map.json" not in runs.tokenizer_files(run)
 
@@ -136,7 +139,7 @@ def test_files_that_others_put_in_a_run_stay(redone, run):
     theirs = [run / "notes.txt", run / "tokenizer" / "config.json", run / "morfessor" / "mine.txt"]
     for path in theirs:
         path.write_text("{}")
-    redone(morphemes="off", codes=6399)
+    redone(morphemes="off")
     tables.free(run)
     assert [path.read_text() for path in theirs] == ["{}"] * 3
 

@@ -162,6 +162,25 @@ def test_nested_fields_are_the_same_in_every_format(tmp_path, name):
     assert [(record["lang"], record["text"]) for record in found] == [("en", "x\n"), ("", None)] * 2
 
 
+@pytest.mark.parametrize("write_table", [pq.write_table, lambda table, path: write_deltalake(path, table)])
+def test_a_key_of_a_map_and_a_field_of_a_dotted_column_are_nested_fields(tmp_path, write_table):
+    pairs = pa.array([[("de", "nein"), ("en", "yes")], [("de", "nur")]], pa.map_(pa.string(), pa.string()))
+    write_table(pa.table({"translation": pairs, "a.x": [{"c": "one"}, {"c": "two"}]}), path := tmp_path / "table")
+    assert [record["text"] for record in records(path, text_field="translation.en")] == ["yes\n", None]
+    assert texts(path, text_field="a.x.c") == ["one\n", "two\n"]
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.f95", "BUILD", "Gemfile", "Dockerfile.dev", "run.sh"])
+def test_rarer_kinds_of_source_code_keep_their_lines(tmp_path, name):
+    (tmp_path / name).write_text(content := "mkdir out\n\nmake all\n")
+    assert texts(tmp_path / name) == [content]
+
+
+def test_an_extension_that_names_the_language_is_prose(tmp_path):
+    (tmp_path / "train.el").write_text("Τι κάνεις;\nΠού είσαι;\n")
+    assert len(texts(tmp_path / "train.el", lang="el")) == 2
+
+
 def test_unused_parquet_columns_are_not_read(tmp_path):
     path = saved_rows(tmp_path / "a.parquet", [{"junk": "x", "meta": {"junk": "y", "body": "a"}}])
     group, content = pq.read_metadata(path).row_group(0), bytearray(path.read_bytes())

@@ -1,5 +1,6 @@
 """Tables with no header: what is taken, and what the user is told."""
 
+import json
 import logging
 
 import pytest
@@ -121,6 +122,10 @@ AMBIGUOUS = [
     "好吃\t1\n难吃\t0\n不错\t1\n",
     "3\twater\n7\triver\n20\tzinc\n",
     "the\t7\nof\t8\nand\t9\n",
+    "ราคาวันนี้ 25\nอายุของเขา 40\nห้องเลขที่ 7\n",
+    listed("{word}\t{count}", {f"w{n}": 3 * n + 1 for n in range(30)}),
+    listed("{word}\t{count}", {f"w{n}": n % 5 + 1 for n in range(30)}),
+    listed("{count} {word}", {f"town{n}": 10_000 + n * 7919 % 9000 for n in range(30)}),
     "90\twater\t9\n12\triver\t5\n47\tzinc\t2\n",
     "water\t90\nriver\t8\nAnd then some prose.\nzinc\t1\n",
 ]
@@ -216,3 +221,39 @@ def test_rows_above_the_word_text_in_one_column_are_titles_only_before_an_empty_
     assert texts(tmp_path / "a.csv", text_field="1") == ["some\n", "words\n", "text\n", "more\n"]
     (tmp_path / "b.csv").write_text("My export\n\ntext\nmore\n")
     assert texts(tmp_path / "b.csv") == ["more\n"]
+
+
+def test_words_without_spaces_are_counts_if_they_fall_or_have_a_header(saved):
+    counts = {"น้ำ": 900, "ข้าว": 80, "ปลา": 7}
+    assert counts_in(saved(listed("{word} {count}", counts))) == counts
+    assert counts_in(saved("Word\tCount\n" + listed("{word}\t{count}", dict(reversed(counts.items()))))) == counts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Send it now,Text\nCall me back,Call\nSee you soon,Text\nGood night,Call\n",
+        'Call me back,\n"Fine, thanks",call\nSend it now,text\nSee you soon,mail\n',
+    ],
+)
+def test_sentences_that_have_the_label_text_are_not_lost(saved, content):
+    with pytest.raises(equitok.EquitokError, match="text_field=N"):
+        records(saved(content, "a.csv"))
+    assert len(texts(saved(content, "a.csv"), text_field=1)) == 4
+
+
+@pytest.mark.parametrize("numbers", [{"Good food.": 1, "Bad food.": 0}, {"a": 0, "b": 1, "c": 2}])
+def test_an_object_of_labels_or_ids_is_not_taken_for_counts(saved, numbers):
+    with pytest.raises(equitok.EquitokError, match=r"a\.json .*format=counts"):
+        records(saved(json.dumps(numbers), "a.json"))
+
+
+def test_an_object_of_numbers_beside_documents_is_counts_only_if_its_name_says_so(saved, tmp_path):
+    counts = {"ሰላምታዎች": 900, "documents": 5}
+    path = saved(json.dumps(counts), "stats.json")
+    assert counts_in(path) == counts
+    saved("Plain prose.\n" * 90)
+    with pytest.raises(equitok.EquitokError, match=r"stats\.json is an object of numbers"):
+        records(tmp_path)
+    path.rename(tmp_path / "stats.counts")
+    assert {record["text"]: record["weight"] for record in records(tmp_path) if record["is_word"]} == counts

@@ -135,6 +135,8 @@ def test_source_code_named_like_a_licence_is_read(tmp_path):
     ("name", "value", "fitting"),
     [
         ("document", "paragraph", {"a.txt"}),
+        ("document", "line", {"a.txt"}),
+        ("encoding", "cp1252", {"a.txt", "a.csv", "a.jsonl"}),
         ("quoting", "none", {"a.csv"}),
         ("text_field", "TEXT", {"a.csv", "a.jsonl", "a.parquet"}),
     ],
@@ -156,3 +158,25 @@ def test_a_setting_for_a_kind_of_file_is_refused_unless_some_input_is_of_that_ki
 @pytest.mark.parametrize(("name", "version"), [("hf://datasets/a/b@v1", None), ("hf://datasets/a/b/table@v1", 1)])
 def test_a_tag_on_the_hub_is_not_a_version_of_a_table(tmp_path, name, version):
     assert as_source(name, Request(Settings(), "xx"), tmp_path).version == version
+
+
+def test_text_field_is_refused_unless_it_applies_to_the_corpus_or_the_test_text(tmp_path):
+    def resolve(test):
+        settings = recipes.load("plain", {"text_field": "TEXT", "test": {"xx": write(tmp_path, test, ["a"])}})
+        return reading.resolve({"xx": [write(tmp_path, "a.txt", ["a"])]}, settings, tmp_path)
+
+    assert resolve("a.jsonl")
+    with pytest.raises(EquitokError, match="text_field would have no effect"):
+        resolve("a.txt")
+
+
+def test_inputs_of_one_language_may_not_overlap(tree):
+    with pytest.raises(EquitokError, match=r"both take in .*a\.txt"):
+        reading.resolve({"xx": [tree / "a.txt", f"{tree}/*.txt"]}, Settings(), tree)
+    assert reading.resolve({"xx": [tree / "a.txt", tree / "sub/deep"], "yy": [tree]}, Settings(), tree)
+    assert reading.resolve({"xx": [tree / "a.txt", tree]}, Settings(deduplicate=True), tree)
+
+
+def test_a_split_that_a_saved_dataset_no_longer_has_is_not_read(tmp_path):
+    write_files(tmp_path, {"train/a.txt": b"kept", "old/a.txt": b"gone", "dataset_dict.json": b'{"splits": ["train"]}'})
+    assert texts(tmp_path) == ["kept\n"]

@@ -223,3 +223,22 @@ def test_a_command_that_only_reads_refuses_a_setting_for_input_that_it_lacks(ove
     with pytest.raises(EquitokError, match=rf"setting {min(overrides)}\S* would have no effect"):
         recipes.for_reading("audit", ["en"], overrides)
     assert recipes.for_reading("tokenize", ["ar", None], overrides).pick(*overrides) == overrides
+
+
+@pytest.mark.parametrize("name", ["dampening", "guided_part", "codes", "min_uses", "unify_yeh", "parity_window"])
+def test_a_setting_that_cannot_act_is_refused_at_its_default_too(name):
+    with pytest.raises(EquitokError, match=f"setting {name} would have no effect"):
+        recipes.load("plain", {name: Settings.model_fields[name].default})
+
+
+def test_asking_for_nothing_is_never_refused():
+    assert recipes.load("luganda", {"phrases": 0, "mined_phrases": 0, "split_pattern": None, "add_bos": False})
+    assert recipes.load("compact", {"engine": "auto"})
+
+
+def test_a_flag_and_set_may_not_disagree():
+    flags = {"vocab_size": 600, "share": {"en": "2"}}
+    assert recipes.with_flags(["vocab_size=600", "share.ar=3"], flags)["share"] == {"ar": "3", "en": "2"}
+    for assignment in ("vocab_size=900", "share.en=3"):
+        with pytest.raises(EquitokError, match="both by its flag and by --set"):
+            recipes.with_flags([assignment], flags)

@@ -134,3 +134,14 @@ def test_a_changed_merges_file_redoes_the_shards(tmp_path):
         (folder / "merges.txt").write_text(f"#version: 0.2\n{merges}")
         tokenize(folder, {"en": ["abc"]}, tmp_path / "out", eos=False)
         assert read_delta(tmp_path / "out") == {"en": [[vocabulary[token] for token in tokens]]}
+
+
+@pytest.mark.parametrize("bos", [None, True])
+@pytest.mark.parametrize("prefix", ["<|start|>", "[gMASK] <sop>"])
+def test_whatever_the_post_processor_puts_first_starts_each_document(tmp_path, stock, prefix, bos):
+    stock.add_special_tokens(prefix.split())
+    named = [(token, stock.token_to_id(token)) for token in prefix.split()]
+    stock.post_processor = tokenizers.processors.TemplateProcessing(f"{prefix} $A", special_tokens=named)
+    stock.save(str(tmp_path / "theirs.json"))
+    tokenize(tmp_path / "theirs.json", {"en": ["the shop", "", "a"]}, tmp_path / "out", eos=False, bos=bos)
+    assert read_delta(tmp_path / "out")["en"] == [stock.encode(text).ids for text in ("the shop", "a")]

@@ -101,3 +101,23 @@ def test_real_common_words_are_whole_and_a_language_that_runs_ahead_is_held_back
     costs = [sum(map(len, tokenizer.encode_batch(equitok.reading.read_lines(path)))) for path in dev.values()]
     assert runs.manifest(tmp_path)["stages"]["merge"]["words"]["attempts"] > 1
     assert max(costs) / min(costs) < 1.01
+
+
+def test_ethiopic_digits_and_the_role_names_of_any_template_are_one_token_each(tmp_path):
+    names = "{'assistant': 'model', 'user': 'human'}.get(m.role, m.role)"
+    template = f"{{% for m in messages %}}<|im_start|>{{{{ {names} }}}}: {{{{ m.content }}}}<|im_end|>{{% endfor %}}"
+    tokenizer = train(tmp_path, {"am": [*prose.lines("am", 300), *["፪"] * 50]}, vocab_size=600, chat_template=template)
+    assert sizes(tokenizer, ["model", "human", "system", *"፩፪፫፬፭፮፯፰፱፲"]) == {1}
+
+
+def test_an_invalid_chat_template_is_refused_before_any_text_is_read():
+    with pytest.raises(equitok.EquitokError, match="not valid Jinja"):
+        equitok.train({"en": (pytest.fail("The text was read.") for _ in range(1))}, "plain", chat_template="{% if %}")
+
+
+@pytest.mark.parametrize("extra_letters", ["", "\u200c"])
+def test_persian_keeps_the_words_that_its_split_rule_gives_whole(corpora, tmp_path, extra_letters):
+    settings = {"vocab_size": 8000, "baselines": [], "extra_letters": extra_letters}
+    tokenizer = equitok.train({"fa": corpora / "train/fa.txt.gz"}, out=tmp_path, **settings)
+    assert runs.manifest(tmp_path)["stages"]["evaluate"]["languages"]["fa"]["common_words_split"] == 0
+    assert len(tokenizer.encode(" \u0645\u06cc\u200c\u06a9\u0646\u062f")) == (1 if extra_letters else 2)

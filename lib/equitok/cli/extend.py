@@ -39,9 +39,7 @@ def command(
     from equitok.settings import recipes
 
     flags = {"test": options.one_each("--test", test), "baselines": baselines}
-    given = recipes.combined(
-        recipes.parse_assignments(assignments), {name: flag for name, flag in flags.items() if flag}
-    )
+    given = recipes.with_flags(assignments, {name: flag for name, flag in flags.items() if flag})
     settings, inputs = recipes.load(RECIPE, extension_settings(base, add, given)), options.inputs(langs, tables)
     cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
     click.echo(summary(training.run(inputs, settings, out, cluster), out))

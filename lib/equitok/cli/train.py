@@ -56,7 +56,7 @@ def command(
         flags[name] = options.one_each(f"--{name}", flags[name]) or None
     flags["baselines"] = flags["baselines"] or None
     given = {name: flag for name, flag in flags.items() if flag is not None}
-    settings = recipes.load(recipe, recipes.combined(recipes.parse_assignments(assignments), given))
+    settings = recipes.load(recipe, recipes.with_flags(assignments, given))
     inputs = options.inputs(langs, tables)
     cluster = choose_cluster(master, in_process=in_process, locations=named_uris(inputs, out))
     click.echo(summary(training.run(inputs, settings, out, cluster, until), out))

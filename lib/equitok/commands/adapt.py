@@ -112,7 +112,7 @@ def _read_texts(paths: Mapping[str, str | os.PathLike[str]]) -> dict[str, list[s
         return {}
     from equitok.evaluation import Text  # slow to load
 
-    return {lang: list(Text.read(path).lines) for lang, path in paths.items()}
+    return {lang: list(Text.read(path, lang=lang).lines) for lang, path in paths.items()}
 
 
 def _scores(folder: Location, config: dict[str, Any], texts: Mapping[str, list[str]]) -> dict[str, float]:

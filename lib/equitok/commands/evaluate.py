@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from equitok import evaluation
 from equitok.core.errors import EquitokError
 from equitok.evaluation import Subject, Text
 from equitok.evaluation.baselines import PLAIN, labelled
-from equitok.evaluation.provenance import Provenance
+from equitok.evaluation.provenance import Provenance, word_lists
 from equitok.evaluation.report import Report, publish_report
 from equitok.formats.locating import locate, run_folder
 from equitok.pipeline import tables
 from equitok.pipeline.boundaries import read_truth
+from equitok.reading.sources import side_sources
+from equitok.reading.unused import refuse_unused
 from equitok.runtime import Tokenizer
-from equitok.storage.copies import original
-from equitok.storage.locations import as_location
+from equitok.settings import recipes
+from equitok.storage.arrowfile import read_table
+from equitok.storage.copies import local_copy, original
+from equitok.storage.locations import Location, as_location
 from equitok.storage.overlap import refuse_overlap
 
 _Place = str | os.PathLike[str]
@@ -53,8 +56,9 @@ def evaluate(
     if out is not None:
         inputs = [*texts.values(), *(gold or {}).values(), *(fit or {}).values(), truth]
         refuse_overlap(as_location(out) / "report", inputs)
-    read = {lang: Text.read(path, str(text_field)) for lang, path in texts.items()}
-    fitted = {lang: Text.read(path, str(text_field)) for lang, path in (fit or {}).items()}
+    read = {lang: Text.read(path, str(text_field), lang) for lang, path in texts.items()}
+    fitted = {lang: Text.read(path, str(text_field), lang) for lang, path in (fit or {}).items()}
+    _refuse_unused_field([*texts.items(), *(fit or {}).items()], str(text_field))
     words = {lang: evaluation.read_gold(path) for lang, path in (gold or {}).items()}
     morphemes = read_truth(truth) if truth else None
     if isinstance(tokenizer, Tokenizer):
@@ -62,8 +66,11 @@ def evaluate(
     else:
         file = locate(tokenizer)
         subject = Subject.of(file, os.fspath(tokenizer))
+        subject.word_lists = word_lists(file)
     if file and (provenance := Provenance.of_run(file)):
-        read = {lang: replace(text, role=provenance.role(texts[lang], text.lines)) for lang, text in read.items()}
+        corpus = _excerpt(original(run_folder(file)))
+        for lang, text in read.items():
+            read[lang] = text.beside(corpus, provenance.role(texts[lang], text.lines))
 
     others = [
         _plain(subject, file, name) if source == PLAIN else Subject.of(source, name) for name, source in named.items()
@@ -74,6 +81,19 @@ def evaluate(
     if out is not None:
         publish_report(report, out)
     return report
+
+
+def _excerpt(run: Location) -> set[str]:
+    """Returns some documents of a run's corpus, unless the run has been cleaned."""
+    file = run / tables.DRAFT / tables.EXCERPT_FILE
+    documents = read_table(local_copy(file))["text"].to_pylist() if file.exists() else []
+    return {document.removesuffix("\n") for document in documents}
+
+
+def _refuse_unused_field(texts: list[tuple[str, _Place]], text_field: str) -> None:
+    if not any(Path(path).is_fifo() for _, path in texts):  # a pipe has been read, and cannot be looked into again
+        settings = recipes.load("plain", {"text_field": text_field})
+        refuse_unused([], settings, side_sources(texts, settings))
 
 
 def _plain(subject: Subject, file: Path | None, name: str) -> Subject:

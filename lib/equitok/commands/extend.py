@@ -19,6 +19,8 @@ def extension_settings(base: str | os.PathLike[str], add: int, given: Mapping[st
         raise EquitokError(f"--add takes the number of new tokens, at least 1, not {add}.")
     for name in sorted(given.keys() & {"base", "num_merges", "vocab_size"}):
         raise EquitokError(f"BASE and --add decide {name} when a tokenizer is extended. Leave it out.")
+    if "recipe" in given:
+        raise EquitokError("An extension goes on from its base, so it takes no recipe. Give settings one by one.")
     location = as_location(base)
     # A URI may have to wait for Spark's credentials, and a hub name stands for the folder that it is fetched to.
     place = location if isinstance(location, Uri) or location.exists() else locate(base).parent

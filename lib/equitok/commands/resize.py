@@ -15,11 +15,10 @@ from equitok.commands.placement import choose_cluster
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.core.version import __version__
-from equitok.evaluation.provenance import Provenance
+from equitok.evaluation.provenance import Provenance, word_lists
 from equitok.evaluation.token_shares import token_shares
 from equitok.formats import companions
-from equitok.formats.filenames import SOURCES
-from equitok.formats.locating import locate
+from equitok.formats.locating import locate, stands_for_folder
 from equitok.formats.writing import to_documents
 from equitok.model.definition import Definition
 from equitok.model.resizing import check_size, resized
@@ -90,7 +89,7 @@ def _write(
     open_cluster: OpenCluster | None,
 ) -> Tokenizer:
     path = locate(source)
-    refuse_overlap(out, [path.parent if path.name in SOURCES else path])
+    refuse_overlap(out, [path.parent if stands_for_folder(path) else path])
     before = formats.read_definition(path)
     if before.inherited.sentencepiece is not None:
         to_documents(before)  # refuses a model that tokenizer.json cannot match, before any text is read
@@ -107,7 +106,8 @@ def _write(
             backend = cluster.backend(folder, settings) if cluster else LocalBackend(spool, settings)
             backend.stage = "resize"
             uses = token_shares(Tokenizer.from_definition(before), backend, sources, settings.max_rejected).tolist()
-        after = resized(before, size, reserved=request.reserved, pad_to_multiple=request.pad_to_multiple, uses=uses)
+        padding = {"reserved": request.reserved, "pad_to_multiple": request.pad_to_multiple}
+        after = resized(before, size, **padding, uses=uses, word_lists=() if sources else word_lists(path))
         provenance = Provenance.of_run(path)
         sizes = {"from": len(before.vocabulary.tokens), "to": len(after.vocabulary.tokens)}
         facts = {

@@ -28,7 +28,7 @@ def cost_curve(subject: Subject, texts: Mapping[str, Lines], uses: Mapping[str, 
     """
     if subject.definition.matching == "other":
         return None
-    merges, largest = _merges(subject), subject.vocab_size
+    merges, largest = None if subject.word_lists else _merges(subject), subject.vocab_size
     if merges is None or subject.definition.scheme.rewrite:
         may_go = droppable(subject.definition)
         fixed = largest - len(may_go)
@@ -79,7 +79,9 @@ def _by_encoding(subject: Subject, texts: Mapping[str, Lines], sizes: list[int])
     definition, tokenizer = subject.definition, subject.tokenizer
     for size in reversed(sizes):
         if size < subject.vocab_size:
-            definition = truncated(definition, size)
+            definition = truncated(
+                subject.definition if subject.word_lists else definition, size, None, subject.word_lists
+            )
             tokenizer = Tokenizer.from_definition(definition)
         for lang, lines in texts.items():
             costs[lang].insert(0, len(tokenizer.encode_arrow(lines.array).values))

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from equitok.evaluation.audit.personal import blanked
 from equitok.evaluation.lines import Lines, after_a_space
 from equitok.evaluation.subjects import Subject
 
@@ -61,8 +62,14 @@ def _cut(data: bytes, ends: list[int]) -> Shown:
 def _sample_lines(lines: pa.Array) -> list[str]:
     """Picks lines by their position, so that parallel texts show the same sentences."""
     places = sorted({len(lines) * (2 * index + 1) // (2 * _SAMPLES) for index in range(_SAMPLES)})
-    taken = filter(str.strip, lines.take(places).to_pylist())
+    taken = filter(_may_be_shown, filter(str.strip, lines.take(places).to_pylist()))
     return [shorten(line[: 2 * _SAMPLE_CHARS], _SAMPLE_CHARS, placeholder="") or line[:_SAMPLE_CHARS] for line in taken]
+
+
+def _may_be_shown(text: str) -> bool:
+    """Whether the start of a text has nothing that looks like an address or a key."""
+    start = text[: 2 * _SAMPLE_CHARS].encode()
+    return blanked(start) == start
 
 
 def _badly_split(subject: Subject, lines: Lines) -> list[dict[str, Any]]:
@@ -75,5 +82,6 @@ def _badly_split(subject: Subject, lines: Lines) -> list[dict[str, Any]]:
     worst = (
         table.sort_by([("extra", "descending"), ("word", "ascending")])[:_BAD_WORDS].drop_columns("extra").to_pylist()
     )
+    worst = [entry for entry in worst if _may_be_shown(entry["word"])]
     shown = shown_tokens(subject, [" " + entry["word"] for entry in worst])
     return [entry | {"tokens": tokens} for entry, tokens in zip(worst, shown, strict=True)]

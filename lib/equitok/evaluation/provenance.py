@@ -9,15 +9,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
 from equitok.core.errors import EquitokError
 from equitok.formats.locating import run_folder
+from equitok.model.pruning import COMMON_WORDS
 from equitok.reading import Source
 from equitok.reading.listing import list_files
+from equitok.storage.copies import original
 from equitok.storage.jsonfile import read_object
+from equitok.storage.locations import Location
 from equitok.storage.overlap import real_name
+from equitok.storage.streams import open_binary
 
 Role = Literal["unseen", "steered", "trained", "unknown"]
 
@@ -83,3 +88,21 @@ class Provenance:
             return cls(**(manifest.get("provenance") or manifest["stages"]["evaluate"]["provenance"]))
         except (EquitokError, KeyError, TypeError):
             return None
+
+
+def word_lists(file: Path) -> list[list[str]]:
+    """Takes a tokenizer's file. Returns each language's commonest words, if its run kept them whole."""
+    with suppress(EquitokError, OSError, KeyError, TypeError):
+        manifest = read_object(run_folder(file) / "manifest.json") if file.absolute().parent.name == "tokenizer" else {}
+        if (manifest["settings"]["morphemes"], manifest["settings"]["algorithm"]) == ("guide", "bpe"):
+            run, names = (
+                original(run_folder(file)),
+                [name for name in manifest["files"] if name.startswith("lexicons/")],
+            )
+            return [_first_words(run / name) for name in names]
+    return []
+
+
+def _first_words(lexicon: Location) -> list[str]:
+    with open_binary(lexicon) as lines:
+        return [line.decode().partition(" ")[2].rstrip("\n") for line in islice(lines, COMMON_WORDS)]

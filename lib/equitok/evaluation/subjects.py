@@ -18,6 +18,7 @@ from equitok.evaluation.tokens import TokenTable
 from equitok.formats import sentencepiece
 from equitok.formats.locating import locate
 from equitok.model.definition import Definition
+from equitok.model.resizing import WordLists
 from equitok.runtime import Tokenizer
 from equitok.storage.jsonfile import read_object
 from equitok.text.added_tokens import Markers, Pieces
@@ -34,6 +35,8 @@ class Subject:
         """A caller that already holds the tokenizer's `definition` may pass it, which saves rebuilding it."""
         self.name, self.tokenizer, self.vocab_size = name, tokenizer, tokenizer.vocab_size
         self.definition = definition or tokenizer.definition
+        self.word_lists: WordLists = ()
+        """The words that `equitok resize` keeps whole, if the caller knows the tokenizer's run."""
 
     @classmethod
     def of(cls, source: str | os.PathLike[str] | Tokenizer, name: str | None = None) -> "Subject":

@@ -7,8 +7,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import permutations
 from pathlib import PurePosixPath
@@ -18,6 +18,8 @@ from equitok.core.errors import EquitokError
 from equitok.evaluation.provenance import Role
 
 _MOST_TITLES, _MOST_COLUMNS, _INSPECTED_ROWS = 6, 6, 50
+_SENTENCE = 20
+"""Two texts may have a line of fewer characters in common by chance."""
 
 ROLE_NOTES: Mapping[Role, str] = {
     "unseen": "is not among the files that trained or steered the tokenizer",
@@ -37,25 +39,37 @@ class Text:
     aligned: bool = True
     """Whether it may be parallel text. It is taken as parallel if another language's text has as many lines."""
     private: bool = False
-    """Whether it comes from the corpus although it did not train. A report quotes it no more than training text."""
+    """Whether some of it comes from the corpus, whatever its role. A report quotes it no more than training text."""
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str], text_field: str = "text") -> Text:
+    def read(cls, path: str | os.PathLike[str], text_field: str = "text", lang: str = "the text") -> Text:
         """Returns the text of anything that `--lang` takes. Raises EquitokError if it has none, or a bad record.
 
         >>> Text.read("flores/dev.jsonl", text_field="sentence")  # doctest: +SKIP
         """
-        lines = reading.read_documents(path, text_field)
+        lines = reading.read_documents(path, text_field, lang)
         while lines and not lines[-1]:
             lines.pop()
         if not any(line.strip() for line in lines):
             raise EquitokError(f"{path} has no text to measure. Give a file with a sentence on each line.")
         return cls(lines, PurePosixPath(os.fspath(path)).name)
 
+    def beside(self, excerpt: Set[str], role: Role) -> Text:
+        """Returns the text with its `role`, and with what an `excerpt` of the corpus shows about it.
+
+        The excerpt is a sample, so a text that shares one sentence with it probably shares more with the corpus.
+        """
+        own = set(self.lines) - {""}
+        shared = own & excerpt
+        is_copy = 2 * len(shared) > min(len(own), len(excerpt))
+        return replace(
+            self, role="trained" if is_copy else role, private=any(len(line) >= _SENTENCE for line in shared)
+        )
+
 
 def text_keys(paths: Mapping[str, str | os.PathLike[str]], text_field: str) -> dict[str, str]:
     """Returns, per language, a hash of the documents at its path, for the key of a stage that reads them."""
-    documents = {lang: reading.read_documents(path, text_field, quiet=True) for lang, path in paths.items()}
+    documents = {lang: reading.read_documents(path, text_field, lang, quiet=True) for lang, path in paths.items()}
     return {lang: hashlib.sha256(json.dumps(lines).encode()).hexdigest() for lang, lines in documents.items()}
 
 

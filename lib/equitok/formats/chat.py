@@ -101,6 +101,22 @@ class ChatTemplate:
         return next(filter(after.startswith, self._specials), None)
 
     @cached_property
+    def role_names(self) -> list[str]:
+        """The words that the template writes for the roles, such as `model` for the assistant.
+
+        Raises EquitokError if the template is not valid Jinja.
+        """
+        _compiled(source := self._source(None))
+        names: list[str] = []
+        rarer = [["user", "assistant", role] for role in ("tool", "developer", "ipython") if role in source]
+        for roles in (["user", "assistant"], ["system", "user"], *rarer):
+            text = self._example([{"role": role, "content": "\0"} for role in roles])
+            # A role's name is the only word before its message.
+            words = (re.findall(r"[^\W\d_]+", self._control_or_mark.sub(" ", part)) for part in text.split("\0")[:-1])
+            names += (found[0] for found in words if len(found) == 1)
+        return list(dict.fromkeys(names))
+
+    @cached_property
     def _answer(self) -> re.Pattern[str] | None:
         """Finds the header and the text of an answer, for a template that has no generation tags."""
         asked, prompted = self._example([_QUESTION]), self._example([_QUESTION], prompt=True)

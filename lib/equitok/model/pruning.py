@@ -6,6 +6,7 @@ leaf-based pruning of Purason et al., arXiv 2512.03989.
 
 import heapq
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +17,19 @@ Pair = tuple[int, int]
 
 CHAT_ROLES = ("system", "user", "assistant", "tool")
 """The role names that the built-in chat template writes."""
+COMMON_WORDS = 500
+"""How many words of each language count as its commonest."""
+TOKENS_PER_COMMON_WORD = 15
+"""A small vocabulary keeps fewer common words whole: one for this many tokens."""
+
+_ETHIOPIC_ONE = 0x1369  # these numerals have no zero, so Unicode does not count them as decimal digits
+
+
+def first_digit(character: str) -> int | None:
+    """Returns the code point of the first of the ten digits among which a character is, or None if it is no digit."""
+    if character.isdecimal():
+        return ord(character) - unicodedata.decimal(character)
+    return _ETHIOPIC_ONE if 0 <= ord(character) - _ETHIOPIC_ONE < 10 else None
 
 
 def droppable(definition: Definition) -> list[int]:
@@ -29,15 +43,18 @@ def droppable(definition: Definition) -> list[int]:
     return [index for index, token in tokens if len(token) > 1 and token not in codes and index not in fixed]
 
 
-def dropping_order(definition: Definition, uses: Sequence[float] | None = None) -> Iterator[int]:
+def dropping_order(
+    definition: Definition, uses: Sequence[float] | None = None, words: Sequence[str] = ()
+) -> Iterator[int]:
     """Yields the ids of `droppable`. After any number of them are dropped, every other token is still reachable.
 
     The token with the fewest `uses` goes first. Among equals, or without `uses`, the token that was learned last does.
+    The tokens that are one of the `words` after a space go after all others but digits and role names.
     """
     vocabulary, tokens = definition.vocabulary, definition.vocabulary.tokens
     ranks = {pair: rank for rank, pair in enumerate(vocabulary.merges)}
     parts = _last_merges(vocabulary, ranks)
-    promised = _promised(definition)
+    promised, common = _promised(definition, has_word_lists=bool(words)), {f" {word}".encode() for word in words}
     costs = [0.0] * len(tokens) if uses is None else list(uses)
     characters = (
         set() if definition.byte_level else {index for index, token in enumerate(tokens) if _is_one_character(token)}
@@ -49,12 +66,12 @@ def dropping_order(definition: Definition, uses: Sequence[float] | None = None) 
                 if (known := vocabulary.ids.get(character.encode())) is not None:
                     costs[known] += costs[index]
 
-    def entry(index: int) -> tuple[bool, float, bool, int, int]:
+    def entry(index: int) -> tuple[bool, bool, float, bool, int, int]:
         cost = costs[index]
         if cost and index in characters:  # it would become its bytes, or be lost
             cost = cost * (len(tokens[index]) - 1) if vocabulary.fallback else math.inf
         learned = ranks[parts[index]] if index in parts else len(ranks) + index
-        return index in promised, cost, index in characters, -learned, index
+        return index in promised, tokens[index] in common, cost, index in characters, -learned, index
 
     candidates = set(droppable(definition))
     holders = Counter(part for pair in parts.values() for part in pair)
@@ -70,19 +87,22 @@ def dropping_order(definition: Definition, uses: Sequence[float] | None = None) 
                 heapq.heappush(leaves, entry(part))
 
 
-def _promised(definition: Definition) -> set[int]:
+def _promised(definition: Definition, *, has_word_lists: bool) -> set[int]:
     """Returns the tokens that training adds however rare they are: digits, digit groups and the names of chat roles.
 
     They are the last ones learned, and should be the last ones dropped. `plain` and foreign tokenizers have none.
     """
     rule = definition.scheme.split
     has_groups = rule.family in ("aya", "deepseek") or rule.digit_groups in ("left3", "right3")
-    if definition.inherited.unlisted is not None or not (has_groups or definition.chat_template):
+    is_refined = has_groups or definition.chat_template or definition.scheme.rewrite or rule.phrases or has_word_lists
+    if definition.inherited.unlisted is not None or not is_refined:
         return set()
-    texts = (token.decode(errors="replace") for token in definition.vocabulary.tokens)
     longest = 3 if has_groups else 1
+    texts = (token.decode(errors="replace") for token in definition.vocabulary.tokens)
     return {
-        index for index, text in enumerate(texts) if text in CHAT_ROLES or (text.isdecimal() and len(text) <= longest)
+        index
+        for index, text in enumerate(texts)
+        if text in CHAT_ROLES or (0 < len(text) <= longest and all(map(first_digit, text)))
     }
 
 

@@ -7,9 +7,12 @@ from typing import Any
 
 from equitok.core.errors import EquitokError
 from equitok.model.definition import Definition
-from equitok.model.pruning import droppable, dropping_order
+from equitok.model.pruning import TOKENS_PER_COMMON_WORD, droppable, dropping_order
 
 MAX_RESERVED = 1 << 16
+
+WordLists = Sequence[Sequence[str]]
+"""Each language's commonest words, the most frequent first."""
 
 
 def smallest_size(definition: Definition) -> int:
@@ -27,15 +30,19 @@ def reordered(definition: Definition, ids: Sequence[int]) -> Definition:
     return replace(definition, vocabulary=definition.vocabulary.select(ids), specials=specials, inherited=inherited)
 
 
-def truncated(definition: Definition, size: int, uses: Sequence[float] | None = None) -> Definition:
+def truncated(
+    definition: Definition, size: int, uses: Sequence[float] | None = None, word_lists: WordLists = ()
+) -> Definition:
     """Drops tokens until `size` ids are left: those with the fewest `uses`, or else those that were learned last.
 
-    The remaining tokens keep their order, and are numbered with no gaps.
+    As many words of the `word_lists` stay whole as in training at that size. The remaining tokens keep their order, and
+    are numbered with no gaps.
     """
     before = len(definition.vocabulary.tokens)
     if size >= before:
         return definition
-    dropped = set(islice(dropping_order(definition, uses), before - size))
+    words = [word for each in word_lists for word in each[: size // len(word_lists) // TOKENS_PER_COMMON_WORD]]
+    dropped = set(islice(dropping_order(definition, uses, words), before - size))
     smaller = reordered(definition, [index for index in range(before) if index not in dropped])
     vocabulary = smaller.vocabulary
     if uses is None and not (definition.inherited.ignore_merges or vocabulary.scores):
@@ -88,13 +95,14 @@ def resized(
     reserved: int = 0,
     pad_to_multiple: int = 1,
     uses: Sequence[float] | None = None,
+    word_lists: WordLists = (),
 ) -> Definition:
     """Returns `truncated` with reserved ids after it. Raises what `check_size` does.
 
     `vocab_size` includes the reserved ids. Padding then reserves more. With no size, no token is dropped.
     """
     size = check_size(definition, vocab_size, reserved, pad_to_multiple)
-    return with_reserved(truncated(definition, size - reserved, uses), reserved, pad_to_multiple)
+    return with_reserved(truncated(definition, size - reserved, uses, word_lists), reserved, pad_to_multiple)
 
 
 def with_reserved(definition: Definition, reserved: int, pad_to_multiple: int) -> Definition:

@@ -6,9 +6,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from equitok.text.splitter import scan
+from equitok.text.unspaced import UNSPACED
 
-_UNSPACED_SCRIPTS = "Han Hiragana Katakana Yi Thai Lao Khmer Myanmar Tibetan Javanese Balinese Tai_Tham New_Tai_Lue"
-_UNSPACED = "[" + "".join(rf"\p{{{script}}}" for script in _UNSPACED_SCRIPTS.split()) + "]"
 _ONE_SYLLABLE = r"(?i)^[b-df-hj-np-tv-zđ]*(?:[aeiouy]\pM*)+[b-df-hj-np-tv-zđ]*$"
 _MOSTLY_ONE_SYLLABLE = 0.85
 _WORDS_LOOKED_AT = 20_000
@@ -21,7 +20,7 @@ def why_unsuited(words: pa.Array, counts: NDArray[np.int64]) -> str | None:
     Morfessor finds only sounds.
     """
     words, counts = words[:_WORDS_LOOKED_AT], counts[:_WORDS_LOOKED_AT].astype(np.float64)
-    unspaced = pc.count_substring_regex(words, _UNSPACED).to_numpy()
+    unspaced = pc.count_substring_regex(words, UNSPACED).to_numpy()
     if 2 * (counts * unspaced).sum() > (counts * scan.count_chars(words)).sum():
         return "it is written without spaces between words"
     short = np.asarray(pc.match_substring_regex(pc.utf8_normalize(words, "NFD"), _ONE_SYLLABLE), bool)

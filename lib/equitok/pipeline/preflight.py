@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from equitok import evaluation, reading
 from equitok.core.errors import EquitokError
 from equitok.evaluation.baselines import PLAIN
+from equitok.formats.locating import locate
 from equitok.languages import SEGMENTERS
 from equitok.pipeline import boundaries
 from equitok.pipeline.stages import assemble, merge, phrases
@@ -16,6 +17,7 @@ from equitok.settings import Settings, recipes
 from equitok.settings.evaluation import EvaluationSettings, split_label
 from equitok.settings.languages import check_language_name, check_languages, check_reading
 from equitok.storage.overlap import refuse_overlap
+from equitok.trainers.wanted import role_names
 
 _SMALL_BYTES = 1 << 16
 
@@ -33,13 +35,13 @@ def check_request(languages: Sequence[str | None], settings: Settings, out: str 
     if None not in languages:
         check_languages(settings, named)
     check_reading(languages, settings)
-    refuse_overlap(out, named_files(settings))
+    refuse_overlap(out, [*named_files(settings), settings.base and locate(settings.base)])  # its file may be a link
     _check_files(languages, settings)
 
 
 def refuse_report_settings(settings: Settings) -> None:
     """Raises EquitokError if the user gave a setting for the report. Call it for a run that will write none."""
-    for name in settings.changed(*sorted(settings.given.intersection(EvaluationSettings.model_fields))):
+    for name in settings.stated(EvaluationSettings.model_fields):
         if getattr(settings, name):
             raise EquitokError(f"The setting {name} would have no effect. It needs a report, so give `out` too.")
 
@@ -57,6 +59,7 @@ def _baselines(settings: Settings) -> list[str]:
 def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
     """Opens every file that a setting names, and runs the checks of the merge and assemble stages."""
     check_base(settings)
+    role_names(settings)  # compiles the chat template
     if settings.base and "baselines" in settings.given and len(_baselines(settings)) < len(settings.baselines):
         raise EquitokError("The baseline `plain` needs a new tokenizer. An extension is compared with its base.")
     if settings.truth or settings.may_use("truth"):
@@ -65,8 +68,8 @@ def _check_files(languages: Sequence[str | None], settings: Settings) -> None:
         SEGMENTERS[name].make(dict(settings))
     if settings.phrase_file:
         phrases.read_counts(settings.phrase_file)
-    for path in dict.fromkeys([*settings.dev.values(), *settings.test.values()]):
-        evaluation.Text.read(path, settings.text_field)
+    for lang, path in dict.fromkeys([*settings.dev.items(), *settings.test.items()]):
+        evaluation.Text.read(path, settings.text_field, lang)
     for path in settings.gold.values():
         evaluation.read_gold(path)
     named = [] if None in languages else sorted(filter(None, languages))

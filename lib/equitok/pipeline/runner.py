@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -37,11 +38,11 @@ from equitok.pipeline.stages import (
     sample,
 )
 from equitok.pipeline.stages import map as morpheme_map
-from equitok.pipeline.tables import DRAFT, FILES_WITH_DOCUMENTS, SCRATCH
+from equitok.pipeline.tables import DRAFT, SCRATCH, may_be_freed
 from equitok.reading import Source
 from equitok.settings import Settings
 from equitok.storage.copies import local_copy, local_tokenizer
-from equitok.storage.files import files_below
+from equitok.storage.files import files_below, sizes_below, write_file
 from equitok.storage.folder import MANIFEST, Folder, emptied, is_inside, read_manifest
 from equitok.storage.jsonfile import write_json
 from equitok.storage.layout import DELTA_TABLES, STAGING
@@ -94,7 +95,7 @@ class Runner:
             self._forget(name)
             self._drop_tables(STAGES[name].tables)
         pending = self._pending(stages, keys)
-        self._warn_of_other_version()
+        self._keep_earlier_tokenizer()
         try:
             for position, stage in enumerate(stages):
                 if stage in pending:
@@ -117,14 +118,14 @@ class Runner:
             keys[stage.name] = hashlib.sha256(parts.encode()).hexdigest()
         return keys
 
-    def _warn_of_other_version(self) -> None:
-        stored = read_manifest(self._folder.root)
+    def _keep_earlier_tokenizer(self) -> None:
+        """Copies aside a tokenizer that another release trained, since the same command may now give other ids."""
+        stored, target = read_manifest(self._folder.root), self._folder.target
         if "assemble" in stored.get("stages", ()) and (version := stored["versions"]["equitok"]) != __version__:
-            log.warning(
-                "%s was trained by Equitok %s. This run will replace its tokenizer with one that may have other ids. "
-                "To keep it, stop now and give another --out.",
-                *(self._folder.location, version),
-            )
+            copy = target / f"tokenizer-{re.sub(r'[^0-9A-Za-z.]', '_', str(version))}"
+            for name in sizes_below(target / "tokenizer").keys() - sizes_below(copy).keys():
+                write_file(copy / name, (target / "tokenizer" / name).read_bytes())
+            log.warning("Equitok %s trained this run, so ids may change. Its tokenizer stays in %s.", version, copy)
 
     def _pending(self, stages: Sequence[Stage], keys: dict[str, str]) -> list[Stage]:
         """Returns the stages to run: the unfinished ones, and those before them whose output `clean` has deleted."""
@@ -134,7 +135,7 @@ class Runner:
 
     def _is_finished(self, name: str, key: str) -> bool:
         record = self._records.get(name)
-        return bool(record and record["key"] == key and self._has_files(set(record["files"]) - FILES_WITH_DOCUMENTS))
+        return bool(record and record["key"] == key and self._has_files(filterfalse(may_be_freed, record["files"])))
 
     def _was_cleaned(self, name: str) -> bool:
         record = self._records[name]

@@ -1,11 +1,13 @@
 """Where a run keeps its tables, and how to read and delete them without Spark."""
 
 import os
+import re
 
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
 from equitok.merges import grammar
+from equitok.pipeline.clauses import remove_clauses
 from equitok.storage import deltatable
 from equitok.storage.arrowfile import read_table
 from equitok.storage.copies import local_copy
@@ -19,10 +21,14 @@ DRAFT = f"{PRIVATE}/draft"
 SCRATCH = f"{PRIVATE}/scratch"
 
 EXCERPT_FILE, EDGE_FILE = "work/excerpt.arrow", "work/edge.arrow"
-FILES_WITH_DOCUMENTS = {EXCERPT_FILE, EDGE_FILE, f"training/{grammar.TEXT}"}
-"""The stages' files from which documents can be read back. `free` deletes them along with the tables."""
+_FILE_WITH_DOCUMENTS = re.compile(rf"{EXCERPT_FILE}|{EDGE_FILE}|training/{grammar.TEXT}|work/lexicon_.*\.arrow")
 
 _KEPT = "rejected"
+
+
+def may_be_freed(name: str) -> bool:
+    """Whether `free` may delete this file of a stage, because documents can be read back from it."""
+    return bool(_FILE_WITH_DOCUMENTS.fullmatch(name)) or name.startswith("morfessor/morfessor_")
 
 
 def read(run: str | os.PathLike[str], name: str) -> pa.Table:
@@ -46,7 +52,8 @@ def free(run: str | os.PathLike[str]) -> int:
     """Deletes all that the run holds of the corpus, except the rejected records, and returns the bytes freed."""
     with open_folder(run, work=False) as folder:
         owned = set(folder.state["owned"])
-        freed = _free_files(folder.target, owned)
+        freed = _free_files(folder.target, owned) + remove_clauses(folder.target, owned)
+        freed += remove_clauses(folder.target / DRAFT, sizes_below(folder.target / DRAFT))
         for name in owned:
             if name == f"{DELTA_TABLES}/{_KEPT}":
                 # An earlier version can hold records that a later command accepted as documents.
@@ -59,12 +66,16 @@ def free(run: str | os.PathLike[str]) -> int:
 def _free_files(run: Location, owned: set[str]) -> int:
     """Deletes the Arrow tables, the files with documents, and whatever a killed command left. Returns their size."""
     whole_folders = tuple(f"{name}/" for name in (ARROW_TABLES, FORKS, SCRATCH, STAGING, SHARED_INPUT))
-    files = {f"{DRAFT}/{name}" for name in FILES_WITH_DOCUMENTS} | (FILES_WITH_DOCUMENTS & owned)
+
+    def has_documents(path: str) -> bool:
+        is_ours = path in owned or path.startswith(f"{DRAFT}/")
+        return is_ours and bool(_FILE_WITH_DOCUMENTS.fullmatch(path.removeprefix(f"{DRAFT}/")))
+
     sizes = {
         path: size
         for top in (PRIVATE, FORKS, "training")
         for name, size in sizes_below(run / top).items()
-        if (path := f"{top}/{name}") in files or path.startswith(whole_folders)
+        if has_documents(path := f"{top}/{name}") or path.startswith(whole_folders)
     }
     sizes.pop(f"{ARROW_TABLES}/{_KEPT}.arrow", None)
     remove_files(run, sizes)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
-from equitok.reading.fields import find_fields
+from equitok.reading.fields import ANY_KEY, find_fields
 from equitok.reading.files import noting_blanks
 from equitok.reading.listing import File, is_table
 from equitok.reading.records import Request
@@ -64,9 +64,10 @@ def find_table(path: str) -> Table | None:
 
 def field_names(fields: Sequence[dict[str, Any]]) -> list[str]:
     """Takes the fields of a schema in Spark's JSON, and returns what `fields.column_names` does for Arrow's."""
-    structs = [field for field in fields if isinstance(field["type"], dict) and "fields" in field["type"]]
-    nested = [f"{field['name']}.{name}" for field in structs for name in field_names(field["type"]["fields"])]
-    return [*(field["name"] for field in fields), *nested]
+    kinds = {field["name"]: field["type"] for field in fields if isinstance(field["type"], dict)}
+    nested = [f"{outer}.{name}" for outer, kind in kinds.items() for name in field_names(kind.get("fields", ()))]
+    maps = [f"{outer}.{ANY_KEY}" for outer, kind in kinds.items() if kind["type"] == "map"]
+    return [*(field["name"] for field in fields), *nested, *maps]
 
 
 def wanted_columns(file: File, request: Request, name: str) -> list[str]:

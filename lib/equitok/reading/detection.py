@@ -5,12 +5,11 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import takewhile
 
 from equitok.core.errors import EquitokError
 from equitok.reading import headerless, wet
 from equitok.reading.blocks import cut
-from equitok.reading.counts import CountObject
 from equitok.reading.fields import Fields, find_fields
 from equitok.reading.jsonl import Json, parse_record
 from equitok.reading.layouts import Layout
@@ -77,7 +76,7 @@ def _json(head: str, lines: list[str], named: str | None, file: str, request: Re
     settings = request.settings
     is_code = settings.is_code(request.lang) and settings.format == "auto"
     if re.fullmatch(_COUNT_OBJECT, head) and request.takes_counts and named != "jsonl" and not is_code:
-        return CountObject(unit="file")
+        return headerless.count_object(head, file, request)
     # A record spread over lines leaves its first line open, and its second does not start a record.
     spread = head.startswith("{") and lines[1:] and not lines[0].rstrip(", ").endswith("}") and lines[1][:1] != "{"
     is_array = head.startswith("[") and (named != "jsonl" or not lines[0].endswith("]"))
@@ -133,7 +132,9 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
             # A row with a number in it is data, even if a cell says "text", unless it is a table's first line.
             may_be_data = bool(failure) or not named or header[0].isdecimal()
             has_number = may_be_data and any(cell.strip().isdecimal() for cell in header)
-            if has_number:
+            rows_below = list(filter(None, csv.reader(lines[number:][:INSPECTED_LINES], delimiter=delimiter)))
+            column = [cell for row in rows_below for cell in row[header.index(fields.text) :][:1]]
+            if has_number or (column[1:] and not fields.count and headerless.is_row_of_data(header, column)):
                 failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
                 continue
             if _are_full_rows(lines[: number - 1], delimiter, len(header)):
@@ -142,7 +143,7 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
                     "put an empty row below them. Otherwise use --set text_field=N."
                 )
                 continue
-            if not named and not _are_mostly_rows(lines[number:], delimiter):
+            if not named and 2 * sum(len(row) > 1 for row in rows_below) < len(rows_below):  # prose has no columns
                 continue
             quoted = is_quoted("".join(lines[number:]), delimiter, request)
             rows = Rows(delimiter=delimiter, quoted=quoted, header=header, header_lines=number, fields=fields)
@@ -153,12 +154,6 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
 
 
 def _are_full_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether the lines above a would-be header fill all its columns, as data does and titles do not."""
-    rows = list(csv.reader(dropwhile(str.isspace, lines), delimiter=delimiter))
-    return bool(rows) and all(sum(map(bool, row)) == width for row in rows)
-
-
-def _are_mostly_rows(lines: list[str], delimiter: str) -> bool:
-    """Whether at least half of the lines below a would-be header have columns, as a table has and prose has not."""
-    rows = list(filter(None, csv.reader(lines[:INSPECTED_LINES], delimiter=delimiter)))
-    return 2 * sum(len(row) > 1 for row in rows) >= len(rows)
+    """Whether a line directly above a would-be header, with no empty row between, fills its columns as data does."""
+    above = takewhile(any, reversed(list(csv.reader(lines, delimiter=delimiter))))
+    return any(sum(map(bool, row)) == width for row in above)

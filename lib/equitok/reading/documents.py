@@ -18,7 +18,7 @@ _MOST_WORDS, _MOST_REMEMBERED = 10_000_000, 2_000_000
 _SCOPE = " Of the reading settings only text_field reaches this file: save it as UTF-8, in JSONL if in doubt."
 
 _Read = tuple[list[str], set[str]]
-_remembered: ContextVar[dict[tuple[str, str], _Read]] = ContextVar("remembered")
+_remembered: ContextVar[dict[tuple[str, str, str], _Read]] = ContextVar("remembered")
 
 
 @contextmanager
@@ -31,26 +31,28 @@ def remembering_documents() -> Iterator[None]:
         _remembered.reset(token)
 
 
-def read_documents(location: str | os.PathLike[str], text_field: str = "text", *, quiet: bool = False) -> list[str]:
+def read_documents(
+    location: str | os.PathLike[str], text_field: str = "text", lang: str = "the text", *, quiet: bool = False
+) -> list[str]:
     """Returns the documents of anything that `--lang` takes, in order and without their final LF.
 
     An empty record is an empty string, and a counted word is repeated. Logs how an ambiguous file was read, unless
     `quiet`. Raises EquitokError at the first bad record, since leaving one out would misalign parallel text.
     """
-    remembered, key = _remembered.get({}), (os.fspath(location), text_field)
-    documents, notes = remembered.get(key) or _read(location, text_field)
+    remembered, key = _remembered.get({}), (os.fspath(location), text_field, lang)
+    documents, notes = remembered.get(key) or _read(location, text_field, lang)
     if len(documents) + sum(map(len, documents)) <= _MOST_REMEMBERED:
         remembered[key] = documents, notes
     tell(() if quiet else map(_scoped, notes))
     return list(documents)
 
 
-def _read(location: str | os.PathLike[str], text_field: str) -> _Read:
+def _read(location: str | os.PathLike[str], text_field: str, lang: str) -> _Read:
     """The documents, and notes on how they were read."""
     settings, documents, notes = Settings.model_validate({"text_field": text_field}), list[str](), set[str]()
     try:
         with TemporaryDirectory(prefix="equitok-") as spool:
-            source = as_source(location, Request(settings, "the text"), Path(spool, "input"))
+            source = as_source(location, Request(settings, lang), Path(spool, "input"))
             source.quiet = True
             for batch in (batch for split in splits([source], settings) for batch in split.read()):
                 for record in batch.to_pylist():

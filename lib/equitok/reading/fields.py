@@ -1,6 +1,6 @@
 """Records with named fields, whatever their format: finds the text, language and count among them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -12,6 +12,7 @@ from equitok.core.errors import EquitokError
 from equitok.reading.chats import MESSAGES, TOOLS
 from equitok.reading.records import Origin, Request, Spans, finish
 
+ANY_KEY = "*"
 _MOST_NAMES_SHOWN = 20
 _NO_COUNT = "the count is not a whole number in plain digits"
 
@@ -33,10 +34,10 @@ class Fields:
         """The fields that every record must have, each once."""
         return list(dict.fromkeys(name for name in (self.text, self.lang, self.count) if name is not None))
 
-    def columns(self, top_level: Sequence[str]) -> list[str]:
-        """Returns those of a table's `top_level` columns that hold these fields."""
+    def columns(self, columns: Sequence[str]) -> list[str]:
+        """Returns those of a table's `columns` that are these fields, or else hold them."""
         wanted = [*self.names, *filter(None, [self.tools])]
-        return list(dict.fromkeys(name if name in top_level else name.partition(".")[0] for name in wanted))
+        return list(dict.fromkeys(holder(name, columns) for name in wanted))
 
     def records(self, column: Callable[[str], pa.Array], origin: Origin, request: Request) -> pa.RecordBatch:
         """Returns RECORDS. `column` gives one field of every record as bytes, and rejects the records that lack it."""
@@ -50,11 +51,20 @@ class Fields:
         return finish(Spans.of(text), origin, request, langs, weights)
 
 
+def holder(name: str, columns: Collection[str]) -> str:
+    """Returns the longest of the columns that is the dotted name or leads to it. Without one, returns the name."""
+    return max((column for column in columns if f"{name}.".startswith(f"{column}.")), key=len, default=name)
+
+
 def column_names(columns: Iterable[pa.Field]) -> list[str]:
-    """Returns the names of a schema's columns, and then those of the fields inside structs, as in `meta.body`."""
+    """Returns the names of a schema's columns, and then those of the fields inside structs, as in `meta.body`.
+
+    A map's keys are not in the schema, so `meta.*` stands for them.
+    """
+    maps = [f"{column.name}.{ANY_KEY}" for column in columns if pa.types.is_map(column.type)]
     structs = [column for column in columns if pa.types.is_struct(column.type)]
     nested = [f"{column.name}.{name}" for column in structs for name in column_names(column.type)]
-    return [*(column.name for column in columns), *nested]
+    return [*(column.name for column in columns), *nested, *maps]
 
 
 def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
@@ -67,7 +77,8 @@ def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
 
     def find(wanted: str) -> str | None:
         loose = (name for name in names if name.strip().casefold() == wanted.casefold())
-        return wanted if wanted in names else next(loose, None)
+        is_key = f"{wanted.rpartition('.')[0]}.{ANY_KEY}" in names
+        return wanted if wanted in names or is_key else next(loose, None)
 
     def require(setting: str, wanted: str) -> str:
         if (name := find(wanted)) is None:

@@ -65,24 +65,32 @@ def read_file(stream: IO[bytes], file: str, request: Request, part: range | None
         yield from _with_notes(layout.read(text, file, request), layout, file, request)
 
 
-def probe(stream: IO[bytes], file: str, request: Request) -> tuple[str, ...]:
-    """Returns the notes on a file's start. Raises EquitokError if a wrong setting would reject all its records."""
+def probe(stream: IO[bytes], file: str, request: Request) -> tuple[tuple[str, ...], bool]:
+    """Returns the notes on a file's start, and whether it holds word counts.
+
+    Raises EquitokError if a wrong setting would reject all its records.
+    """
     strict = request.settings.model_copy(update={"invalid_utf8": "reject"})
     batch = next(read_file(stream, file, replace(request, settings=strict)), None)
-    notes = () if batch is None else tuple(filter(None, batch["note"][:1].to_pylist()))
-    if batch is None or not batch["text"].null_count:
-        return notes
+    if batch is None:
+        return (), False
+    if batch["text"].null_count:
+        _refuse_mistakes(batch, file, request)
+    return tuple(filter(None, batch["note"][:1].to_pylist())), batch["is_word"].true_count > 0
+
+
+def _refuse_mistakes(batch: pa.RecordBatch, file: str, request: Request) -> None:
+    settings = request.settings
     good = [text for text in batch["text"].to_pylist() if text]
     reasons = batch["reason"].drop_null().to_pylist()
     if not good and all(reason.startswith("no field") for reason in reasons):
-        setting = "lang_field" if reasons[0].startswith(f"no field {strict.lang_field!r}") else "text_field"
+        setting = "lang_field" if reasons[0].startswith(f"no field {settings.lang_field!r}") else "text_field"
         raise EquitokError(f"{file} has {reasons[0]}. Use --set {setting}=NAME.")
     undecodable = reasons.count(UNDECODABLE)
-    if undecodable > len(good) and all(text.isascii() for text in good) and strict.encoding_of(request.lang) == "utf-8":
+    if undecodable > len(good) and all(map(str.isascii, good)) and settings.encoding_of(request.lang) == "utf-8":
         raise EquitokError(
             f"{file} is not UTF-8. Name its encoding, as in --set encoding=cp1256 (Arabic) or cp1252 (Western)."
         )
-    return notes
 
 
 def least_split(stream: IO[bytes], file: str, request: Request) -> int:

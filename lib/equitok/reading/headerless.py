@@ -13,12 +13,13 @@ from itertools import filterfalse, pairwise
 import pyarrow as pa
 
 from equitok.core.errors import EquitokError
-from equitok.reading.counts import CountLines
+from equitok.reading.counts import CountLines, CountObject
 from equitok.reading.fields import Fields, find_fields
 from equitok.reading.layouts import Layout
-from equitok.reading.names import plain_name
+from equitok.reading.names import named_format, plain_name
 from equitok.reading.records import Origin, Request, Spans
 from equitok.reading.rows import Rows, is_quoted
+from equitok.text.unspaced import UNSPACED
 
 _ID = r"^ *([0-9]{1,18})\t"
 _COUNT_LINES = {
@@ -33,6 +34,7 @@ _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 _SENTENCE = re.compile(r"\S \S|[^\W\d]{2}.*[。！？，።։।؟]|[^\W\d]{4}.*[.!?]$|.{30}")
 _COUNT_HEADER = re.compile(r"(?i)\b(counts?|freq(uency)?|occurrences)\b")
 _MOST_TITLES = 6
+_FEW_ROWS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,7 @@ def recognise(head: str, lines: list[str], named: str | None, file: str, request
         rows, table = _cells(head, lines, delimiter, request)
         if len(table.header) == 2 and len(rows) == len(lines) > 1:
             words, numbers = map(list, zip(*rows, strict=True))
-            if all(map(str.isdecimal, numbers)) and (named == "counts" or _are_counts(words, numbers)):
+            if all(map(str.isdecimal, numbers)) and (named == "counts" or are_counts(words, numbers)):
                 note = f"info: {file} is read as word counts. If it is prose, use --set format=text."
                 return replace(table, fields=Fields("1", count="2"), note=note)
     rows = [line.split("\t") for line in lines if re.match(r" *\S[^\t]*\t", line)]
@@ -76,6 +78,29 @@ def recognise(head: str, lines: list[str], named: str | None, file: str, request
         note=f"warning: {file} has columns, and each whole line is read as a document. To take one column, use "
         "--set text_field=N. If whole lines are right, --set format=text says so."
     )
+
+
+def count_object(head: str, file: str, request: Request) -> CountObject:
+    """Returns the layout of a JSON object of numbers. Raises EquitokError unless they can only be word counts."""
+    pairs = re.findall(r'"((?:[^"\\]|\\.)*)"\s*:\s*(\d+)', head)
+    # An escape stands for one letter, so it must not make a word look as long as a sentence.
+    words, counts = [re.sub(r"\\(u....|.)", _unescaped, word) for word, _ in pairs], [count for _, count in pairs]
+    if named_format(file, request) != "counts" and (request.beside_documents or not are_counts(words, counts)):
+        raise EquitokError(
+            f"{file} is an object of numbers, which may or may not be word counts. If they are, give it the extension "
+            ".counts, or use --set format=counts. Otherwise leave the file out, with a glob such as *.jsonl."
+        )
+    return CountObject(unit="file")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1][1:], 16)).encode(errors="replace").decode() if len(escape[1]) > 1 else escape[1]
+
+
+def is_row_of_data(header: tuple[str, ...], column: list[str]) -> bool:
+    """Whether a would-be header is a sentence with the label "Text". `column` has the cells below that label."""
+    are_labels = not any(" " in cell for cell in column) and 2 * len(set(column)) <= len(column) + 2
+    return are_labels and any(map(_SENTENCE.search, header))
 
 
 def _ambiguous(file: str, finding: str) -> EquitokError:
@@ -94,9 +119,10 @@ def _may_be_ids(cells: list[str]) -> bool:
     return len(cells) > 2 and all(int(first[:18]) < int(second[:18]) for first, second in pairwise(cells))
 
 
-def _are_counts(words: list[str], counts: list[str]) -> bool:
+def are_counts(words: list[str], counts: list[str], *, has_header: bool = False) -> bool:
     """Whether these can only be words and their counts, and not sentences, labels, ids or years."""
     words, numbers = list(filterfalse(CountLines.is_total, words)), [int(count[:18]) for count in counts]
+    is_by_frequency = len(numbers) > 2 and numbers[:-1] == sorted(numbers[:-1], reverse=True)  # a total may end it
     return (
         sum(bool(_SENTENCE.search(word)) for word in words) <= max(len(words) // 20, len(words) > 4)
         and 20 * len(set(words)) >= 19 * len(words)
@@ -104,7 +130,19 @@ def _are_counts(words: list[str], counts: list[str]) -> bool:
         and min(numbers) > 0
         and not (len(numbers) > 2 and _rise_by_one(counts))
         and not all(1000 < number < 2100 for number in numbers)
+        and (has_header or is_by_frequency or not _has_other_reading(words, counts))
     )
+
+
+def _has_other_reading(words: list[str], counts: list[str]) -> bool:
+    """Whether the words may be clauses, or the numbers ids, ratings or codes. A list of a few rows shows no pattern."""
+    import pyarrow.compute as pc
+
+    unspaced = pc.match_substring_regex(pa.array(words, pa.string()), UNSPACED).true_count
+    widths = {len(count) for count in counts}
+    are_ratings = all(int(count[:18]) <= 10 for count in counts) and 2 * counts.count("1") < len(counts)
+    are_codes = len(widths) == 1 and min(widths) > 3
+    return 2 * unspaced > len(words) or (len(counts) >= _FEW_ROWS and (_may_be_ids(counts) or are_ratings or are_codes))
 
 
 def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines | None:
@@ -130,7 +168,7 @@ def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines |
         has_header = titles and _COUNT_HEADER.search(titles[-1]) and len(titles[-1].split()) <= 4
         if (
             len(rows) + len(titles) * bool(has_header) < len(lines)
-            or not _are_counts(words, counts)
+            or not are_counts(words, counts, has_header=bool(has_header))
             or (ids and not _rise_by_one(ids))
             or (shape == "COUNT<TAB>WORD" and not has_header and _may_be_ids(counts))
         ):

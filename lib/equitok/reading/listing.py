@@ -187,10 +187,15 @@ class _Walk:
 
 
 def _dataset_caches(folder: Location, children: dict[str, Entry | None]) -> set[str]:
-    """Returns the Arrow files that repeat the rows of a folder saved by the `datasets` package.
+    """Returns the Arrow files and subfolders that repeat the rows of a folder saved by the `datasets` package.
 
-    Mapping or filtering a saved dataset leaves its results in the folder. state.json lists the dataset's own files.
+    Mapping or filtering a saved dataset leaves its results in the folder, and saving again leaves the earlier splits.
+    state.json lists the dataset's own files, and dataset_dict.json its splits.
     """
+    if "dataset_dict.json" in children:
+        with suppress(ValueError, KeyError, TypeError):
+            splits = json.loads((folder / "dataset_dict.json").read_bytes())["splits"]
+            return {name for name, entry in children.items() if entry and entry.is_dir and name not in splits}
     arrow = {name for name in children if name.endswith(".arrow")}
     if arrow and "state.json" in children:
         with suppress(ValueError, KeyError, TypeError):

@@ -49,6 +49,8 @@ class Request:
     """For training, a document loses a leading byte order mark and gains a final LF."""
     counts: bool = False
     """Whether to accept word counts even when not training, as an audit does."""
+    beside_documents: bool = False
+    """Whether the input's largest file holds documents. An object of numbers beside it may then just describe them."""
 
     @property
     def takes_counts(self) -> bool:

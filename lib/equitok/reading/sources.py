@@ -6,7 +6,8 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from equitok.reading.unused import refuse_unused
 from equitok.settings import Settings
 from equitok.storage.files import naming_path
 from equitok.storage.locations import Location, as_location
+from equitok.storage.overlap import real_name
 from equitok.storage.streams import naming_failures, open_binary
 
 _WHOLLY_HASHED_BYTES = 1 << 20
@@ -87,7 +89,8 @@ class Source:
             self.skipped, largest = tuple(skipped), max(files, key=lambda file: file.size)
             if self.shows_all:
                 with open_binary(largest.path, largest.size) as stream:
-                    self.notes = probe(stream, largest.path, self.request)
+                    self.notes, has_counts = probe(stream, largest.path, self.request)
+                self.request = replace(self.request, beside_documents=not has_counts)
             elif self.request.settings.is_code(self.lang):
                 raise EquitokError(
                     f"Only Spark can list {self.path}, and it hides source files such as __init__.py. "
@@ -164,10 +167,32 @@ def resolve(
     sources = [as_source(item, request, spool / f"input-{number}") for number, (request, item) in enumerate(pairs)]
     for source in sources:
         source.open()
-    refuse_unused(sources, settings)
+    refuse_unused(sources, settings, side_sources([*settings.dev.items(), *settings.test.items()], settings))
+    if not settings.deduplicate:
+        _refuse_shared_files(sources)
     if settings.read_limit:
         apply_limit(sources, int(settings.read_limit), settings.seed)
     return sources
+
+
+def side_sources(texts: Iterable[tuple[str, str | os.PathLike[str]]], settings: Settings) -> Iterator[Source]:
+    """Returns a quiet source for each language's dev or test text, which is no pipe. Only `text_field` reaches it."""
+    own = Settings.model_validate({"text_field": settings.text_field})
+    return (replace(as_source(path, Request(own, lang), Path()), quiet=True) for lang, path in texts)
+
+
+def _refuse_shared_files(sources: Sequence[Source]) -> None:
+    """Raises EquitokError if two inputs of one language overlap. To name one input twice is to ask for it twice."""
+    inputs = Counter(source.lang for source in sources)
+    owners: dict[tuple[str | None, str], Source] = {}
+    for source in (source for source in sources if inputs[source.lang] > 1):
+        for file in source.listed:
+            first = owners.setdefault((source.lang, real_name(file.path)), source)
+            if (first.path, first.version) != (source.path, source.version):
+                raise EquitokError(
+                    f"{first.path} and {source.path} both take in {file.path}, whose text would be doubled. "
+                    "Give each file once."
+                )
 
 
 def as_source(item: Any, request: Request, copy: Path) -> Source:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from equitok.core.errors import EquitokError
 from equitok.reading.blocks import BLOCK_BYTES
 from equitok.reading.chats import read_chat, without_nulls
-from equitok.reading.fields import Fields, column_names, find_fields
+from equitok.reading.fields import Fields, column_names, find_fields, holder
 from equitok.reading.records import RAW_BYTES, Origin, Request
 from equitok.storage.files import naming_path
 from equitok.storage.parquet import batches_in, open_parquet
@@ -25,13 +25,16 @@ _SPOOL_ROWS = 1024
 
 
 def _field(batch: pa.RecordBatch, name: str) -> pa.Array:
-    """Returns a column, or a field inside a struct column. The field is null wherever its struct is."""
-    if name in batch.schema.names:
-        return batch.column(name)
-    table = pa.Table.from_batches([batch])
-    while name not in table.column_names and any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    return table[name].chunk(0)
+    """Returns a column, a field inside a struct or a key of a map. The field is null wherever what holds it is."""
+    column = holder(name, batch.schema.names)
+    array = batch.column(column)
+    if not (rest := name[len(column) + 1 :]):
+        return array
+    if pa.types.is_map(array.type):
+        import pyarrow.compute as pc
+
+        return pc.map_lookup(array, pa.scalar(rest).cast(array.type.key_type), "last")
+    return _field(pa.record_batch(array.flatten(), [field.name for field in array.type]), rest)
 
 
 def _is_list_of_structs(kind: pa.DataType) -> bool:
@@ -103,7 +106,7 @@ def read_parquet(stream: IO[bytes], request: Request, file: str, part: range | N
     with _naming_damage(file):
         size, parquet = stream.seek(0, os.SEEK_END), open_parquet(stream)
         fields = find_fields(names := column_names(parquet.schema_arrow), request, file)
-        for row, batch in batches_in(parquet, [*fields.names, *filter(None, [fields.tools])], size, part):
+        for row, batch in batches_in(parquet, fields.columns(names), size, part):
             yield from batch_records([batch], request, file, row, names)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from equitok.core.errors import EquitokError
@@ -19,24 +19,35 @@ from equitok.storage.streams import Text, open_binary
 if TYPE_CHECKING:
     from equitok.reading.sources import Source
 
-_NEEDS = {"document": "plain text", "quoting": "CSV or TSV", "text_field": "fields or columns"}
+_NEEDS = {
+    "document": "plain text",
+    "encoding": "text, such as plain text, JSON or CSV",
+    "quoting": "CSV or TSV",
+    "text_field": "fields or columns",
+}
 _MOST_OPENED = 32
 """An input with more files whose names give no format is assumed to have some of every kind."""
 
 
-def refuse_unused(sources: Sequence[Source], settings: Settings) -> None:
-    """Raises EquitokError if the user gave `document`, `quoting` or `text_field`, and it applies to no input."""
-    unused = set(settings.changed(*settings.given & _NEEDS.keys()))
-    if settings.dev or settings.test or settings.text_column == 1:  # any file has a first column
+def refuse_unused(sources: Sequence[Source], settings: Settings, side_files: Iterable[Source] = ()) -> None:
+    """Raises EquitokError if the user gave one of these settings, and it applies to no input.
+
+    `side_files` are dev or test text, which only `text_field` reaches. They are opened only if it comes to that.
+    """
+    unused = set(settings.stated(_NEEDS))
+    if settings.text_column == 1:  # any file has a first column
         unused.discard("text_field")
     for source in sources:
         if unused:
             unused -= _used_by_source(source)
+    if "text_field" in unused and any("text_field" in _used_by_source(source) for source in side_files):
+        unused.remove("text_field")
     for name in sorted(unused):
         raise EquitokError(f"The setting {name} would have no effect. It needs an input with {_NEEDS[name]}.")
 
 
 def _used_by_source(source: Source) -> set[str]:
+    source.open()
     if source.frame is not None or source.table:
         return {"text_field"}
     kinds = {named_format(file.path, source.request) or file.path: file for file in source.listed if file.size}
@@ -52,5 +63,5 @@ def _used_by_file(file: File, request: Request) -> set[str]:
             return {"text_field"}
         layout = detect(text, file.path, request)
     if isinstance(layout, Json | Rows):
-        return {"text_field", "quoting"} if isinstance(layout, Rows) else {"text_field"}
-    return {"document"} if type(layout) is Layout else set()
+        return {"encoding", "text_field", *["quoting"] * isinstance(layout, Rows)}
+    return {"encoding", *["document"] * (type(layout) is Layout)}

@@ -37,7 +37,7 @@ def check_languages(settings: Settings, languages: Collection[str]) -> None:
 
 def check_reading(languages: Collection[str | None], settings: Settings) -> None:
     """Refuses a reading setting that the user gave for an input that is not there. None stands for a `--table`."""
-    if None not in languages and settings.changed(*settings.given & {"lang_field"}):
+    if None not in languages and settings.stated(["lang_field"]):
         raise EquitokError("The setting lang_field would have no effect. It needs input given with --table.")
     if "encoding" in settings.given and isinstance(settings.encoding, dict):
         for lang in sorted(settings.encoding.keys() - {OTHERS, *languages}):

@@ -1,5 +1,7 @@
 """All settings as one flat, validated object, and what follows from several of them together."""
 
+from collections.abc import Collection
+
 from pydantic import PrivateAttr
 
 from equitok.languages import REWRITERS, SEGMENTERS
@@ -12,6 +14,9 @@ from equitok.settings.reading import ReadingSettings
 from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
+
+_NO_WISH: tuple[object, ...] = (None, 0, "", (), {}, "off", "auto", "text", "utf-8")
+"""The defaults that ask for nothing. A plain file's text is its `text`, and a table's strings are UTF-8 anyway."""
 
 
 class Settings(
@@ -41,6 +46,14 @@ class Settings(
         """Returns those of the settings `names` that are not at their defaults."""
         fields = type(self).model_fields
         return [name for name in names if getattr(self, name) != fields[name].get_default(call_default_factory=True)]
+
+    def stated(self, names: Collection[str], given: Collection[str] | None = None) -> list[str]:
+        """Returns those of `names` that were `given`, by default by the user, and that ask for something.
+
+        A default such as `dampening=ones` does. One such as `phrases=0` or `engine=auto` holds where it cannot act too.
+        """
+        names = sorted(set(names).intersection(self.given if given is None else given))
+        return [name for name in names if self.changed(name) or getattr(self, name) not in _NO_WISH]
 
     @property
     def measures_parity(self) -> bool:

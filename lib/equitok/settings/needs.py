@@ -1,7 +1,7 @@
 """What each setting needs in order to act, and which settings cannot be combined.
 
-One rule covers them all. A setting that is not at its default, and whose need is not met, is refused if the user gave
-it, and dropped if it came from the recipe.
+One rule covers them all. A setting whose need is not met is refused if the user gave it,
+and dropped if it came from the recipe.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -116,19 +116,19 @@ NEEDS = (
 )
 
 
-def unmet(settings: Settings) -> dict[str, Need]:
-    """Returns each setting that is not at its default and cannot act, with the first of its needs that is not met."""
+def unmet(settings: Settings, given: Collection[str] = ()) -> dict[str, Need]:
+    """Returns each changed or `given` setting that cannot act, with the first of its needs that is not met."""
     found: dict[str, Need] = {}
     for need in NEEDS:
-        for name in () if need.is_met(settings) else settings.changed(*need.names):
+        for name in () if need.is_met(settings) else settings.changed(*need.names) + settings.stated(need.names, given):
             found.setdefault(name, need)
     return found
 
 
-def refuse_unmet(settings: Settings, given: Collection[str]) -> None:
-    """Raises EquitokError if one of the settings named in `given` cannot act."""
-    for name, need in unmet(settings).items():
-        if name in given:
+def refuse_unmet(settings: Settings, blamed: Collection[str], given: Collection[str]) -> None:
+    """Raises EquitokError if one of the `blamed` settings cannot act. Those `given` count at their defaults too."""
+    for name, need in unmet(settings, given).items():
+        if name in blamed:
             raise _refusal(name, need)
 
 
@@ -136,14 +136,14 @@ def refuse_unmet_by_base(settings: Settings, kind: str) -> None:
     """Raises EquitokError if a setting that the user gave cannot act on a base whose `matching` is `kind`."""
     for need in NEEDS:
         if need.base_kinds and kind not in need.base_kinds:
-            for name in settings.changed(*settings.given.intersection(need.names)):
+            for name in settings.stated(need.names):
                 raise _refusal(name, need)
 
 
 def refuse_for_one_language(settings: Settings) -> None:
     """Raises EquitokError if the user gave a setting that balances languages. Call it if the run has only one."""
     need = _need(f"share vocab_share parity_ratio {_TURNS}", "two or more languages", lambda _: False)
-    for name in settings.changed(*sorted(settings.given.intersection(need.names))):
+    for name in settings.stated(need.names):
         raise _refusal(name, need)
 
 

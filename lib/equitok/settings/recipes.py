@@ -59,7 +59,7 @@ def load(recipe: str | Path, overrides: Mapping[str, Any]) -> Settings:
     if own_names.intersection(needs.unmet(settings)):
         # In the user's own file, a setting is a mistake if it cannot act even without the overrides.
         blamed |= own_names.intersection(needs.unmet(_validated(recipe_values)))
-    settings = _applicable(values, blamed)
+    settings = _applicable(values, blamed, overrides.keys())
     settings._given = frozenset(overrides)
     if settings.phrases and "phrases" not in overrides:
         settings._recipe_phrases = _phrases_and_size(recipe_values)
@@ -96,12 +96,12 @@ def _validated(values: Mapping[str, Any]) -> Settings:
         raise EquitokError(_explain(error.errors()[0])) from None
 
 
-def _applicable(values: Mapping[str, Any], blamed: Collection[str]) -> Settings:
+def _applicable(values: Mapping[str, Any], blamed: Collection[str], given: Collection[str]) -> Settings:
     """Returns the settings without those that cannot act. Raises EquitokError if one of those is in `blamed`."""
     settings = _validated(values)
     if idle := needs.unmet(settings).keys() - set(blamed):
-        return _applicable({name: value for name, value in values.items() if name not in idle}, blamed)
-    needs.refuse_unmet(settings, blamed)
+        return _applicable({name: value for name, value in values.items() if name not in idle}, blamed, given)
+    needs.refuse_unmet(settings, blamed, given)
     needs.refuse_conflicts(settings, blamed)
     for role, token in () if settings.base else settings.roles.items():
         if token not in settings.special_tokens:
@@ -146,6 +146,18 @@ def combined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, A
             pair = [{OTHERS: each} if isinstance(each, str) else each for each in pair]
         values[name] = {**pair[0], **pair[1]} if all(isinstance(each, Mapping) for each in pair) else value
     return values
+
+
+def with_flags(assignments: Iterable[str], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the overrides of `--set` and of a command's other flags. Raises EquitokError if both give one setting."""
+    values = parse_assignments(assignments)
+    for name in sorted(values.keys() & flags.keys()):
+        pair = values[name], flags[name]
+        are_tables = all(isinstance(each, Mapping) for each in pair)
+        differing = [key for key in pair[0] if pair[1].get(key, pair[0][key]) != pair[0][key]] if are_tables else []
+        if differing or not (are_tables or str(pair[0]).lower() == str(pair[1]).lower()):
+            raise EquitokError(f"The setting {name} is given both by its flag and by --set. Leave one out.")
+    return combined(values, flags)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

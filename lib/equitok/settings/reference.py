@@ -27,6 +27,7 @@ equitok settings balanced    # every setting, with its value in that recipe
 Most runs need only the first table. A default holds where the recipe sets no value.
 
 A setting is applied or refused. If you give one whose needs are not met, the command stops before it reads any text.
+That holds at its default too, unless the default asks for nothing, as `none`, `0`, `off` and `auto` do.
 If your flags leave one of the recipe's settings with nothing to do, it goes back to its default."""
 
 

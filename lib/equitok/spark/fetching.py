@@ -163,8 +163,7 @@ def _parquet_columns(stream: IO[bytes], request: Request, file: File) -> _Column
     schema = open_parquet(stream).schema_arrow
     if file.rows is None:
         names = column_names(schema)
-        fields = find_fields(names, request, file.path)
-        wanted = [*fields.names, *filter(None, [fields.tools])]
+        wanted = find_fields(names, request, file.path).columns(names)
     else:
         names, wanted = field_names(file.rows.columns), file.rows.stored_names(wanted_columns(file, request, file.path))
     kept = _only(list(schema), wanted)

@@ -19,8 +19,13 @@ Mask = NDArray[np.bool_] | None
 class Ends:
     """The ids that go before and after each document."""
 
-    bos: int | None = None
+    prefix: tuple[int, ...] = ()
+    """Usually BOS alone. A few tokenizers put more after it, as GLM's does with `[gMASK]<sop>`."""
     eos: int | None = None
+
+    @property
+    def bos(self) -> int | None:
+        return self.prefix[0] if self.prefix else None
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,10 @@ class Documents:
 
     def packed(self, rows: NDArray[np.int64], ends: Ends, id_type: str) -> Documents:
         """Returns the documents that `rows` names, with `ends` around each, and with ids of the NumPy type."""
+        if rest := ends.prefix[1:]:
+            inserted = np.insert(self.ids, self.offsets[:-1].repeat(len(rest)), np.tile(rest, len(self.offsets) - 1))
+            longer = Documents(inserted, self.offsets + len(rest) * np.arange(len(self.offsets)))
+            return longer.packed(rows, Ends(ends.prefix[:1], ends.eos), id_type)
         ids, offsets = np.empty(len(self.ids) + 2 * len(rows), id_type), np.empty(len(rows) + 1, np.int64)
         memory = pointer(self.ids, "uint32_t"), pointer(self.offsets, "int64_t")
         documents = new("eq_documents *", [*memory, *(-1 if end is None else end for end in (ends.bos, ends.eos))])

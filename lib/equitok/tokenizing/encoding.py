@@ -74,7 +74,7 @@ class Job:
                     (ids, mask), ends = self._chats.encode(chat), self.chat_ends
                 except ChatError as error:
                     refused[row] = str(error)
-            before = [] if ends.bos is None or ids[:1] == [ends.bos] else [ends.bos]
+            before = [] if ids[:1] == [ends.bos] else list(ends.prefix)
             after = [] if ends.eos is None else [ends.eos]
             rows.append(before + ids + after)
             masks.append(None if mask is None else np.pad(mask, (len(before), len(after))))

@@ -41,6 +41,8 @@ class Options:
             raise EquitokError(f"eos is a special token's text, True or False, not {self.eos!r}.")
         if not isinstance(self.bos, bool | None):
             raise EquitokError(f"bos is True, False or None, not {self.bos!r}.")
+        if not isinstance(self.allow_special, bool):
+            raise EquitokError(f"allow_special is True or False, not {self.allow_special!r}.")
         if self.validation is not None and not _is_between(self.validation, 0, 1):
             raise EquitokError(f"--validation is a part from 0 to below 1, such as 0.001, not {self.validation!r}.")
         if self.temperature is not None:
@@ -63,8 +65,8 @@ def load_job(file: Path, options: Options) -> tuple[Job, dict[str, Any]]:
     """
     tokenizer = Tokenizer.load(file)
     definition = tokenizer.definition
-    ends = Ends(_bos_id(definition, options.bos), _eos_id(definition, options.eos))
-    chat_ends = Ends(ends.bos if options.bos else None, ends.eos if isinstance(options.eos, str) else None)
+    ends = Ends(_prefix(definition, options.bos), _eos_id(definition, options.eos))
+    chat_ends = Ends(ends.prefix if options.bos else (), ends.eos if isinstance(options.eos, str) else None)
     shard_format = ShardFormat.of(options.form, tokenizer.vocab_size, has_validation=bool(options.validation))
     job = Job(tokenizer, shard_format, ends, chat_ends, options.allow_special, options.validation)
 
@@ -75,12 +77,15 @@ def load_job(file: Path, options: Options) -> tuple[Job, dict[str, Any]]:
     # The rest appear only where they apply, as in the keys of the units that format version 1 stored.
     if ends.bos is not None:
         description["bos_id"] = ends.bos
+    if ends.prefix[1:]:
+        description["prefix_ids"] = list(ends.prefix)
     if options.allow_special:
         description["allow_special"] = True
     # Beside tokenizer.json, a model's config.json changes no id.
-    names = (
+    names: tuple[str, ...] = (
         _NEIGHBOURS if file.name == filenames.TOKENIZER else (*_NEIGHBOURS, filenames.MODEL_CONFIG, f"{file.name}.json")
     )
+    names += (filenames.MODEL,) * (file.name in filenames.CONFIGS)
     if neighbours := [path for name in names if (path := file.with_name(name)).is_file()]:
         description["neighbours_sha256"] = key_of([_sha256(path) for path in neighbours])
     if template := definition.chat_template:
@@ -94,12 +99,12 @@ def _sha256(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _bos_id(definition: Definition, bos: bool | None) -> int | None:
-    if not (definition.wants_bos if bos is None else bos):
-        return None
-    if "bos" not in definition.roles:
+def _prefix(definition: Definition, bos: bool | None) -> tuple[int, ...]:
+    """Returns what transformers puts before a text, whatever its role. If that is nothing, `bos` asks for BOS."""
+    tokens = [] if bos is False else definition.framing[0] or definition.with_role("bos") * bool(bos)
+    if bos and not tokens:
         raise EquitokError("The tokenizer has no BOS token. Leave out --bos.")
-    return definition.specials[definition.roles["bos"]]
+    return tuple(index for _, index in tokens)
 
 
 def _eos_id(definition: Definition, eos: str | bool) -> int | None:

@@ -7,16 +7,16 @@ from functools import partial
 
 import pyarrow.compute as pc
 
+from equitok.model.pruning import COMMON_WORDS
 from equitok.text.batches import WORDS, Batches, by_language
 from equitok.trainers.text import WordTable
 
-COMMON_WORDS = 500
-"""How many words of each language count as its commonest."""
-
 # A language's 500th word is about one word in 5,000. Without spaces a "word" is a clause, and few of those are common.
 _RAREST_ONE_IN = 20_000
-# Letters, marks, joiners and a rewriter's private-use codes.
-_WORD = r"^ ?[\pL\pM\p{Co}\x{200c}\x{200d}]+$"
+_BEFORE_WORDS = " \u200c\u200d"
+"""A split rule cuts before a joiner as before a space, unless `extra_letters` has it."""
+# Letters, marks and a rewriter's private-use codes.
+_WORD = rf"^[{_BEFORE_WORDS}]?[\pL\pM\p{{Co}}][\pL\pM\p{{Co}}\x{{200c}}\x{{200d}}]*$"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class CommonWords:
         """
         totals: Counter[str] = Counter()
         for word, count in self.counts.items():
-            totals[word.removeprefix(" ")] += count
+            totals[word.lstrip(_BEFORE_WORDS)] += count
         space = " " if self._has_spaces else ""
         return [space + word for word in sorted(totals, key=lambda word: (-totals[word], word))[:limit]]
 

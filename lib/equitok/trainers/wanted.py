@@ -1,14 +1,17 @@
 """The strings that become tokens whatever their counts: role names, digits, indents and the commonest words."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 from itertools import product
 
 from equitok.core.progress import log
-from equitok.model.pruning import CHAT_ROLES
+from equitok.formats.chat import ChatTemplate
+from equitok.model.definition import Definition, Scheme
+from equitok.model.pruning import CHAT_ROLES, COMMON_WORDS, TOKENS_PER_COMMON_WORD, first_digit
+from equitok.model.vocabulary import Vocabulary
 from equitok.settings import Settings
-from equitok.trainers.common_words import COMMON_WORDS, common_words
+from equitok.text.splitter import SplitRule
+from equitok.trainers.common_words import common_words
 from equitok.trainers.rules import TokenRules
 from equitok.trainers.text import TrainingText, prepared
 
@@ -23,15 +26,13 @@ _INDENTS = (
 # The last of N merges occurs about once in 20 N characters. A script's digits are left as bytes if together they are
 # ten times rarer than that in the smallest language, since none of them would then be learned.
 _CHARACTERS_PER_DIGIT = 200
-# A small vocabulary keeps fewer common words whole: one for this many tokens.
-_TOKENS_PER_COMMON_WORD = 15
 # Which words are the 500 commonest varies with the text. So when guidance ends, the picker joins this many times 500.
 _RANK_MARGIN = 1.7
 
 
 def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room: int) -> TokenRules:
     """Returns the rules with `wanted` and `common_counts` filled in. `room` is how many tokens are to be learned."""
-    groups: list[Group] = [*zip(prepared(text.scheme, CHAT_ROLES))] if settings.chat_template else []
+    groups: list[Group] = [*zip(prepared(text.scheme, role_names(settings)))]
     if not is_plain_bpe(settings):
         groups += _digits_of_scripts(text, room)
         groups += zip(_indents(text) if any(map(settings.is_code, text.languages)) else ())
@@ -40,7 +41,7 @@ def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room:
         groups += _digit_groups(room - taken - (settings.phrases if settings.algorithm == "bpe" else 0))
     common_counts = {}
     if settings.morphemes == "guide" and settings.algorithm == "bpe":
-        limit = min(COMMON_WORDS, room // len(text.languages) // _TOKENS_PER_COMMON_WORD)
+        limit = min(COMMON_WORDS, room // len(text.languages) // TOKENS_PER_COMMON_WORD)
         common = common_words(text.words)
         groups += [(word,) for words in common.values() for word in words.commonest(limit)]
         groups += [(word,) for words in common.values() for word in words.commonest_after_a_space(limit)]
@@ -49,6 +50,15 @@ def with_wanted(rules: TokenRules, settings: Settings, text: TrainingText, room:
     possible = rules.possible(text.scheme.split, texts)
     wanted = (tuple(filter(possible.__contains__, group)) for group in groups)
     return replace(rules, wanted=tuple(filter(None, wanted)), common_counts=common_counts)
+
+
+def role_names(settings: Settings) -> list[str]:
+    """Returns the usual role names, and any others that the chat template writes."""
+    if not settings.chat_template:
+        return []
+    specials, roles = dict.fromkeys(settings.special_tokens, 0), dict[str, str](settings.roles.items())
+    bare = Definition(Scheme(SplitRule()), Vocabulary(), "merges", specials, roles, settings.chat_template)
+    return list(dict.fromkeys([*CHAT_ROLES, *ChatTemplate(bare).role_names]))
 
 
 def is_plain_bpe(settings: Settings) -> bool:
@@ -60,13 +70,13 @@ def is_plain_bpe(settings: Settings) -> bool:
 
 def _digits_of_scripts(text: TrainingText, room: int) -> list[Group]:
     """Returns the ten digits of each script whose digits occur, the most frequent script first."""
-    by_zero: Counter[int] = Counter()
+    by_first: Counter[int] = Counter()
     for character, count in text.characters.items():
-        if character.isdecimal() and not character.isascii():
-            by_zero[ord(character) - unicodedata.decimal(character)] += count
+        if not character.isascii() and (first := first_digit(character)):
+            by_first[first] += count
     smallest = min(measures.get("chars", 0) for measures in text.words.measures.values())
-    zeros = [zero for zero, count in by_zero.most_common() if count * _CHARACTERS_PER_DIGIT * room >= smallest]
-    return [tuple(map(chr, range(zero, zero + 10))) for zero in zeros]
+    firsts = [first for first, count in by_first.most_common() if count * _CHARACTERS_PER_DIGIT * room >= smallest]
+    return [tuple(map(chr, range(first, first + 10))) for first in firsts]
 
 
 def _indents(text: TrainingText) -> list[str]:

@@ -40,12 +40,14 @@ _TELLING = r"(?:[A-Za-z0-9].*){3}"
 HIDDEN = "[hidden]"
 # Hiding too much of an example does no harm, so these are wider than the patterns that find personal tokens.
 _TO_HIDE = (
-    r"(?<!\S)\S+?@\S+",
-    _PHONE,
-    r"\d(?:[ .:-]?\d){6,}",  # an account, card or IP address
-    rf"\b{_KEY_PREFIX}[\w.-]{{8,}}",
-    r"(?<![\w+/-])(?:(?=[A-Za-z_+/-]*\d)[\w+/-]{16,}|[\w+/-]{32,})=*",
-    r"(?i:(?:key|token|secret|passw\w+|pwd)[\"']? ?[=:] *|bearer )\S+",
+    r"(?<!\S)\S+?(?:@|%40)\S+",
+    f"(?a:{_PHONE})",
+    r"\d(?:[ .:-]?\d){6,}",  # an account, a card or a phone, in any script's digits
+    r"(?a:\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w:])(?=[\da-f:]*\d)[\da-f]{0,4}(?::[\da-f]{0,4}){3,7})",  # IP addresses
+    rf"(?a:\b{_KEY_PREFIX}[\w.-]{{8,}})",
+    r"(?a:(?<![\w+/-])(?:(?=[A-Za-z_+/-]*\d)[\w+/-]{16,}|[\w+/-]{32,})=*)",
+    r"(?a:(?<![\w+/-])[\w+/-]*?(?:[A-Z]{1,3}[a-z]{1,2}){5}[\w+/-]*)",  # random letters change their case often
+    r"(?i:(?:key|token|secret|passw\w+|pwd)[\"']? *[=:]+ *|bearer )\S+",
 )
 
 
@@ -63,11 +65,12 @@ def personal_spans(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
 
 def blanked(text: bytes) -> bytes:
     """Returns a short text with NUL in place of each byte of what may be an address, a long number or a key."""
-    hidden = bytearray(text)
+    characters = text.decode(errors="surrogateescape")
+    hidden = [character.encode(errors="surrogateescape") for character in characters]
     for pattern in _TO_HIDE:
-        for match in re.finditer(pattern.encode(), text):
-            hidden[match.start() : match.end()] = bytes(len(match[0]))
-    return bytes(hidden)
+        for match in re.finditer(pattern, characters):
+            hidden[match.start() : match.end()] = (bytes(len(data)) for data in hidden[match.start() : match.end()])
+    return b"".join(hidden)
 
 
 def look_personal(tokens: pa.Array) -> NDArray[np.bool_]:

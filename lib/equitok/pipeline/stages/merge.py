@@ -33,6 +33,7 @@ from equitok.trainers.dev import dev_lines, parity_kind
 from equitok.trainers.parity import check_parity, plan_parity
 from equitok.trainers.run_rules import rules_of_settings, token_rules
 from equitok.trainers.start import StartingVocabulary
+from equitok.trainers.wanted import role_names
 
 _TOKENS, _MERGES, _IDS = "work/tokens.arrow", "work/merges.arrow", "work/ids.json"
 
@@ -146,7 +147,7 @@ def _depends_on(settings: Settings) -> object:
     own |= settings.part(UnigramSettings)
     steering = boundaries.boundary_settings(settings) if settings.morphemes == "guide" else None
     others = settings.pick("character_coverage", "share", "special_tokens", "added_tokens", "reserved", "digits")
-    return [own, steering, others, bool(settings.chat_template)]
+    return [own, steering, others, role_names(settings)]
 
 
 STAGE = Stage(

@@ -50,22 +50,15 @@ def _given_texts(context: Context, excerpts: Mapping[str, Text]) -> tuple[dict[s
     Test text is never parallel to dev text, so only the kind that more languages have may count as parallel.
     """
     settings = context.settings
-    dev = {lang: Text.read(path, settings.text_field) for lang, path in settings.dev.items()}
-    test = {lang: Text.read(path, settings.text_field) for lang, path in settings.test.items()}
+    dev = {lang: Text.read(path, settings.text_field, lang) for lang, path in settings.dev.items()}
+    test = {lang: Text.read(path, settings.text_field, lang) for lang, path in settings.test.items()}
     provenance = Provenance.of(context.sources, [text.lines for text in dev.values() if settings.measures_parity])
     paths, aligned = settings.dev | settings.test, max(test.keys(), dev.keys() - test.keys(), key=len)
     texts = {}
     for lang, text in (dev | test).items():
-        is_copy = lang in excerpts and _is_mostly_in(text, excerpts[lang])
-        role = "trained" if is_copy else provenance.role(paths[lang], text.lines)
-        texts[lang] = replace(text, role=role, aligned=lang in aligned)
+        sampled = set(excerpts[lang].lines) if lang in excerpts else set()
+        texts[lang] = replace(text.beside(sampled, provenance.role(paths[lang], text.lines)), aligned=lang in aligned)
     return texts, provenance
-
-
-def _is_mostly_in(text: Text, excerpt: Text) -> bool:
-    """Whether a text is the corpus under another name: it shares over half of its lines, or of the excerpt's."""
-    own, sampled = set(text.lines) - {""}, set(excerpt.lines)
-    return 2 * len(own & sampled) > min(len(own), len(sampled))
 
 
 def _baselines(context: Context, subject: Subject, pool: Executor) -> list[Future[Subject]]:
