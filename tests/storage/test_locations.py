@@ -20,6 +20,7 @@ from equitok.storage.fields import LocationField
 from equitok.storage.files import files_below, replacing, write_files
 from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import as_location, local_path, portable
+from equitok.storage.parquet import open_parquet
 from equitok.storage.s3 import arrow_options, needs_hadoop
 
 
@@ -149,3 +150,16 @@ def test_hadoops_s3_settings_reach_pyarrow_or_are_left_to_hadoop(monkeypatch, se
 def test_an_unknown_scheme_is_refused_by_name():
     with pytest.raises(EquitokError, match="no driver for nosuch://"):
         as_location("nosuch://host/file").exists()
+
+
+def test_a_small_parquet_file_takes_one_request():
+    pq.write_table(pa.table({"a": range(9999), "b": range(9999)}), stored := io.BytesIO(), row_group_size=999)
+    content, requests = stored.getvalue(), []
+
+    def fetch(start, count):
+        requests.append((start, count))
+        return content[start : start + count]
+
+    with ranged.open_ranged(fetch, len(content), lambda: None) as file:
+        assert open_parquet(file).read().num_rows == 9999
+    assert requests == [(0, len(content))]

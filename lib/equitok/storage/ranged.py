@@ -10,7 +10,9 @@ Fetch = Callable[[int, int], Any]
 """Takes an offset and a count, and returns those bytes of the file as a buffer."""
 
 _FIRST_BYTES = 1 << 20
-"""What is fetched after a seek. The ranges then double for as long as the caller reads on."""
+"""What is fetched after a seek. The ranges then double for as long as the caller reads on.
+
+A file of up to twice this size is fetched whole."""
 _MOST_BYTES = 8 << 20
 
 
@@ -59,6 +61,8 @@ class _RangedFile(io.RawIOBase):
         self._next = None
         if 0 <= self._position - end < len(fetched):
             self._start, self._block = end, fetched
+        elif self._size <= 2 * _FIRST_BYTES:  # Parquet is read from its end, and then column by column
+            self._start, self._block = 0, self._range(0, self._size)
         else:
             self._start, self._block = self._position, self._range(self._position, max(wanted, _FIRST_BYTES))
         if reads_on and (end := self._start + len(self._block)) < self._size:
