@@ -130,6 +130,12 @@ def write_kind(folder, kind):
         ("pieces", STOCK | {"add_bos_token": True}, None),
         ("usual unigram", STOCK, None),
         ("usual bpe", None, "llama"),
+        ("pieces", LLAMA | {"additional_special_tokens": []}, None),
+        ("pieces", LLAMA | {"extra_special_tokens": {}}, None),
+        ("pieces", LLAMA | {"extra_special_tokens": ["<pad>"]}, None),
+        ("bpe", LLAMA | {"added_tokens_decoder": {"900": {"content": "<mask>", "normalized": True}}}, "mistral"),
+        ("pieces", LLAMA | {"added_tokens_decoder": {"3": {"content": "[REF]"}}, "legacy": False}, "mistral"),
+        ("pieces", LLAMA | {"added_tokens_decoder": {"3": {"content": "[REF]"}}}, "mistral"),
     ],
 )
 def test_a_sentencepiece_model_takes_the_steps_of_its_class(kind, config, model_type, tmp_path):
@@ -137,6 +143,7 @@ def test_a_sentencepiece_model_takes_the_steps_of_its_class(kind, config, model_
     write(tmp_path, config, model_type)
     texts = [*TEXTS, "<mask> <bos>a<pad>  b", *foreign.awkward(100), *prose.lines("en", 50)]
     check_as_transformers(tmp_path, texts)
+    texts = [text for text in texts if "<mask>" not in text and "[REF]" not in text]  # the config may add these
     own = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))
     assert Tokenizer.load(tmp_path / "tokenizer.model").encode_batch(texts) == own.encode(texts)
 

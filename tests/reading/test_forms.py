@@ -167,16 +167,18 @@ def test_a_key_of_a_map_and_a_field_of_a_dotted_column_are_nested_fields(tmp_pat
     pairs = pa.array([[("de", "nein"), ("en", "yes")], [("de", "nur")]], pa.map_(pa.string(), pa.string()))
     write_table(pa.table({"translation": pairs, "a.x": [{"c": "one"}, {"c": "two"}]}), path := tmp_path / "table")
     assert [record["text"] for record in records(path, text_field="translation.en")] == ["yes\n", None]
+    with pytest.raises(equitok.EquitokError, match="no field"):
+        records(path, text_field="translation.*")
     assert texts(path, text_field="a.x.c") == ["one\n", "two\n"]
 
 
-@pytest.mark.parametrize("name", ["a.xml", "a.f95", "BUILD", "Gemfile", "Dockerfile.dev", "run.sh"])
+@pytest.mark.parametrize("name", ["a.lua", "a.f95", "BUILD", "Gemfile", "Dockerfile.dev", "run.sh"])
 def test_rarer_kinds_of_source_code_keep_their_lines(tmp_path, name):
     (tmp_path / name).write_text(content := "mkdir out\n\nmake all\n")
-    assert texts(tmp_path / name) == [content]
+    assert texts(tmp_path / name, lang="lua") == [content]
 
 
-def test_an_extension_that_names_the_language_is_prose(tmp_path):
+def test_greek_questions_are_no_code(tmp_path):
     (tmp_path / "train.el").write_text("Τι κάνεις;\nΠού είσαι;\n")
     assert len(texts(tmp_path / "train.el", lang="el")) == 2
 

@@ -257,3 +257,7 @@ def test_an_object_of_numbers_beside_documents_is_counts_only_if_its_name_says_s
         records(tmp_path)
     path.rename(tmp_path / "stats.counts")
     assert {record["text"]: record["weight"] for record in records(tmp_path) if record["is_word"]} == counts
+
+
+def test_a_column_name_with_a_space_leaves_a_header_a_header(saved):
+    assert texts(saved("text,source name\n你好,a\n再见,b\n", "a.csv")) == ["你好\n", "再见\n"]

@@ -237,8 +237,11 @@ def test_asking_for_nothing_is_never_refused():
 
 
 def test_a_flag_and_set_may_not_disagree():
-    flags = {"vocab_size": 600, "share": {"en": "2"}}
-    assert recipes.with_flags(["vocab_size=600", "share.ar=3"], flags)["share"] == {"ar": "3", "en": "2"}
+    flags = {"vocab_size": 600, "share": {"en": "2"}, "baselines": ("plain",)}
+    assert recipes.with_flags(["vocab_size=600", "share.ar=3", "baselines=plain"], flags)["share"] == {
+        "ar": "3",
+        "en": "2",
+    }
     for assignment in ("vocab_size=900", "share.en=3"):
         with pytest.raises(EquitokError, match="both by its flag and by --set"):
             recipes.with_flags([assignment], flags)

@@ -83,7 +83,7 @@ def test_classes_hold_what_they_do_in_tokenizers(pattern):
     assert SplitRule.from_pattern(pattern).split(EVERY_KIND) == [word for word, _ in theirs]
 
 
-@pytest.mark.parametrize("pattern", [r"\w+|\W+", r"[\w']+|[^\w']"])
+@pytest.mark.parametrize("pattern", [r"\w+|\W+", r"[\w']+|[^\w']", r"\p{L}+\b|[\s\S]"])
 def test_word_characters_are_translated_to_and_from_tiktoken(pattern):
     def tiktokens_words(pat_str, words):
         """With these words as the only longer tokens, any other way to split gives other tokens."""

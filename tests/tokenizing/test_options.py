@@ -145,3 +145,6 @@ def test_whatever_the_post_processor_puts_first_starts_each_document(tmp_path, s
     stock.save(str(tmp_path / "theirs.json"))
     tokenize(tmp_path / "theirs.json", {"en": ["the shop", "", "a"]}, tmp_path / "out", eos=False, bos=bos)
     assert read_delta(tmp_path / "out")["en"] == [stock.encode(text).ids for text in ("the shop", "a")]
+    texts = {"en": ["a", prefix.replace(" ", "") + "a"]}
+    tokenize(tmp_path / "theirs.json", texts, tmp_path / "out", eos=False, bos=bos, allow_special=True)
+    assert read_delta(tmp_path / "out")["en"] == [stock.encode("a").ids] * 2

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ from equitok.storage.jsonfile import read_object
 from equitok.storage.locations import Location
 from equitok.storage.overlap import real_name
 from equitok.storage.streams import open_binary
+from equitok.text.unspaced import CLAUSE
 
 Role = Literal["unseen", "steered", "trained", "unknown"]
 
@@ -104,5 +105,9 @@ def word_lists(file: Path) -> list[list[str]]:
 
 
 def _first_words(lexicon: Location) -> list[str]:
+    """Clauses are passed over, so that the result is the same after `clean` has removed them."""
+    import regex
+
     with open_binary(lexicon) as lines:
-        return [line.decode().partition(" ")[2].rstrip("\n") for line in islice(lines, COMMON_WORDS)]
+        words = (line.decode().partition(" ")[2].rstrip("\n") for line in lines)
+        return list(islice(filterfalse(regex.compile(CLAUSE).search, words), COMMON_WORDS))

@@ -37,6 +37,7 @@ def obstacles(definition: Definition) -> list[Obstacle]:
             (scheme.spacing, Obstacle("it puts no space before a text")),
             (not all(map(known.__contains__, _BYTES_OF_UTF8)), Obstacle("it fails on a byte that has no token")),
             (not pattern, Obstacle("it splits text by exactly one regular expression")),
+            (re.search(r"\[:\^?\w+:]", pattern or ""), Obstacle("its POSIX classes hold only ASCII", "split_pattern")),
             (has_gaps, Obstacle("it drops the text that the split rule does not match", "split_pattern")),
         ]
     )

@@ -1,6 +1,7 @@
 """A folder that has a SentencePiece model and no tokenizer.json. Its configs decide how transformers 5 reads it.
 
-The stock class follows SentencePiece. Llama's and Gemma's take only the pieces, and bring their own steps.
+The stock class, `PreTrainedTokenizerFast`, follows the model's own steps. Llama's and Gemma's classes take only the
+pieces, and bring other steps.
 """
 
 from __future__ import annotations
@@ -14,12 +15,12 @@ from equitok.formats.json_files import Documents, read_config, read_optional
 from equitok.formats.json_steps import Json, replace_step, write_stages
 from equitok.formats.sentencepiece import BYTE, CONTROL, NORMAL, USER_DEFINED, ModelFile
 from equitok.formats.tokenizer_classes import CHARACTER_CLASSES, GENERIC, class_name, class_scheme
-from equitok.formats.tokenizer_config import added_tokens, framing_processor, token_text
+from equitok.formats.tokenizer_config import OPTIONS, added_tokens, framing_processor, token_text
 from equitok.formats.vocab_merges import unknown_steps
 from equitok.model.definition import Definition, Scheme
 from equitok.model.vocabulary import Vocabulary
 from equitok.text.normalizer import Normalizer
-from equitok.text.spacing import Spacing
+from equitok.text.spacing import MARKER, Spacing
 
 _STOCK_MODELS = ("mistral", "mixtral", "ministral", "phi3", "llava", "llava_next")
 """Beside these model types, transformers 5 takes the stock class whichever one the folder names."""
@@ -46,13 +47,17 @@ def folder_class(file: Path) -> str:
         if model.is_unigram or file.name != MODEL:
             raise unknown_steps(f"{name!r} for a model that is not BPE in {MODEL}", way_out)
         return name
-    # The stock class finds user-defined pieces with a split that Equitok has only as a part of SentencePiece's steps.
-    if model.user_defined and not (model.is_unigram or model.scheme.normalizer) and config.get("legacy", True):
+    # The stock class finds a user-defined piece with a split, unless the config lists it as an added token. Equitok has
+    # that split only as a part of SentencePiece's own steps.
+    listed = {token["content"] for token in (config.get("added_tokens_decoder") or {}).values()}
+    split_off = [piece for piece in model.user_defined if piece not in listed or MARKER in piece]
+    is_plain = not (model.is_unigram or model.scheme.normalizer or listed or _lists_specials(config))
+    if split_off and is_plain and config.get("legacy", True):
         return ""
     may_cut_start = model.scheme.normalizer or model.scheme.spacing.collapse != "never"
     if may_cut_start and not config.get("legacy", True):  # the text then loses its prefix too
         raise unknown_steps("the stock class for this model with legacy = false", way_out)
-    if model.user_defined or file.name != MODEL or not model.scheme.spacing.marker:
+    if split_off or file.name != MODEL or not model.scheme.spacing.marker:
         raise unknown_steps("the stock class for this model", way_out)
     return GENERIC[0]
 
@@ -66,6 +71,8 @@ def read_model_folder(file: Path) -> Documents:
     if name in GENERIC:
         scheme = _stock_scheme(source.scheme, is_legacy=config.get("legacy", True))
         config = {f"{role}_token": token for role, token in source.roles.items() if role != "pad"} | config
+        if scheme.spacing.prefix != "never" and (listed := config.get("added_tokens_decoder")):
+            config["added_tokens_decoder"] = {index: token | {"normalized": False} for index, token in listed.items()}
         if source.is_unigram:
             model = {"type": "Unigram", "vocab": [[*piece[:2]] for piece in pieces], "unk_id": vocab[unknown]}
         else:
@@ -78,15 +85,20 @@ def read_model_folder(file: Path) -> Documents:
     else:
         raise EquitokError(f"It is a config, and not a tokenizer. Name its folder, or {file.name}.")
     added = [
-        {"content": piece, "special": kind == CONTROL, "normalized": False}
-        for piece, _, kind in pieces
-        if kind in (CONTROL, USER_DEFINED)
+        {"id": index, "content": piece, "special": kind == CONTROL, **dict.fromkeys([*OPTIONS, "normalized"], False)}
+        for index, (piece, _, kind) in enumerate(pieces)
+        if kind in (CONTROL, USER_DEFINED) and not _lists_specials(config)
     ]
     ids = {token["content"]: token["id"] for token in added_tokens(added, config, vocab)}
     steps = write_stages(Definition(scheme, Vocabulary(fallback={0: 0}), "character_merges"))
     return Documents(
         {"added_tokens": added, **steps, "post_processor": framing_processor(config, ids), "model": model}, config
     )
+
+
+def _lists_specials(config: Json) -> bool:
+    """Whether the config has a list of special tokens, even an empty one. It replaces the model's control pieces."""
+    return "additional_special_tokens" in config or isinstance(config.get("extra_special_tokens"), list)
 
 
 def _stock_scheme(own: Scheme, *, is_legacy: bool) -> Scheme:

@@ -71,7 +71,10 @@ def renumbered_processor(node: Any, ids: Mapping[str, int]) -> Any:
 def check_size(definition: Definition, vocab_size: int | None, reserved: int, pad_to_multiple: int) -> int:
     """Returns the size before padding. Raises EquitokError if `resized` could not make it."""
     if definition.matching == "other":
-        raise EquitokError("Only BPE, Unigram and longest-match tokenizers can be resized, and this is none of those.")
+        raise EquitokError(
+            "Only the BPE, Unigram and longest-match tokenizers that Equitok runs itself can be resized. "
+            + definition.inherited.reason
+        )
     if not (0 <= reserved <= MAX_RESERVED and 1 <= pad_to_multiple <= MAX_RESERVED):
         raise EquitokError(f"--reserved takes 0 to {MAX_RESERVED:,}, and --pad-to-multiple 1 to {MAX_RESERVED:,}.")
     least, most = smallest_size(definition) + reserved, len(definition.vocabulary.tokens) + reserved

@@ -12,10 +12,7 @@ from equitok.morphology.model import Model
 from equitok.storage.copies import local_copy
 from equitok.storage.files import sizes_below, write_file
 from equitok.storage.locations import Location
-from equitok.text.unspaced import UNSPACED
-
-_CLAUSE = f"(?:{UNSPACED}.*){{5}}"
-"""A "word" with fewer such letters than this says no more than a token does."""
+from equitok.text.unspaced import CLAUSE
 
 
 def remove_clauses(folder: Location, ours: Collection[str]) -> int:
@@ -37,7 +34,7 @@ def remove_clauses(folder: Location, ours: Collection[str]) -> int:
 
 
 def _are_words(texts: Sequence[str | bytes]) -> list[bool]:
-    return list(pc.invert(pc.match_substring_regex(pa.array(texts, pa.large_string()), _CLAUSE)).to_pylist())
+    return list(pc.invert(pc.match_substring_regex(pa.array(texts, pa.large_string()), CLAUSE)).to_pylist())
 
 
 def _size(folder: Location) -> int:

@@ -34,7 +34,7 @@ def base_definition(settings: Settings) -> Definition | None:
     neighbours = tuple((path.name, path.stat().st_mtime_ns) for path in sorted(file.parent.glob("*.j*")))
     base = _read(file, (file.stat().st_mtime_ns, neighbours))
     if base.matching in _CANNOT_BE_EXTENDED:
-        raise EquitokError(f"{settings.base} {_CANNOT_BE_EXTENDED[base.matching]}")
+        raise EquitokError(f"{settings.base} {_CANNOT_BE_EXTENDED[base.matching]} {base.inherited.reason}".strip())
     return base
 
 

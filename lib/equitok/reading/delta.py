@@ -66,7 +66,7 @@ def field_names(fields: Sequence[dict[str, Any]]) -> list[str]:
     """Takes the fields of a schema in Spark's JSON, and returns what `fields.column_names` does for Arrow's."""
     kinds = {field["name"]: field["type"] for field in fields if isinstance(field["type"], dict)}
     nested = [f"{outer}.{name}" for outer, kind in kinds.items() for name in field_names(kind.get("fields", ()))]
-    maps = [f"{outer}.{ANY_KEY}" for outer, kind in kinds.items() if kind["type"] == "map"]
+    maps = [f"{outer}.{ANY_KEY}" for outer, kind in kinds.items() if kind.get("keyType") == "string"]
     return [*(field["name"] for field in fields), *nested, *maps]
 
 

@@ -134,7 +134,9 @@ def _below_header(head: str, reach: int, named: str | None, file: str, request: 
             has_number = may_be_data and any(cell.strip().isdecimal() for cell in header)
             rows_below = list(filter(None, csv.reader(lines[number:][:INSPECTED_LINES], delimiter=delimiter)))
             column = [cell for row in rows_below for cell in row[header.index(fields.text) :][:1]]
-            if has_number or (column[1:] and not fields.count and headerless.is_row_of_data(header, column)):
+            if has_number or (
+                column[1:] and not fields.count and headerless.is_row_of_data(header, fields.text, column)
+            ):
                 failure = failure or f"{file} starts with a row of data. Use --set text_field=N."
                 continue
             if _are_full_rows(lines[: number - 1], delimiter, len(header)):

@@ -61,10 +61,14 @@ def column_names(columns: Iterable[pa.Field]) -> list[str]:
 
     A map's keys are not in the schema, so `meta.*` stands for them.
     """
-    maps = [f"{column.name}.{ANY_KEY}" for column in columns if pa.types.is_map(column.type)]
+    maps = [f"{column.name}.{ANY_KEY}" for column in columns if _has_named_keys(column.type)]
     structs = [column for column in columns if pa.types.is_struct(column.type)]
     nested = [f"{column.name}.{name}" for column in structs for name in column_names(column.type)]
     return [*(column.name for column in columns), *nested, *maps]
+
+
+def _has_named_keys(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_map(kind) and kind.key_type in (pa.string(), pa.large_string()))
 
 
 def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
@@ -78,7 +82,7 @@ def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
     def find(wanted: str) -> str | None:
         loose = (name for name in names if name.strip().casefold() == wanted.casefold())
         is_key = f"{wanted.rpartition('.')[0]}.{ANY_KEY}" in names
-        return wanted if wanted in names or is_key else next(loose, None)
+        return None if wanted.endswith(f".{ANY_KEY}") else wanted if wanted in names or is_key else next(loose, None)
 
     def require(setting: str, wanted: str) -> str:
         if (name := find(wanted)) is None:

@@ -97,10 +97,11 @@ def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1][1:], 16)).encode(errors="replace").decode() if len(escape[1]) > 1 else escape[1]
 
 
-def is_row_of_data(header: tuple[str, ...], column: list[str]) -> bool:
-    """Whether a would-be header is a sentence with the label "Text". `column` has the cells below that label."""
+def is_row_of_data(header: tuple[str, ...], label: str, column: list[str]) -> bool:
+    """Whether a would-be header is a sentence with a `label` such as "Text". `column` has the cells below it."""
     are_labels = not any(" " in cell for cell in column) and 2 * len(set(column)) <= len(column) + 2
-    return are_labels and any(map(_SENTENCE.search, header))
+    is_sentence = any(cell.rstrip().endswith(tuple(".!?。！？")) for cell in header)
+    return are_labels and any(map(_SENTENCE.search, header)) and (is_sentence or label in column)
 
 
 def _ambiguous(file: str, finding: str) -> EquitokError:

@@ -10,7 +10,7 @@ from equitok.reading.records import Request
 _SOURCE = re.compile(
     r".*\.(py[iwx]?|[ch](pp|xx|\+\+)?|hh|cuh|java|kts?|scala|groovy|gradle|go|swift|m|dart|zig|[cm]?js|[jt]sx"
     r"|vue|svelte|rb|php|pm|r|hs|clj|exs?|erl|lisp|scm|f90|vb|bash|zsh|ps1|sql|proto|tf|cmake|html?|s?css|tex|ya?ml"
-    r"|toml|ini|ipynb|[cm]ts|less|sass|rkt|tcl|awk|elm|fsx?|vhdl?|[gh]lsl|nix|bzl|cob|ad[bs]|xml|xslt?|px[di]|f(77|95|03|08)"
+    r"|toml|ini|ipynb|[cm]ts|less|sass|rkt|tcl|awk|elm|fsx?|vhdl?|[gh]lsl|nix|bzl|cob|ad[bs]|xslt?|px[di]|f(77|95|03|08)"
     r"|clj[sc]|ino|mli|hcl|graphql|psm1|cmd|fish|coffee|purs|hrl|svh|thrift|wgsl|jsonnet|bazel|astro|erb|rake|gemspec)"
     r"|((gnu)?make|docker|container|gem|rake|jenkins|vagrant|just)file(\.(dev|prod|test|in|am))?|cmakelists\.txt"
 )
@@ -20,6 +20,8 @@ _LINE_OF_CODE = re.compile(
     r"^(\t|  |#|//|--|(import|local|export|echo|cd|mkdir|cp|mv|rm|set|git|sudo|pip|make|python3?) )"
     r"|[;{}]\s*$|\w=\S| = |\w\(.*\)\s*$|\$[A-Za-z{(]|\w --?[a-z]|&&"
 )
+_OTHER_SCRIPT = re.compile(r"(?=.*[^\W\d_])[^A-Za-z]*")
+"""A line with letters and no ASCII ones. A Greek question is no code, though it ends with a semicolon."""
 
 
 def has_source_name(file: str) -> bool:
@@ -41,7 +43,5 @@ def is_source_code(file: str, lines: Sequence[str], request: Request) -> bool:
         return request.settings.is_code(request.lang)
     if has_source_name(file) or "".join(lines[:1]).startswith("#!/"):
         return True
-    if plain_name(file).endswith(f".{request.lang}"):
-        return False
-    lines_of_code = (_LINE_OF_CODE.search(line[:200]) for line in lines)
+    lines_of_code = (_LINE_OF_CODE.search(line[:200]) and not _OTHER_SCRIPT.fullmatch(line) for line in lines)
     return bool(_SOURCE_OR_LANGUAGE.fullmatch(plain_name(file))) and 3 * sum(map(bool, lines_of_code)) >= len(lines)

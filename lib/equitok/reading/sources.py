@@ -176,7 +176,7 @@ def resolve(
 
 
 def side_sources(texts: Iterable[tuple[str, str | os.PathLike[str]]], settings: Settings) -> Iterator[Source]:
-    """Returns a quiet source for each language's dev or test text, which is no pipe. Only `text_field` reaches it."""
+    """Returns a quiet source for each language's dev or test text. The paths must not be pipes."""
     own = Settings.model_validate({"text_field": settings.text_field})
     return (replace(as_source(path, Request(own, lang), Path()), quiet=True) for lang, path in texts)
 

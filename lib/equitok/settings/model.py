@@ -15,7 +15,7 @@ from equitok.settings.specials import SpecialSettings
 from equitok.settings.text import TextSettings
 from equitok.settings.unigram import UnigramSettings
 
-_NO_WISH: tuple[object, ...] = (None, 0, "", (), {}, "off", "auto", "text", "utf-8")
+_NEUTRAL: tuple[object, ...] = (None, 0, "", (), {}, "off", "auto", "text", "utf-8")
 """The defaults that ask for nothing. A plain file's text is its `text`, and a table's strings are UTF-8 anyway."""
 
 
@@ -50,10 +50,10 @@ class Settings(
     def stated(self, names: Collection[str], given: Collection[str] | None = None) -> list[str]:
         """Returns those of `names` that were `given`, by default by the user, and that ask for something.
 
-        A default such as `dampening=ones` does. One such as `phrases=0` or `engine=auto` holds where it cannot act too.
+        `dampening=ones` asks for something, although it is the default. `phrases=0` and `engine=auto` ask for nothing.
         """
         names = sorted(set(names).intersection(self.given if given is None else given))
-        return [name for name in names if self.changed(name) or getattr(self, name) not in _NO_WISH]
+        return [name for name in names if self.changed(name) or getattr(self, name) not in _NEUTRAL]
 
     @property
     def measures_parity(self) -> bool:

@@ -149,13 +149,11 @@ def combined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, A
 
 
 def with_flags(assignments: Iterable[str], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the overrides of `--set` and of a command's other flags. Raises EquitokError if both give one setting."""
+    """Returns the overrides of `--set` and of a command's other flags. Raises EquitokError if the two disagree."""
     values = parse_assignments(assignments)
     for name in sorted(values.keys() & flags.keys()):
-        pair = values[name], flags[name]
-        are_tables = all(isinstance(each, Mapping) for each in pair)
-        differing = [key for key in pair[0] if pair[1].get(key, pair[0][key]) != pair[0][key]] if are_tables else []
-        if differing or not (are_tables or str(pair[0]).lower() == str(pair[1]).lower()):
+        pair = {name: values[name]}, {name: flags[name]}
+        if getattr(_validated(combined(*pair)), name) != getattr(_validated(combined(*pair[::-1])), name):
             raise EquitokError(f"The setting {name} is given both by its flag and by --set. Leave one out.")
     return combined(values, flags)
 

@@ -123,7 +123,7 @@ def _globs(paths: Sequence[str]) -> list[str]:
 
 
 def _is_visible(file: File) -> bool:
-    """Whether Spark's readers can be pointed at just this. They hide some names, and take no part of a file."""
+    """Whether Spark's readers can fetch the file. They hide some names, and cannot read a chosen part of a file."""
     return file.part is None and not as_location(file.path).name.startswith(("_", "."))
 
 

@@ -33,11 +33,20 @@ _IN_CLASS = {
     "[:punct:]": r"[\p{P}\p{S}]",
 }
 _WORD = rf"[[\w²³¹¼½¾]--[{_JOINERS}]]"
+
+
+def _boundaries(word: str) -> dict[str, str]:
+    """Returns the two kinds of word boundary, spelled out for this class of word characters."""
+    return {
+        r"\b": f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))",
+        r"\B": f"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
+    }
+
+
 _OUTSIDE_CLASS = {
     **dict.fromkeys((r"\w", r"\p{Word}"), _WORD),
     **dict.fromkeys((r"\W", r"\P{Word}"), f"[^{_WORD}]"),
-    r"\b": f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))",
-    r"\B": f"(?:(?<={_WORD})(?={_WORD})|(?<!{_WORD})(?!{_WORD}))",
+    **_boundaries(_WORD),
 }
 """What Oniguruma means by these, in the syntax of the `regex` package."""
 RUST_WORD, RUST_NO_WORD = rf"[\w{_JOINERS}]", rf"[^\w{_JOINERS}]"
@@ -147,11 +156,11 @@ def from_tiktoken(pattern: str) -> str:
     item = 0  # where the last whole item starts
     was_in_class = False
     for part, in_class in _parts(pattern):
+        if part.endswith(":]"):
+            raise EquitokError(f"Its pattern has the class {part}, which Equitok does not translate.")
         if not in_class and part.startswith("(?") and re.search("[ms]", part):
             raise EquitokError(f"Its pattern has the flags {part}, which Equitok does not translate.")
-        if (part.startswith("[") and not part.endswith(":]")) or (
-            not in_class and part.startswith("(") and not part.endswith(")")
-        ):
+        if part.startswith("[") or (not in_class and part.startswith("(") and not part.endswith(")")):
             openings.append(len(parts))
         elif openings and part == ("]" if was_in_class else ")"):
             item = openings.pop()
@@ -159,7 +168,7 @@ def from_tiktoken(pattern: str) -> str:
             parts.insert(item, "(?>")
             part = part[:-1] + ")"
         elif not in_class:
-            item, part = len(parts), {"^": r"\A", "$": r"\z"}.get(part, part)
+            item, part = len(parts), ({"^": r"\A", "$": r"\z"} | _boundaries(RUST_WORD)).get(part, part)
         parts.append({r"\w": RUST_WORD, r"\W": RUST_NO_WORD}.get(part, part))
         was_in_class = in_class
     return "".join(parts)
@@ -171,7 +180,8 @@ def to_tiktoken(pattern: str) -> str:
     parts = []
     for part, in_class in _parts(pattern):
         members = word if in_class else f"{word}²³¹¼½¾"
-        parts.append({r"\w": f"[{members}]", r"\W": f"[^{members}]"}.get(part, part))
+        spelled = {r"\w": f"[{members}]", r"\W": f"[^{members}]"} | ({} if in_class else _boundaries(f"[{members}]"))
+        parts.append(spelled.get(part, part))
     return "".join(parts)
 
 

@@ -40,8 +40,11 @@ class Documents:
     def packed(self, rows: NDArray[np.int64], ends: Ends, id_type: str) -> Documents:
         """Returns the documents that `rows` names, with `ends` around each, and with ids of the NumPy type."""
         if rest := ends.prefix[1:]:
-            inserted = np.insert(self.ids, self.offsets[:-1].repeat(len(rest)), np.tile(rest, len(self.offsets) - 1))
-            longer = Documents(inserted, self.offsets + len(rest) * np.arange(len(self.offsets)))
+            # A document that starts with BOS has its prefix already.
+            firsts = np.append(self.ids, 0)[self.offsets[:-1]]
+            lacks = (np.diff(self.offsets) == 0) | (firsts != ends.bos)
+            inserted = np.insert(self.ids, self.offsets[:-1][lacks].repeat(len(rest)), np.tile(rest, lacks.sum()))
+            longer = Documents(inserted, self.offsets + len(rest) * np.append(0, lacks.cumsum()))
             return longer.packed(rows, Ends(ends.prefix[:1], ends.eos), id_type)
         ids, offsets = np.empty(len(self.ids) + 2 * len(rows), id_type), np.empty(len(rows) + 1, np.int64)
         memory = pointer(self.ids, "uint32_t"), pointer(self.offsets, "int64_t")
