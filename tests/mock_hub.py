@@ -26,10 +26,12 @@ def serve_hub(files, broken_answers=0):
         def log_message(self, *_):
             pass
 
-        def answer(self, status, body, error=None, missing=0):
+        def answer(self, status, body, error=None, missing=0, content_range=None):
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Length", str(len(body) + missing))
+            if content_range:
+                self.send_header("Content-Range", content_range)
             if error:
                 self.send_header("X-Error-Code", error)
             self.end_headers()
@@ -48,7 +50,8 @@ def serve_hub(files, broken_answers=0):
             elif found := re.fullmatch(r".*/resolve/main/(.+)", path):
                 fetched.append(found[1])
                 first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
-                self.answer(206, files[found[1]][first : last + 1], missing=len(fetched) <= broken_answers)
+                content, is_broken = files[found[1]], len(fetched) <= broken_answers
+                self.answer(206, content[first : last + 1], None, is_broken, f"bytes {first}-{last}/{len(content)}")
             elif not (found := re.fullmatch(r".*/tree/main/?(.*)", path)):
                 self.answer(200, {"id": DATASET, "sha": "0" * 40})
             elif found[1] and found[1] not in folders:

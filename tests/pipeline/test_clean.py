@@ -50,7 +50,7 @@ def test_no_version_of_a_delta_table_keeps_a_document(spark, tmp_path):
 
     # The first run rejects the last line, and the second accepts it.
     (tmp_path / "en.txt").write_bytes("\n".join([*SECRETS, "Patient Zoë of the harbour clinic"]).encode("cp1252"))
-    for settings in ({}, {"encoding": "cp1252", "normalizer": "nfc"}):
+    for settings in ({}, {"encoding": "cp1252", "keep_preprocessed": True}):
         equitok.spark.train(spark, {"en": tmp_path / "en.txt"}, "plain", tmp_path / "run", vocab_size=280, **settings)
     assert "Patient Zo\\xeb" in stored_text()
     assert tables.read(tmp_path / "run", "preprocessed").num_rows == len(SECRETS) + 1

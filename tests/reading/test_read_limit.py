@@ -1,6 +1,7 @@
 """`read_limit` reads about that many bytes of each language, and the same ones wherever the corpus is."""
 
 import gzip
+import json
 import shutil
 
 import pyarrow as pa
@@ -78,3 +79,27 @@ def test_a_file_that_cannot_be_cut_is_read_whole_and_named(tmp_path, caplog):
     assert len(texts(tmp_path, read_limit=1000)) == len(LINES)
     assert "over read_limit" in caplog.text
     assert "a.txt.gz" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("others", ["parquet", "json"])
+def test_files_that_divide_otherwise_than_the_largest_are_counted_as_they_are_read(tmp_path, others, seed):
+    pq.write_table(pa.table({"text": LINES[:3000]}), tmp_path / "large.parquet", 50, compression="none")
+    for start in range(3000, 20_000, 1000):
+        lines, path = LINES[start : start + 1000], tmp_path / f"{start}.{others}"
+        if others == "json":
+            path.write_text(json.dumps(lines))
+        else:
+            pq.write_table(pa.table({"text": lines}), path, compression="none")
+    total = sources(tmp_path)[0].size
+    (account,) = reading.unread(sources(tmp_path, read_limit=total // 4, seed=seed)).values()
+    share = len(texts(tmp_path, read_limit=total // 4, seed=seed)) / len(LINES)
+    assert share == pytest.approx(account["bytes_read"] / total, rel=0.1)
+    assert share == pytest.approx(1 / 4, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tiny_file_does_not_stand_in_for_the_limit(tmp_path, seed):
+    files = {f"{n}.txt.gz": gzip.compress(joined(LINES[n::2])) for n in range(2)}
+    write_files(tmp_path, files | {"tail.txt.gz": gzip.compress(b"One line")})
+    assert len(texts(tmp_path, read_limit=5000, seed=seed)) >= len(LINES) // 2

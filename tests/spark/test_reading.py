@@ -138,6 +138,29 @@ def test_columns_that_are_not_read_do_not_matter(tmp_path, remote, read, any_siz
     assert sorted(record["text"] for record in read({"xx": [remote]})) == ["a\n", "b\n", "c\n"]
 
 
+def test_large_parquet_files_that_sparks_reader_refuses_are_fetched_whole(tmp_path, remote, read, monkeypatch):
+    monkeypatch.setattr(fetching, "WHOLE_FILE_BYTES", 0)
+    pq.write_table(pa.table({"doc.text": ["a"], "lang": ["x"]}), tmp_path / "dot.parquet")
+    for name, more, codec in (
+        ("unsigned", {"lang": pa.array([1], pa.uint8())}, "zstd"),
+        ("twin", {"Lang": [2]}, "zstd"),
+        ("br", {}, "brotli"),
+    ):
+        table = pa.table({"doc": [{"text": name}], "lang": ["x"]} | more)
+        pq.write_table(table, tmp_path / f"{name}.parquet", compression=codec)
+    (tmp_path / "half.parquet._COPYING_").write_bytes(b"PAR1")
+    found = read({None: [remote]}, text_field="doc.text")
+    assert outcomes(found) == outcomes(records(tmp_path, None, text_field="doc.text"))
+    assert len(found) == 4
+
+
+def test_a_shallow_clone_of_a_table_with_escaped_folders_is_read(spark, tmp_path):
+    rows = "SELECT string(id) AS text, timestamp'2024-01-01 10:00:00' AS at FROM range(0, 2, 1, 1)"
+    spark.sql(f"CREATE TABLE delta.`file:{tmp_path}/t` USING delta PARTITIONED BY (at) AS {rows}")
+    spark.sql(f"CREATE TABLE delta.`file:{tmp_path}/clone` SHALLOW CLONE delta.`file:{tmp_path}/t`")
+    assert texts(tmp_path / "clone") == ["0\n", "1\n"]
+
+
 def test_source_files_that_spark_hides_are_read(tmp_path, remote, read):
     write_files(tmp_path, {name: name.encode() for name in ("main.py", "__init__.py", "_internal/core.py")})
     assert outcomes(read({"code": [remote]})) == outcomes(records(tmp_path, "code"))

@@ -54,3 +54,13 @@ def test_mistakes_are_named(hub):
         sources("hf://datasets/owner/private")
     with pytest.raises(EquitokError, match="can only read there"), open_folder(f"{ROOT}/run"):
         pass
+
+
+def test_a_push_changes_a_files_fingerprint_and_stops_a_read_that_was_planned_before(hub, monkeypatch):
+    name = "data/lug/a b.txt"
+    before = sources(f"{ROOT}/{name}")
+    monkeypatch.setitem(FILES, name, b"Luganna")
+    assert sources(f"{ROOT}/{name}")[0].fingerprint() != before[0].fingerprint()
+    monkeypatch.setitem(FILES, name, b"Luganda, and more")
+    with pytest.raises(EquitokError, match="changed since it was listed"):
+        list(reading.splits(before, Settings())[0].read())

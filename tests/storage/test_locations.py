@@ -163,3 +163,12 @@ def test_a_small_parquet_file_takes_one_request():
     with ranged.open_ranged(fetch, len(content), lambda: None) as file:
         assert open_parquet(file).read().num_rows == 9999
     assert requests == [(0, len(content))]
+
+
+def test_an_upload_that_the_store_refuses_is_an_error(s3, monkeypatch):
+    target = as_location(s3.uri("a.bin"))
+    target.write_bytes(b"old")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with pytest.raises(OSError, match=r"a\.bin"):
+        target.write_bytes(b"new")
+    assert s3.get("a.bin") == b"old"

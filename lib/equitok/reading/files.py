@@ -93,15 +93,13 @@ def _refuse_mistakes(batch: pa.RecordBatch, file: str, request: Request) -> None
         )
 
 
-def least_split(stream: IO[bytes], file: str, request: Request) -> int:
-    """Returns the stored bytes of the smallest piece that a file divides into: 0 for lines, or a mean row group."""
-    size = stream.seek(0, io.SEEK_END)
-    stream.seek(0)
+def unit_count(stream: IO[bytes], file: str, request: Request) -> int:
+    """Returns how many pieces a file can be cut into: its row groups, 1 if it cannot be cut, or 0 for lines."""
     text = Text(stream, request.settings.encoding_of(request.lang))
     table = table_format(text.raw_head, file, request)
     if table == "parquet" and not text.is_compressed:
-        return size // max(1, tables.row_groups(stream, file))
-    return 0 if not table and text.is_plain_utf8 and detect(text, file, request).is_splittable else size
+        return max(1, tables.row_groups(stream, file))
+    return 0 if not table and text.is_plain_utf8 and detect(text, file, request).is_splittable else 1
 
 
 def _with_notes(

@@ -22,7 +22,7 @@ from equitok.storage.streams import naming_failures
 
 # What Spark, editors and dataset hubs leave beside the data.
 _NOT_DATA = re.compile(
-    r"\..*|.*(~|\.(crc|md5|sha\d+|lock|tmp))|(readme|licen[cs]e)(\.(md|markdown|txt|rst|adoc|html?|pdf))?"
+    r"\..*|.*(~|\.(crc|md5|sha\d+|lock|tmp|_COPYING_))|(readme|licen[cs]e)(\.(md|markdown|txt|rst|adoc|html?|pdf))?"
     r"|dataset_(infos?|dict)\.json|state\.json|thumbs\.db|desktop\.ini|__pycache__|__MACOSX"
     r"|_(SUCCESS|temporary|delta_log|(common_|spark_)?metadata|(committed|started)_\d+)",
     re.IGNORECASE | re.DOTALL,
@@ -197,7 +197,8 @@ def _dataset_caches(folder: Location, children: dict[str, Entry | None]) -> set[
             splits = json.loads((folder / "dataset_dict.json").read_bytes())["splits"]
             return {name for name, entry in children.items() if entry and entry.is_dir and name not in splits}
     arrow = {name for name in children if name.endswith(".arrow")}
-    if arrow and "state.json" in children:
+    is_one_set = all(re.fullmatch(rf"data-\d+-of-{len(arrow):05}\.arrow", name) for name in arrow)  # saves a request
+    if not is_one_set and "state.json" in children:
         with suppress(ValueError, KeyError, TypeError):
             return arrow - {
                 file["filename"] for file in json.loads((folder / "state.json").read_bytes())["_data_files"]

@@ -5,12 +5,16 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING
 
 from equitok.core.errors import EquitokError
 from equitok.core.progress import log
 from equitok.reading.fields import folder_language
 from equitok.reading.listing import File
+from equitok.storage.drivers import TRANSFERS
 
 if TYPE_CHECKING:
     from equitok.reading.sources import Source
@@ -36,7 +40,7 @@ def apply_limit(sources: Sequence[Source], limit: int, seed: int) -> None:
             files = _choose(files, limit, seed, min(_LARGEST_PIECE, max(limit // _LEAST_PIECES, total // _MOST_PIECES)))
             if (taken := sum(file.size_read for _, file in files)) > 2 * limit:
                 message = "%s reads %s bytes, over read_limit, because %s cannot be cut smaller. Give smaller files."
-                log.warning(message, lang, f"{taken:,}", files[0][1].path)
+                log.warning(message, lang, f"{taken:,}", files[-1][1].path)
         for source, file in files:
             chosen[source].append(file)
     for source, parts in chosen.items():
@@ -58,17 +62,39 @@ def _choose(files: list[tuple[Source, File]], limit: int, seed: int, piece_bytes
         return hashlib.sha256(ascii((seed, piece[1].name, _start(piece[1]))).encode()).digest()
 
     pieces = [(source, piece) for source, file in files for piece in source.divide(file, max(1, piece_bytes))]
-    chosen, left = [], limit
-    for source, piece in sorted(pieces, key=rank):
-        if piece.size_read > left:
-            piece = source.divide(piece, left)[0]
-        # A piece that cannot be made to fit is taken if that comes nearer to the limit, or if nothing else was.
-        if piece.size_read < 2 * left or left == limit:
+    pieces.sort(key=rank)
+    # A plan assumes that all files divide as the largest does. So a file is opened before a part of it is counted.
+    totals = accumulate(piece.size_read for _, piece in pieces)
+    likely = [pair for pair, _ in takewhile(lambda both: both[1] <= limit, zip(pieces, totals, strict=True))]
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        opened = {piece.path: (source, piece) for source, piece in likely if piece.part is not None}
+        list(pool.map(lambda pair: pair[0].unit_count(pair[1]), opened.values()))
+    chosen, left, is_nearly_full = [], limit, False
+    for source, planned in pieces:
+        piece: File | None = planned
+        if planned.part is not None or planned.size > left:
+            piece = None if is_nearly_full else _whole_units(planned, source.unit_count(planned), left)
+        # A piece that cannot be made to fit is taken if that comes nearer to the limit, or if little else was.
+        if piece and (piece.size_read < 2 * left or left > limit // 2):
             chosen.append((source, piece))
             left -= piece.size_read
+        elif piece:
+            is_nearly_full = True  # from here on only whole files are tried, which opens none
         if left <= limit // 100:
             break
     return chosen
+
+
+def _whole_units(piece: File, units: int, most: int) -> File | None:
+    """Cuts a piece to about `most` bytes, and to the edges of the file's `units`. Returns None if it has no unit."""
+    part, size = range(piece.size) if piece.part is None else piece.part, piece.size
+    if not units:
+        return replace(piece, part=part[:most])
+    own = [unit for unit in range(units) if size * (2 * unit + 1) // (2 * units) in part]
+    if not (own := own[: max(1, round(most * units / size))]):
+        return None
+    part = range(size * own[0] // units, size * (own[-1] + 1) // units)
+    return replace(piece, part=part if len(own) < units else None)
 
 
 def _start(file: File) -> int:

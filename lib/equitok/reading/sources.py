@@ -16,7 +16,7 @@ from typing import Any, cast
 from equitok.core.errors import EquitokError
 from equitok.reading import delta, tables
 from equitok.reading.fields import find_fields
-from equitok.reading.files import least_split, may_split, probe
+from equitok.reading.files import may_split, probe, unit_count
 from equitok.reading.listing import File, list_files
 from equitok.reading.read_limit import apply_limit
 from equitok.reading.records import Request, tell
@@ -59,6 +59,7 @@ class Source:
     """The notes on how its largest file is read."""
     table: dict[str, Any] = field(default_factory=dict)
     """For a Delta table, its id and the version that is read."""
+    _unit_counts: dict[str, int] = field(default_factory=dict)
 
     @property
     def lang(self) -> str | None:
@@ -100,12 +101,22 @@ class Source:
         self.is_open = True
         tell(() if self.quiet else self.notes)
 
+    def _may_divide(self, file: File) -> bool:
+        return bool(file.rows or may_split(file.path, self.request)) and self.shows_all
+
+    def unit_count(self, file: File) -> int:
+        """Returns what `files.unit_count` does. A file is opened once, if its name leaves a doubt."""
+        if file.path not in self._unit_counts and self._may_divide(file):
+            with open_binary(file.path, file.size) as stream:
+                self._unit_counts[file.path] = unit_count(stream, file.path, self.request)
+        return self._unit_counts.get(file.path, 1)
+
     @cached_property
     def _least_splits(self) -> dict[str, int]:
         """For the largest file's extension, the smallest piece that it divides into: 0 for lines, or a row group."""
         largest = max(self.listed, key=lambda file: file.size)
-        with open_binary(largest.path, largest.size) as stream:
-            return {Path(largest.name).suffix: least_split(stream, largest.path, self.request)}
+        units = self.unit_count(largest)
+        return {Path(largest.name).suffix: units and largest.size // units}
 
     def divide(self, file: File, target: int) -> list[File]:
         """Cuts what is read of a file into equal ranges of at most `target` bytes, where its format allows.
@@ -113,7 +124,7 @@ class Source:
         The file is not opened. If it turns out that it cannot be divided, the range that starts at 0 reads all of it.
         """
         whole = range(file.size) if file.part is None else file.part
-        if len(whole) <= target or not (file.rows or may_split(file.path, self.request)) or not self.shows_all:
+        if len(whole) <= target or not self._may_divide(file):
             return [file]
         least = self._least_splits.get(Path(file.name).suffix, 0)
         # Row groups are compressed, so they hold more text than lines of the same size.

@@ -34,7 +34,7 @@ class CorpusSettings(Group):
     count_memory_mb: int = Field(512, gt=0, le=1 << 24)
     """How much memory one task's word counts may take before it hands them on and starts afresh."""
     keep_preprocessed: bool | None = None
-    """Store the sample as the table `preprocessed`. By default a run on Spark does if it normalises or rewrites."""
+    """Store the sample as the table `preprocessed`. By default a run on Spark does if it changes the text."""
     partitions: int | None = Field(None, gt=0, le=65_536)
     """How many partitions to spread the corpus over. It changes no result."""
 

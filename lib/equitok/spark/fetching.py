@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -160,14 +161,20 @@ def _line_layout(text: Text, request: Request, file: File) -> Layout | None:
 
 def _parquet_columns(stream: IO[bytes], request: Request, file: File) -> _Columns | None:
     """Spark is told of the needed fields only, since it refuses some types that others may have."""
-    schema = open_parquet(stream).schema_arrow
+    parquet = open_parquet(stream)
+    schema, groups = parquet.schema_arrow, map(parquet.metadata.row_group, range(min(1, parquet.num_row_groups)))
+    codecs = {group.column(number).compression for group in groups for number in range(group.num_columns)}
     if file.rows is None:
         names = column_names(schema)
         wanted = find_fields(names, request, file.path).columns(names)
     else:
         names, wanted = field_names(file.rows.columns), file.rows.stored_names(wanted_columns(file, request, file.path))
     kept = _only(list(schema), wanted)
-    is_readable = kept and not any(pa.types.is_null(field.type) for field in kept)
+    twins = Counter(name.lower() for name in schema.names)
+    is_readable = kept and codecs.isdisjoint(("BROTLI", "LZO"))
+    for field in kept:  # Spark ignores a name's case, takes a dot for nesting, and lacks some of Parquet's types
+        lacks_type = re.search(r"(^|: )(null|uint\d+)\b", str(field.type))
+        is_readable = is_readable and not (twins[field.name.lower()] > 1 or "." in field.name or lacks_type)
     return (pa.schema(kept), tuple(names)) if is_readable else None
 
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,6 +23,7 @@ _SCHEMES = (*S3_SCHEMES, "gs", "gcs", "abfs", "abfss", *_HADOOP_SCHEMES)
 _QUERIES = dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=20")  # or a store out of reach takes 15 minutes to tell
 _S3_ATTEMPTS = 8
 """The waits between attempts double from 50 ms, so a request is given up after about 6 seconds."""
+_PART_BYTES = 16 << 20
 _LARGEST_COPY = 5 * 10**9
 """The most bytes that S3 copies in one request, which is how Arrow moves a file there."""
 
@@ -66,8 +68,8 @@ class ArrowDriver(Driver):
         first = target if self.scheme in OBJECT_STORES else f"{target}.{secrets.token_hex(4)}{PARTIAL}"
         if first != target:
             files.create_dir(target.rpartition("/")[0])
-        # One call into Arrow: a Python loop that Ctrl-C stopped would close the stream, and so publish a part.
-        fs.copy_files(str(source), first, fs.LocalFileSystem(), files, use_threads=False)
+        with pa.OSFile(str(source)) as content:
+            _write(files, first, content)
         if first != target:
             files.move(first, target)
 
@@ -76,7 +78,8 @@ class ArrowDriver(Driver):
         if self.scheme not in OBJECT_STORES:
             files.create_dir(destination.rpartition("/")[0])
         elif (files.get_file_info(source).size or 0) > _LARGEST_COPY:
-            fs.copy_files(source, destination, files, files, use_threads=False)
+            with files.open_input_stream(source, compression=None) as content:
+                _write(files, destination, content)
             files.delete_file(source)
             return
         files.move(source, destination)
@@ -88,6 +91,19 @@ class ArrowDriver(Driver):
                 files.delete_file(target)
             elif self.stat(path):
                 files.delete_dir(target)
+
+
+def _write(files: fs.FileSystem, path: str, content: pa.NativeFile) -> None:
+    """Copies a stream to a file. Arrow's `copy_files` would not report that the store has refused it."""
+
+    def copy() -> None:
+        with files.open_output_stream(path, compression=None) as file:
+            while part := content.read_buffer(_PART_BYTES):
+                file.write(part)
+
+    # Ctrl-C reaches only the main thread. Stopping this loop would close the stream, and so publish a part of the file.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(copy).result()
 
 
 def _entry(info: fs.FileInfo, name: str) -> Entry:

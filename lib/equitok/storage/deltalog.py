@@ -77,7 +77,8 @@ def reading_log(table: Location, version: int | None) -> Iterator[DeltaTable]:
         _copy_files(table / LOG, _since_checkpoint(table / LOG, version), Path(folder, LOG))
         found = DeltaTable(folder, version=version)
         if "deletionVectors" in (found.protocol().reader_features or ()):
-            _copy_files(table, (name for name in sizes_below(table) if "deletion_vector_" in name), Path(folder))
+            vectors = (name for name in sizes_below(table) if re.search(r"deletion_vector_.*\.bin$", name))
+            _copy_files(table, vectors, Path(folder))
         yield found
 
 

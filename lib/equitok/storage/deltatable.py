@@ -123,7 +123,7 @@ def snapshot(table: Location, version: int | None = None) -> Snapshot:
         columns, metadata, deleted = json.loads(log.schema().to_json())["fields"], log.metadata(), _deleted(log)
         additions = pa.table(log.get_add_actions(flatten=False))
         partitions = _partitions(additions, [f for f in columns if f["name"] in metadata.partition_columns])
-        names, sizes = map(unquote, additions["path"].to_pylist()), additions["size_bytes"].to_pylist()
+        names, sizes = map(_decoded, additions["path"].to_pylist()), additions["size_bytes"].to_pylist()
         files = {
             name: DataFile(
                 as_location(name) if ":/" in name else table / name,  # a shallow clone names files of another table
@@ -137,6 +137,11 @@ def snapshot(table: Location, version: int | None = None) -> Snapshot:
         return Snapshot(
             metadata.id, log.version(), pa.schema(log.schema().to_arrow()), metadata.partition_columns, files
         )
+
+
+def _decoded(uri: str) -> str:
+    """Undoes the escapes in a path from the log. `as_location` does that for a file: URI."""
+    return uri if uri.startswith("file:") else unquote(uri)
 
 
 def _partitions(additions: pa.Table, columns: list[dict[str, Any]]) -> list[tuple[tuple[str, str | None], ...]]:
@@ -157,7 +162,7 @@ def _deleted(log: Any) -> dict[str, bytes]:
         root = f"{as_location(log.table_uri)}/"
         for batch in map(pa.record_batch, log.deletion_vectors()):
             for uri, kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):
-                name = str(as_location(uri if uri.startswith("file:") else unquote(uri))).removeprefix(root)
+                name = str(as_location(_decoded(uri))).removeprefix(root)
                 found[name] = zlib.compress(np.packbits(~kept.values.to_numpy(zero_copy_only=False)).tobytes())
     return found
 

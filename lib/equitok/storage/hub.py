@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from equitok.core.errors import MissingFileError
 from equitok.storage.drivers import Driver, Entry
 from equitok.storage.ranged import open_ranged
 
 _ATTEMPTS = 4
-"""The hub's client retries a refused request, but not an answer that breaks off."""
+_TIMEOUT_SECONDS = 60
+
+_Answer = TypeVar("_Answer")
 
 
 def download(name: str, wanted: Sequence[str], unwanted: Sequence[str], *, kind: str) -> Path:
@@ -59,8 +62,24 @@ class HubDriver(Driver):
     def stat(self, path: str) -> Entry | None:
         with suppress(FileNotFoundError), _as_os_errors():
             if "/" in path:  # what lies above OWNER/NAME cannot be listed
-                return _entry(_client(self).info(f"{self.authority}/{path}", refresh=True), path.rpartition("/")[2])
+                return _retried(self._stat, path)
         return None
+
+    def _stat(self, path: str) -> Entry | None:
+        from huggingface_hub import HfApi
+
+        name, repository, inside = self._resolved(path)
+        if not inside:
+            return Entry(name, True, 0, 0)
+        for found in HfApi(self.endpoint, self.token).get_paths_info(paths=[inside], **repository):
+            return _entry({"type": "file" if hasattr(found, "blob_id") else "", "size": 0} | vars(found), name)
+        return None
+
+    def _resolved(self, path: str) -> tuple[str, dict[str, Any], str]:
+        """Returns the file's name, the arguments that name its repository and revision, and its path in there."""
+        found = _client(self).resolve_path(f"{self.authority}/{path}")
+        repository = {"repo_id": found.repo_id, "repo_type": found.repo_type, "revision": found.revision}
+        return path.rpartition("/")[2], repository, found.path_in_repo
 
     def entries(self, path: str, *, recursive: bool) -> Iterator[Entry]:
         with suppress(FileNotFoundError), _as_os_errors():
@@ -71,19 +90,48 @@ class HubDriver(Driver):
                 yield _entry(info, info["name"].removeprefix(folder).strip("/"))
 
     def open(self, path: str, size: int | None) -> IO[bytes]:
+        """The client's own files would list their folder first, in every process."""
+        from huggingface_hub import hf_hub_url, utils
+
         with _as_os_errors():
-            file = _client(self).open(f"{self.authority}/{path}", "rb", cache_type="none", size=size)
+            _, repository, inside = _retried(self._resolved, path)
+        if size is None and (entry := self.stat(path)):
+            size = entry.size
+        if size is None:
+            raise FileNotFoundError
+        url = hf_hub_url(filename=inside, endpoint=self.endpoint, **repository)
+        client: Any = utils
+
+        def request(offset: int, count: int) -> Any:
+            headers = client.build_hf_headers(token=self.token) | {"Range": f"bytes={offset}-{offset + count - 1}"}
+            answer = client.http_backoff("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS)
+            client.hf_raise_for_status(answer)
+            return answer
 
         def fetch(offset: int, count: int) -> Any:
-            for _ in range(_ATTEMPTS - 1):
-                with suppress(Exception):
-                    file.seek(offset)
-                    return file.read(count)
             with _as_os_errors():
-                file.seek(offset)
-                return file.read(count)
+                answer = _retried(request, offset, count)
+            if answer.headers.get("Content-Range", "/*").rpartition("/")[2] not in ("*", str(size)):
+                raise OSError(errno.EIO, "It has changed since it was listed. Name a commit, as in OWNER/NAME@COMMIT")
+            return answer.content
 
-        return open_ranged(fetch, file.size, file.close)
+        return open_ranged(fetch, size, lambda: None)
+
+
+def _retried(request: Callable[..., _Answer], *arguments: object) -> _Answer:
+    """Tries again after an answer that breaks off or asks for patience. The hub's client does so only for some."""
+    for attempt in range(_ATTEMPTS - 1):
+        try:
+            return request(*arguments)
+        except Exception as error:  # each version of the client has its own kinds
+            if isinstance(error, FileNotFoundError) or _status(error) in (401, 403, 404):
+                raise
+            time.sleep(2**attempt / 2)
+    return request(*arguments)
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 @lru_cache(maxsize=4)
@@ -103,8 +151,7 @@ def _as_os_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each version of the client has its own kinds
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403) or "repository not found" in str(error):
+        if (status := _status(error)) in (401, 403) or "repository not found" in str(error):
             reason = "The hub does not have it, or refuses access. A private or gated dataset needs `hf auth login`"
             raise OSError(errno.EIO, reason) from error
         if status == 404 or isinstance(error, FileNotFoundError):

@@ -58,7 +58,10 @@ def _stores(context: Context) -> bool:
     if context.settings.keep_preprocessed is not None:
         return context.settings.keep_preprocessed
     steps = scheme(context.settings, None)
-    return context.backend.publishes_tables and bool(steps.normalizer or steps.rewrite is not None)
+    if not context.backend.publishes_tables or not (steps.normalizer or steps.rewrite is not None):
+        return False
+    excerpt = sample.excerpts(context.run)["text"].combine_chunks()
+    return steps.rewrite is not None or steps.prepare(excerpt).to_pylist() != excerpt.to_pylist()
 
 
 def _collectors(context: Context) -> list[Collector]:
