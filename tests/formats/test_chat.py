@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -95,8 +94,9 @@ def test_a_deeply_nested_template_is_refused(template):
 
 @pytest.mark.programs
 def test_llama_cpp_derives_a_tool_parser_from_the_template():
-    done = subprocess.run([model_tools.program("llama-debug-template-parser"), FILE], capture_output=True, text=True)
-    assert 'tool-call ::= "<tool_call>\\n"' in done.stderr
+    # The program logs from a thread that it does not wait for, so on a busy machine the end of its log may be lost.
+    logs = (model_tools.run("llama-debug-template-parser", FILE, log=True) for _ in range(50))
+    assert 'tool-call ::= "<tool_call>\\n"' in next(log for log in logs if "Grammar Triggers" in log)
 
 
 @pytest.mark.parametrize(

@@ -55,15 +55,16 @@ def test_a_sample_is_counted_after_the_survey_has_chosen_it(passes):
     [
         ({}, False),
         ({"keep_preprocessed": True}, True),
-        ({"normalizer": "nfc"}, True),
+        ({"normalizer": "nfc"}, False),
+        ({"normalizer": "armenian"}, True),
         ({"rewriter": "fidel"}, True),
         ({"rewriter": "fidel", "keep_preprocessed": False}, False),
     ],
 )
 def test_by_default_only_changed_text_is_stored_and_an_older_table_goes(tmp_path, monkeypatch, overrides, stored):
     monkeypatch.setattr(LocalBackend, "publishes_tables", True)
-    for each in ({"normalizer": "armenian"}, overrides):
-        training.run({"en": [CORPORA["en"]]}, recipes.load("plain", each), tmp_path, None, "rewrite")
+    for each in ({"keep_preprocessed": True}, overrides):
+        training.run({"en": [["A ﬁsh", "and a loaf"]]}, recipes.load("plain", each), tmp_path, None, "rewrite")
     assert (tmp_path / ARROW_TABLES / "preprocessed.arrow").exists() == stored
 
 

@@ -147,7 +147,7 @@ def test_counted_words_that_all_end_a_line_are_not_sampled_or_stored_copy_by_cop
     with pytest.raises(equitok.EquitokError, match="word counts, which cannot be sampled"):
         counted(tmp_path / "a", {"x": {".\n": 1000}}, sample_chars=10)
     monkeypatch.setattr(LocalBackend, "publishes_tables", True)
-    _, chars = counted(tmp_path / "b", {"x": {".\n": 1000}}, normalizer="armenian")
+    _, chars = counted(tmp_path / "b", {"x": {".\n": 1000}}, keep_preprocessed=True)
     assert (len(tables.read(tmp_path / "b", "preprocessed")), chars) == (1, {"x": 2000})
 
 

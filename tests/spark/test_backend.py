@@ -262,9 +262,3 @@ def test_a_stage_has_a_job_that_stops_after_it(files, tmp_path, monkeypatch):
 )
 def test_a_trace_from_spark_becomes_its_cause(trace, line):
     assert explain(trace).startswith(line)
-
-
-@pytest.mark.parametrize(("word", "stored"), [("caf\u00e9", False), ("cafe\u0301", True)])
-def test_preprocessed_is_stored_only_if_the_normaliser_changes_the_text(spark, tmp_path, word, stored):
-    equitok.spark.train(spark, {"en": [f"a {word}"] * 9}, "plain", tmp_path, num_merges=2, normalizer="nfc")
-    assert (tmp_path / "tables/preprocessed").exists() == stored

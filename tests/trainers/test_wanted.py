@@ -121,3 +121,9 @@ def test_persian_keeps_the_words_that_its_split_rule_gives_whole(corpora, tmp_pa
     tokenizer = equitok.train({"fa": corpora / "train/fa.txt.gz"}, out=tmp_path, **settings)
     assert runs.manifest(tmp_path)["stages"]["evaluate"]["languages"]["fa"]["common_words_split"] == 0
     assert len(tokenizer.encode(" \u0645\u06cc\u200c\u06a9\u0646\u062f")) == (1 if extra_letters else 2)
+
+
+def test_the_commonest_words_of_a_list_without_spaces_are_whole_in_running_text(tmp_path):
+    counts = Counter(re.findall(r"[a-z]+", " ".join(prose.lines("en", 2000))))
+    tokenizer = train(tmp_path, {"en": dict(counts)}, num_merges=450)
+    assert sizes(tokenizer, (f" {word}" for word, _ in counts.most_common(20))) == {1}

@@ -79,9 +79,9 @@ def _by_encoding(subject: Subject, texts: Mapping[str, Lines], sizes: list[int])
     definition, tokenizer = subject.definition, subject.tokenizer
     for size in reversed(sizes):
         if size < subject.vocab_size:
-            definition = truncated(
-                subject.definition if subject.word_lists else definition, size, None, subject.word_lists
-            )
+            # Which words stay whole depends on the size, so then each size has to start from the full one.
+            larger = subject.definition if subject.word_lists else definition
+            definition = truncated(larger, size, word_lists=subject.word_lists)
             tokenizer = Tokenizer.from_definition(definition)
         for lang, lines in texts.items():
             costs[lang].insert(0, len(tokenizer.encode_arrow(lines.array).values))

@@ -80,9 +80,11 @@ def find_fields(names: Sequence[str], request: Request, file: str) -> Fields:
     settings = request.settings
 
     def find(wanted: str) -> str | None:
+        if wanted.endswith(f".{ANY_KEY}"):
+            return None
         loose = (name for name in names if name.strip().casefold() == wanted.casefold())
         is_key = f"{wanted.rpartition('.')[0]}.{ANY_KEY}" in names
-        return None if wanted.endswith(f".{ANY_KEY}") else wanted if wanted in names or is_key else next(loose, None)
+        return wanted if wanted in names or is_key else next(loose, None)
 
     def require(setting: str, wanted: str) -> str:
         if (name := find(wanted)) is None:

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.model.pruning import COMMON_WORDS
 from equitok.text.batches import WORDS, Batches, by_language
+from equitok.text.unspaced import UNSPACED
 from equitok.trainers.text import WordTable
 
 # A language's 500th word is about one word in 5,000. Without spaces a "word" is a clause, and few of those are common.
@@ -31,12 +33,12 @@ class CommonWords:
     def commonest(self, limit: int = COMMON_WORDS) -> list[str]:
         """Returns up to `limit` words, the most frequent first, counting their occurrences with and without a space.
 
-        Each starts with a space, unless most of the language's words do not follow one.
+        Each starts with a space, unless most of the language's words do not follow one in running text.
         """
         totals: Counter[str] = Counter()
         for word, count in self.counts.items():
             totals[word.lstrip(_BEFORE_WORDS)] += count
-        space = " " if self._has_spaces else ""
+        space = " " if self._has_spaces or self._is_bare_list else ""
         return [space + word for word in sorted(totals, key=lambda word: (-totals[word], word))[:limit]]
 
     def commonest_after_a_space(self, limit: int) -> list[str]:
@@ -48,6 +50,14 @@ class CommonWords:
     def _has_spaces(self) -> bool:
         """Whether most of the language's words follow a space."""
         return 2 * sum(count for word, count in self.counts.items() if word[0] == " ") > sum(self.counts.values())
+
+    @property
+    def _is_bare_list(self) -> bool:
+        """Whether the words come from a list that leaves out the spaces that their script has between words."""
+        if any(word[0] == " " for word in self.counts):
+            return False
+        unspaced = pc.match_substring_regex(pa.array(list(self.counts), pa.string()), UNSPACED).true_count
+        return bool(2 * unspaced < len(self.counts))
 
     def count_above(self, rank: int) -> int:
         """Returns a count that at most `rank` of the words reach."""
