@@ -76,7 +76,7 @@ def probe(stream: IO[bytes], file: str, request: Request) -> tuple[tuple[str, ..
         return (), False
     if batch["text"].null_count:
         _refuse_mistakes(batch, file, request)
-    return tuple(filter(None, batch["note"][:1].to_pylist())), batch["is_word"].true_count > 0
+    return tuple(filter(None, batch["note"][:1].to_pylist())), any(batch["is_word"][:1].to_pylist())
 
 
 def _refuse_mistakes(batch: pa.RecordBatch, file: str, request: Request) -> None:

@@ -19,7 +19,7 @@ from equitok.reading.layouts import Layout
 from equitok.reading.names import named_format, plain_name
 from equitok.reading.records import Origin, Request, Spans
 from equitok.reading.rows import Rows, is_quoted
-from equitok.text.unspaced import UNSPACED
+from equitok.text.unspaced import are_mostly_unspaced
 
 _ID = r"^ *([0-9]{1,18})\t"
 _COUNT_LINES = {
@@ -137,13 +137,11 @@ def are_counts(words: list[str], counts: list[str], *, has_header: bool = False)
 
 def _has_other_reading(words: list[str], counts: list[str]) -> bool:
     """Whether the words may be clauses, or the numbers ids, ratings or codes. A list of a few rows shows no pattern."""
-    import pyarrow.compute as pc
-
-    unspaced = pc.match_substring_regex(pa.array(words, pa.string()), UNSPACED).true_count
     widths = {len(count) for count in counts}
     are_ratings = all(int(count[:18]) <= 10 for count in counts) and 2 * counts.count("1") < len(counts)
     are_codes = len(widths) == 1 and min(widths) > 3
-    return 2 * unspaced > len(words) or (len(counts) >= _FEW_ROWS and (_may_be_ids(counts) or are_ratings or are_codes))
+    has_pattern = len(counts) >= _FEW_ROWS and (_may_be_ids(counts) or are_ratings or are_codes)
+    return has_pattern or are_mostly_unspaced(words)
 
 
 def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines | None:

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from equitok.model.pruning import COMMON_WORDS
 from equitok.text.batches import WORDS, Batches, by_language
-from equitok.text.unspaced import UNSPACED
+from equitok.text.unspaced import are_mostly_unspaced
 from equitok.trainers.text import WordTable
 
 # A language's 500th word is about one word in 5,000. Without spaces a "word" is a clause, and few of those are common.
@@ -54,10 +53,7 @@ class CommonWords:
     @property
     def _is_bare_list(self) -> bool:
         """Whether the words come from a list that leaves out the spaces that their script has between words."""
-        if any(word[0] == " " for word in self.counts):
-            return False
-        unspaced = pc.match_substring_regex(pa.array(list(self.counts), pa.string()), UNSPACED).true_count
-        return bool(2 * unspaced < len(self.counts))
+        return not any(word[0] == " " for word in self.counts) and not are_mostly_unspaced(self.counts)
 
     def count_above(self, rank: int) -> int:
         """Returns a count that at most `rank` of the words reach."""
