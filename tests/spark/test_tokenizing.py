@@ -1,15 +1,20 @@
 """Tokenizing on Spark: executors write the shards to a local folder, a bucket, and a scheme that only Hadoop knows."""
 
+import json
 import secrets
 from contextlib import nullcontext
 
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 import equitok
 import prose
 import runs
 from equitok.commands.tokenize import tokenize, tokenize_with
 from equitok.spark.cluster import SparkCluster
+from equitok.storage.files import write_files
+from equitok.storage.layout import STATE
 from equitok.storage.locations import Uri
 from equitok.tokenizing import corpus
 from equitok.tokenizing.options import Options
@@ -55,3 +60,28 @@ def test_executors_write_the_bytes_of_a_run_in_process(spark, tmp_path, monkeypa
     monkeypatch.delattr(corpus, "encode_split")
     monkeypatch.delattr(corpus, "encode_partition")
     assert tokenize_with(*arguments, lambda: nullcontext(SparkCluster(spark))) == manifest
+
+
+@pytest.mark.parametrize("partitions", [None, 8])
+def test_input_that_only_hadoop_reaches_gives_the_same_bytes_and_resumes_by_split(
+    spark, tmp_path, trained, mounted, partitions
+):
+    def on_spark():
+        inputs = {lang: [f"{mounted}/{lang}"] for lang in ("en", "ar")}
+        arguments = trained[0], inputs, tmp_path / "out", Options("megatron"), {"partitions": partitions}
+        return tokenize_with(*arguments, lambda: nullcontext(SparkCluster(spark)))
+
+    for number, count in enumerate([3, 0, 200, 40, 0, 7]):
+        write_files(tmp_path / "en", {f"{number} %.txt": "\n".join(prose.lines("en", count, number)).encode()})
+    write_deltalake(tmp_path / "ar", pa.table({"text": prose.lines("ar", 50)}))
+    inputs = {lang: tmp_path / lang for lang in ("en", "ar")}
+    tokenize(trained[0], inputs, tmp_path / "here", form="megatron", partitions=partitions)
+    first = on_spark()
+    assert contents(tmp_path / "out") == contents(tmp_path / "here")
+    # The state has a receipt for each split, as it has in process.
+    receipts = [json.loads((tmp_path / out / STATE).read_bytes())["receipts"] for out in ("out", "here")]
+    assert len(receipts[0]) == len(receipts[1]) >= (partitions or 2)
+    next((tmp_path / "out").glob("en-*.bin")).unlink()
+    kept = on_spark()["shards"].keys() & first["shards"].keys()
+    assert {name.partition("-")[0] for name in kept} == {"ar"}
+    assert contents(tmp_path / "out") == contents(tmp_path / "here")

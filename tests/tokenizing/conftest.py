@@ -32,9 +32,9 @@ def encoded(monkeypatch):
     """The names of the units that get encoded."""
     names, encode = [], corpus.encode_split
 
-    def noting(job, mark, item, folder):
-        receipt = encode(job, mark, item, folder)
-        names.append(item[0].name)
+    def noting(job, mark, assignment, *rest):
+        receipt = encode(job, mark, assignment, *rest)
+        names.append(assignment.name)
         return receipt
 
     monkeypatch.setattr(corpus, "encode_split", noting)

@@ -5,6 +5,7 @@ import json
 import resource
 import shutil
 import subprocess
+from itertools import tee
 from pathlib import Path
 
 import pyarrow as pa
@@ -72,10 +73,10 @@ def test_a_failed_job_commits_nothing_and_resumes(tmp_path, monkeypatch, run, in
             )
         expected["en"] = [ids for part in range(3) for ids in expected["en"][part::3]]
 
-    def failing(job, mark, item, folder):
-        if item[0].name == "001-00002":
+    def failing(job, mark, assignment, *rest):
+        if assignment.name == "001-00002":
             raise OSError("the disk is gone")
-        return encode(job, mark, item, folder)
+        return encode(job, mark, assignment, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="the disk is gone"):
         patch.setattr(corpus, "encode_split", failing)
@@ -95,8 +96,8 @@ def test_a_failed_job_commits_nothing_and_resumes(tmp_path, monkeypatch, run, in
 def test_two_attempts_share_no_file_and_the_loser_is_deleted(tmp_path, monkeypatch, run, inputs, expected, form):
     encode, names = corpus.encode_split, []
 
-    def twice(*arguments):
-        receipts = [encode(*arguments), encode(*arguments)]
+    def twice(job, mark, assignment, records, folder):
+        receipts = [encode(job, mark, assignment, copy, folder) for copy in tee(records)]
         names.extend(name for receipt in receipts for name in receipt["pieces"][0]["shard"]["files"])
         return receipts[0]
 

@@ -59,20 +59,19 @@ class Backend(Protocol):
         """The sources' records, as `equitok.reading.RECORDS`."""
 
     def plan(self, source: Source) -> list[Split] | None:
-        """Returns the source's splits in order, or None if only Spark can read it. See `run_on_partitions`."""
+        """Returns the source's splits in order, or None if Spark divides it itself. See `run_on_partitions`."""
 
-    def run(
-        self,
-        work: Callable[[_Item, Location], Any],
-        items: Sequence[_Item],
-        folder: Location,
-        size: Callable[[_Item], int] = ...,
-    ) -> list[Any]:
+    def run(self, work: Callable[[_Item, Location], Any], items: Sequence[_Item], folder: Location) -> list[Any]:
         """Calls `work` with each item and a folder to write into, in parallel. Returns its JSON results in order.
 
         Spark may call `work` twice for an item, so each call must choose file names of its own. Only the result of the
         call that counts comes back. Its files end up below `folder`. None of them may be empty.
         """
+
+    def run_on_splits(
+        self, work: Callable[[_Item, Batches, Location], Any], items: Sequence[tuple[_Item, Split]], folder: Location
+    ) -> list[Any]:
+        """As `run`, for items that each have a split from `plan`. `work` gets the item and the split's RECORDS."""
 
     def run_on_partitions(
         self, work: Callable[[int, Batches, Location], Any], source: Source, folder: Location

@@ -182,19 +182,21 @@ class LocalBackend:
     def plan(self, source: reading.Source) -> list[reading.Split]:
         return reading.splits([source], self.settings)
 
-    def run(
-        self,
-        work: Callable[[_Item, Location], Any],
-        items: Sequence[_Item],
-        folder: Location,
-        size: Callable[[_Item], int] = lambda _: 0,
-    ) -> list[Any]:
+    def run(self, work: Callable[[_Item, Location], Any], items: Sequence[_Item], folder: Location) -> list[Any]:
         results = []
         with Progress(self.stage, max(1, len(items)), "parts") as progress, ThreadPoolExecutor(self.threads) as pool:
             for result in pool.map(lambda item: work(item, folder), items):
                 results.append(result)
                 progress.reach(len(results))
         return results
+
+    def run_on_splits(
+        self,
+        work: Callable[[_Item, Batches, Location], Any],
+        items: Sequence[tuple[_Item, reading.Split]],
+        folder: Location,
+    ) -> list[Any]:
+        return self.run(lambda pair, _: work(pair[0], pair[1].read(), folder), items, folder)
 
     def run_on_partitions(
         self, work: Callable[[int, Batches, Location], Any], source: reading.Source, folder: Location

@@ -27,7 +27,7 @@ from equitok.reading import RECORDS, Source, Split
 from equitok.reading.listing import File
 from equitok.reading.splitting import SPLIT_BYTES
 from equitok.settings import Settings
-from equitok.spark import capacity, fetching
+from equitok.spark import capacity, fetched_splits, fetching
 from equitok.spark.datasets import DriverBackend, SparkDataset
 from equitok.spark.exchange import Feed, as_feed
 from equitok.spark.parts import Output, write_parts
@@ -76,7 +76,10 @@ class SparkBackend:
         self._fetched: dict[Source, list[Feed]] = {}
 
     def plan(self, source: Source) -> list[Split] | None:
-        return reading.splits([source], self.settings) if self._executors_open(source) else None
+        is_planned = self._executors_open(source) or (
+            source.frame is None and not source.spooled and all(map(fetching.comes_whole, source.files))
+        )
+        return reading.splits([source], self.settings) if is_planned else None
 
     def _executors_open(self, source: Source) -> bool:
         """Whether executors open the source's files themselves."""
@@ -140,22 +143,43 @@ class SparkBackend:
     def scatter(self, table: pa.Table, partitions: int = 1) -> SparkDataset:
         return self._dataset(as_feed(self.session, table, partitions), table.schema)
 
-    def run(
+    def run(self, work: Callable[[_Item, Location], Any], items: Sequence[_Item], folder: Location) -> list[Any]:
+        results = self._run(work, list(enumerate(items)), folder, lambda _: 0)
+        return [results[number] for number in range(len(items))]
+
+    def run_on_splits(
+        self, work: Callable[[_Item, Batches, Location], Any], items: Sequence[tuple[_Item, Split]], folder: Location
+    ) -> list[Any]:
+        opened, fetched = [], []
+        for number, (item, split) in enumerate(items):
+            if self.reaches(fetched_splits.members(split)[0].location):
+                opened.append((number, (item, split)))
+            else:
+                fetched.append((number, (partial(work, item), split)))
+        results = self._run(partial(_reading, work), opened, folder, lambda pair: pair[1].size)
+        for jobs in self._rounds(fetched, folder):
+            results.update(fetched_splits.run(self, dict(jobs), folder))
+        return [results[number] for number in range(len(items))]
+
+    def _rounds(self, items: list[_Item], folder: Location) -> list[list[_Item]]:
+        """What Spark's writer has written is kept only when its job ends, so it gets several jobs."""
+        step = len(items) + 1 if self.reaches(folder) else _ROUND_ITEMS_PER_CORE * capacity.cores(self.session)
+        return [items[first : first + step] for first in range(0, len(items), step)]
+
+    def _run(
         self,
         work: Callable[[_Item, Location], Any],
-        items: Sequence[_Item],
+        numbered: list[tuple[int, _Item]],
         folder: Location,
-        size: Callable[[_Item], int] = lambda _: 0,
-    ) -> list[Any]:
-        # What Spark's writer has written is kept only when its job ends, so it gets several jobs.
-        step = len(items) + 1 if self.reaches(folder) else _ROUND_ITEMS_PER_CORE * capacity.cores(self.session)
+        size: Callable[[_Item], int],
+    ) -> dict[int, Any]:
         results: dict[int, Any] = {}
-        for first in range(0, len(items), step):
-            sizes = [size(item) for item in items[first : first + step]]
-            groups = deal(sizes, max(2 * task_count(self.session, 0), len(sizes) // _ITEMS_PER_TASK))
-            feed = as_tasks(self.session, [[(first + at, items[first + at]) for at in group] for group in groups])
-            results |= dict(self._dataset(feed, RECORDS).write(partial(_item_steps, work), folder))
-        return [results[position] for position in range(len(items))]
+        for items in self._rounds(numbered, folder):
+            tasks = max(2 * task_count(self.session, 0), len(items) // _ITEMS_PER_TASK)
+            groups = deal([size(item) for _, item in items], tasks)
+            feed = as_tasks(self.session, [[items[position] for position in group] for group in groups])
+            results.update(self._dataset(feed, RECORDS).write(partial(_item_steps, work), folder))
+        return results
 
     def run_on_partitions(
         self, work: Callable[[int, Batches, Location], Any], source: Source, folder: Location
@@ -248,6 +272,10 @@ def _fork_steps(task: Task, outputs: Sequence[Output], batches: Batches) -> Iter
 def _item_steps(work: Callable[[Any, Location], Any], batches: Batches) -> Iterator[Step]:
     for position, item in items_of(batches):
         yield partial(_numbered, position, partial(work, item))
+
+
+def _reading(work: Callable[[_Item, Batches, Location], Any], pair: tuple[_Item, Split], folder: Location) -> Any:
+    return work(pair[0], pair[1].read(), folder)
 
 
 def _partition_steps(work: Callable[[int, Batches, Location], Any], batches: Batches) -> Iterator[Step]:

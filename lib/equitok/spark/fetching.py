@@ -86,10 +86,21 @@ def frame_fingerprint(source: Source) -> dict[str, Any]:
 def whole_files(session: SparkSession, sizes: Mapping[str, int], read: Callable[[str, IO[bytes]], Batches]) -> Feed:
     """Returns the batches that `read` makes of each file's name and content. `sizes` are by those names."""
     frame = binary_files(session, _globs(list(sizes))).select("content", "_metadata.file_path")
-    # Spark makes a task of every 32 files, however small. Fewer are faster, but Spark 3.5 sends a task's files at once.
-    least = len(sizes) * max(sizes.values()) // _BATCH_BYTES
-    frame = frame.coalesce(max(least, task_count(session, sum(sizes.values()))))
+    frame = frame.coalesce(whole_file_tasks(session, list(sizes.values())))
     return Feed(frame, partial(_read_whole, _by_path(list(sizes)), read), max(sizes.values()))
+
+
+def whole_file_tasks(session: SparkSession, sizes: Sequence[int]) -> int:
+    """Returns how many tasks should share files of these sizes.
+
+    Spark makes a task of every 32 files, however small. Fewer are faster, but Spark 3.5 sends a task's files at once.
+    """
+    return max(len(sizes) * max(sizes) // _BATCH_BYTES, task_count(session, sum(sizes)))
+
+
+def comes_whole(file: File) -> bool:
+    """Whether Spark fetches the file as one value, whatever it holds."""
+    return _is_visible(file) and file.size <= WHOLE_FILE_BYTES
 
 
 def file_feeds(session: SparkSession, source: Source) -> tuple[list[Feed], list[File]]:

@@ -63,9 +63,7 @@ class Corpus:
         assigned = [(unit, Assignment(unit.name, unit.key, unit.source.path, extra)) for unit, extra in work]
         receipts: Receipts = {}
         if items := [(assignment, unit.split) for unit, assignment in assigned if unit.split is not None]:
-            results = self._backend.run(
-                partial(encode_split, job, output.mark), items, folder, size=lambda item: item[1].size
-            )
+            results = self._backend.run_on_splits(partial(encode_split, job, output.mark), items, folder)
             receipts |= {assignment.key: [receipt] for (assignment, _), receipt in zip(items, results, strict=True)}
             output.record(receipts)
         for unit, assignment in assigned:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from equitok.core.native import Strings
-from equitok.reading import RECORDS, Split
+from equitok.reading import RECORDS
 from equitok.reading.records import RAW_BYTES
 from equitok.storage.drivers import TRANSFERS
 from equitok.storage.files import replacing
@@ -50,10 +50,10 @@ def new_attempt(mark: str) -> str:
     return mark + secrets.token_hex(3)
 
 
-def encode_split(job: Job, mark: str, item: tuple[Assignment, Split], folder: Location) -> Receipt:
+def encode_split(job: Job, mark: str, assignment: Assignment, records: Batches, folder: Location) -> Receipt:
     """Encodes a split into `folder`. The receipt is also stored there, for a rerun in case the driver never gets it."""
-    (assignment, split), attempt = item, new_attempt(mark)
-    receipt = _Task(job, assignment, assignment.name, attempt, folder).run(split.read())
+    attempt = new_attempt(mark)
+    receipt = _Task(job, assignment, assignment.name, attempt, folder).run(records)
     write_json(folder / f"{STAGING}/{assignment.key}-{attempt}.json", receipt)
     return receipt
 

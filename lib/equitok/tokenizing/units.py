@@ -23,7 +23,7 @@ class Unit:
     """A hash that changes with anything that changes the unit's ids."""
     source: Source
     split: Split | None
-    """None if only Spark can read the input. The unit is then all of it, and its name has only the first number."""
+    """None if Spark divides the input itself. The unit is then all of it, and its name has only the first number."""
 
 
 def key_of(content: object) -> str:

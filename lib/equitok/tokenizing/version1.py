@@ -15,13 +15,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from equitok.backend.dataset import Backend
-from equitok.reading import Source, Split
+from equitok.reading import Source
 from equitok.settings import Settings
 from equitok.storage.files import move
 from equitok.storage.jsonfile import read_object
 from equitok.storage.layout import STAGING
 from equitok.storage.locations import Location
-from equitok.text.batches import by_language
+from equitok.text.batches import Batches, by_language
 from equitok.tokenizing.output import Output
 from equitok.tokenizing.receipts import Receipt, Receipts, Shard, whole_shard
 from equitok.tokenizing.task import count_records
@@ -73,7 +73,9 @@ def adopt(
                 found.append((unit, old, place))
     if not found:
         return {}
-    accounts = backend.run(_count, [unit.split for unit, _, _ in found if unit.split], folder.target)
+    accounts = backend.run_on_splits(
+        _count, [(unit.name, unit.split) for unit, _, _ in found if unit.split], folder.target
+    )
     found = [each for each, now in zip(found, accounts, strict=True) if now == _accounts(each[1]["languages"])]
     folder.claim(name for _, old, _ in found for name in old["files"])
     for _, old, place in found:
@@ -84,10 +86,10 @@ def adopt(
     return receipts
 
 
-def _count(split: Split, _: Location) -> dict[str, list[int]] | None:
+def _count(_unit: str, records: Batches, _folder: Location) -> dict[str, list[int]] | None:
     """Counts a split's records as they are read today. Returns None for a file that version 1 read by a guess."""
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for lang, batch in by_language(split.read()):
+    for lang, batch in by_language(records):
         numbered = np.asarray(pc.match_substring_regex(batch["text"], _NUMBERED_ROW).fill_null(False))
         is_table = (numbered[1:] & numbered[:-1]).any()
         if is_table or any("warning: " in note for note in batch["note"].drop_null().to_pylist()):
