@@ -312,3 +312,12 @@ def test_a_runs_report_spells_no_phrase_of_the_corpus(tmp_path):
     entries = [entry for kind in worst.values() for entry in kind]
     phrases = [entry for entry in entries if len(tokenizer.token_bytes(entry["id"]).split()) > 1]
     assert {entry["token"] for entry in phrases} == {"[hidden]"}
+
+
+def test_a_runs_audit_counts_dev_text_beside_test_text(tmp_path):
+    def documents(**settings):
+        equitok.train({"en": prose.lines("en", 50)}, "plain", tmp_path / "run", num_merges=20, test=test, **settings)
+        return json.loads((tmp_path / "run/report/report.json").read_bytes())["audit"]["documents"]
+
+    test, dev = prose.write(tmp_path / "test", ["en"], 5), prose.write(tmp_path / "dev", ["en"], 7)
+    assert documents(dev=dev) == documents() + 7

@@ -119,7 +119,12 @@ def _run(context: Context) -> Facts:
     given, provenance = _given_texts(context, excerpts)
     texts = dict(sorted((excerpts | given).items()))
     with ThreadPoolExecutor(2) as pool:
-        audited = pool.submit(_audit, context, subject, given.values())
+        # Dev text counts in the audit even where test text has taken its place in the measures.
+        replaced = sorted(
+            lang for lang in settings.dev.keys() & settings.test if settings.dev[lang] != settings.test[lang]
+        )
+        dev = [Text.read(settings.dev[lang], settings.text_field, lang) for lang in replaced]
+        audited = pool.submit(_audit, context, subject, [*given.values(), *dev])
         baselines = _baselines(context, subject, pool)
         report = evaluation.evaluate(
             subject,
