@@ -106,8 +106,15 @@ def _write(
             backend = cluster.backend(folder, settings) if cluster else LocalBackend(spool, settings)
             backend.stage = "resize"
             uses = token_shares(Tokenizer.from_definition(before), backend, sources, settings.max_rejected).tolist()
-        padding = {"reserved": request.reserved, "pad_to_multiple": request.pad_to_multiple}
-        after = resized(before, size, **padding, uses=uses, word_lists=() if sources else word_lists(path))
+        common = () if sources else word_lists(path)
+        after = resized(
+            before,
+            size,
+            reserved=request.reserved,
+            pad_to_multiple=request.pad_to_multiple,
+            uses=uses,
+            word_lists=common,
+        )
         provenance = Provenance.of_run(path)
         sizes = {"from": len(before.vocabulary.tokens), "to": len(after.vocabulary.tokens)}
         facts = {

@@ -82,25 +82,24 @@ class Provenance:
     @classmethod
     def of_run(cls, file: Path) -> Provenance | None:
         """Returns the provenance of the run that wrote a tokenizer's file, or None if the file is not in a run."""
-        if file.absolute().parent.name != "tokenizer":
-            return None
         try:
-            manifest = read_object(run_folder(file) / "manifest.json")
+            manifest = _manifest(file)
             return cls(**(manifest.get("provenance") or manifest["stages"]["evaluate"]["provenance"]))
         except (EquitokError, KeyError, TypeError):
             return None
 
 
+def _manifest(file: Path) -> dict[str, Any]:
+    """Returns the manifest of the run around a tokenizer's file, or {} if the file's folder is not named as a run's."""
+    return read_object(run_folder(file) / "manifest.json") if file.absolute().parent.name == "tokenizer" else {}
+
+
 def word_lists(file: Path) -> list[list[str]]:
     """Takes a tokenizer's file. Returns each language's commonest words, if its run kept them whole."""
     with suppress(EquitokError, OSError, KeyError, TypeError):
-        manifest = read_object(run_folder(file) / "manifest.json") if file.absolute().parent.name == "tokenizer" else {}
+        manifest, run = _manifest(file), original(run_folder(file))
         if (manifest["settings"]["morphemes"], manifest["settings"]["algorithm"]) == ("guide", "bpe"):
-            run, names = (
-                original(run_folder(file)),
-                [name for name in manifest["files"] if name.startswith("lexicons/")],
-            )
-            return [_first_words(run / name) for name in names]
+            return [_first_words(run / name) for name in manifest["files"] if name.startswith("lexicons/")]
     return []
 
 

@@ -6,6 +6,7 @@ import base64
 import json
 import struct
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ class ModelFile:
     rest: bytes
 
     @classmethod
+    @lru_cache(maxsize=1)  # a folder's model is looked at each time that the folder is located
     def read(cls, data: bytes) -> ModelFile:
         """Raises EquitokError for a kind of model that Equitok cannot run."""
         fields = list(read_fields(data))

@@ -56,11 +56,13 @@ def _vowel_steps(definition: Definition) -> list[Json]:
 
     `tokenizers` applies those rules only to short graphemes and to single characters, so it never joins a Tamil vowel.
     """
-    normalizer, steps = definition.scheme.normalizer, []
-    for sign in sorted(set(b"".join(definition.vocabulary.tokens).decode(errors="ignore"))) if normalizer else ():
+    if (normalizer := definition.scheme.normalizer) is None:
+        return []
+    steps = []
+    for sign in sorted(set(b"".join(definition.vocabulary.tokens).decode(errors="ignore"))):
         halves = unicodedata.normalize("NFD", sign)
         is_split_sign = len(halves) > 1 and unicodedata.category(sign).startswith("M")
-        if is_split_sign and normalizer and normalizer.normalize_text(halves) == sign:
+        if is_split_sign and normalizer.normalize_text(halves) == sign:
             steps.append(replace_step("String", halves, sign))
     return sorted(steps, key=lambda step: -len(step["pattern"]["String"]))
 

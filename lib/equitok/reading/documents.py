@@ -18,7 +18,7 @@ _MOST_WORDS, _MOST_REMEMBERED = 10_000_000, 2_000_000
 _SCOPE = " Of the reading settings only text_field reaches this file: save it as UTF-8, in JSONL if in doubt."
 
 _Read = tuple[list[str], set[str]]
-_remembered: ContextVar[dict[tuple[str, str, str], _Read]] = ContextVar("remembered")
+_remembered: ContextVar[dict[tuple[str, str, bool], _Read]] = ContextVar("remembered")
 
 
 @contextmanager
@@ -39,17 +39,19 @@ def read_documents(
     An empty record is an empty string, and a counted word is repeated. Logs how an ambiguous file was read, unless
     `quiet`. Raises EquitokError at the first bad record, since leaving one out would misalign parallel text.
     """
-    remembered, key = _remembered.get({}), (os.fspath(location), text_field, lang)
-    documents, notes = remembered.get(key) or _read(location, text_field, lang)
+    settings = Settings.model_validate({"text_field": text_field})
+    # The language decides only whether the text is source code.
+    remembered, key = _remembered.get({}), (os.fspath(location), text_field, settings.is_code(lang))
+    documents, notes = remembered.get(key) or _read(location, settings, lang)
     if len(documents) + sum(map(len, documents)) <= _MOST_REMEMBERED:
         remembered[key] = documents, notes
     tell(() if quiet else map(_scoped, notes))
     return list(documents)
 
 
-def _read(location: str | os.PathLike[str], text_field: str, lang: str) -> _Read:
+def _read(location: str | os.PathLike[str], settings: Settings, lang: str) -> _Read:
     """The documents, and notes on how they were read."""
-    settings, documents, notes = Settings.model_validate({"text_field": text_field}), list[str](), set[str]()
+    documents, notes = list[str](), set[str]()
     try:
         with TemporaryDirectory(prefix="equitok-") as spool:
             source = as_source(location, Request(settings, lang), Path(spool, "input"))

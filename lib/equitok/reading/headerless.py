@@ -65,7 +65,7 @@ def recognise(head: str, lines: list[str], named: str | None, file: str, request
         rows, table = _cells(head, lines, delimiter, request)
         if len(table.header) == 2 and len(rows) == len(lines) > 1:
             words, numbers = map(list, zip(*rows, strict=True))
-            if all(map(str.isdecimal, numbers)) and (named == "counts" or are_counts(words, numbers)):
+            if all(map(str.isdecimal, numbers)) and (named == "counts" or _are_counts(words, numbers)):
                 note = f"info: {file} is read as word counts. If it is prose, use --set format=text."
                 return replace(table, fields=Fields("1", count="2"), note=note)
     rows = [line.split("\t") for line in lines if re.match(r" *\S[^\t]*\t", line)]
@@ -85,7 +85,7 @@ def count_object(head: str, file: str, request: Request) -> CountObject:
     pairs = re.findall(r'"((?:[^"\\]|\\.)*)"\s*:\s*(\d+)', head)
     # An escape stands for one letter, so it must not make a word look as long as a sentence.
     words, counts = [re.sub(r"\\(u....|.)", _unescaped, word) for word, _ in pairs], [count for _, count in pairs]
-    if named_format(file, request) != "counts" and (request.beside_documents or not are_counts(words, counts)):
+    if named_format(file, request) != "counts" and (request.beside_documents or not _are_counts(words, counts)):
         raise EquitokError(
             f"{file} is an object of numbers, which may or may not be word counts. If they are, give it the extension "
             ".counts, or use --set format=counts. Otherwise leave the file out, with a glob such as *.jsonl."
@@ -120,7 +120,7 @@ def _may_be_ids(cells: list[str]) -> bool:
     return len(cells) > 2 and all(int(first[:18]) < int(second[:18]) for first, second in pairwise(cells))
 
 
-def are_counts(words: list[str], counts: list[str], *, has_header: bool = False) -> bool:
+def _are_counts(words: list[str], counts: list[str], *, has_header: bool = False) -> bool:
     """Whether these can only be words and their counts, and not sentences, labels, ids or years."""
     words, numbers = list(filterfalse(CountLines.is_total, words)), [int(count[:18]) for count in counts]
     is_by_frequency = len(numbers) > 2 and numbers[:-1] == sorted(numbers[:-1], reverse=True)  # a total may end it
@@ -167,7 +167,7 @@ def _count_lines(lines: list[str], named: str | None, file: str) -> CountLines |
         has_header = titles and _COUNT_HEADER.search(titles[-1]) and len(titles[-1].split()) <= 4
         if (
             len(rows) + len(titles) * bool(has_header) < len(lines)
-            or not are_counts(words, counts, has_header=bool(has_header))
+            or not _are_counts(words, counts, has_header=bool(has_header))
             or (ids and not _rise_by_one(ids))
             or (shape == "COUNT<TAB>WORD" and not has_header and _may_be_ids(counts))
         ):

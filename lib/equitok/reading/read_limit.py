@@ -15,6 +15,7 @@ from equitok.core.progress import log
 from equitok.reading.fields import folder_language
 from equitok.reading.listing import File
 from equitok.storage.drivers import TRANSFERS
+from equitok.storage.parquet import is_in_part
 
 if TYPE_CHECKING:
     from equitok.reading.sources import Source
@@ -90,7 +91,7 @@ def _whole_units(piece: File, units: int, most: int) -> File | None:
     part, size = range(piece.size) if piece.part is None else piece.part, piece.size
     if not units:
         return replace(piece, part=part[:most])
-    own = [unit for unit in range(units) if size * (2 * unit + 1) // (2 * units) in part]
+    own = [unit for unit in range(units) if is_in_part(unit, units, size, part)]
     if not (own := own[: max(1, round(most * units / size))]):
         return None
     part = range(size * own[0] // units, size * (own[-1] + 1) // units)

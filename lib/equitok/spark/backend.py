@@ -33,7 +33,7 @@ from equitok.spark.exchange import Feed, as_feed
 from equitok.spark.parts import Output, write_parts
 from equitok.spark.scheduling import Reach, as_tasks, deal, items_of, reading_tasks, task_count
 from equitok.spark.sharded import obstacle
-from equitok.spark.writing import Step, Steps
+from equitok.spark.writing import Step, Steps, numbered
 from equitok.storage import deltalog
 from equitok.storage.deltatable import DataFile, snapshot
 from equitok.storage.files import remove, remove_files, sizes_below
@@ -169,12 +169,12 @@ class SparkBackend:
     def _run(
         self,
         work: Callable[[_Item, Location], Any],
-        numbered: list[tuple[int, _Item]],
+        pairs: list[tuple[int, _Item]],
         folder: Location,
         size: Callable[[_Item], int],
     ) -> dict[int, Any]:
         results: dict[int, Any] = {}
-        for items in self._rounds(numbered, folder):
+        for items in self._rounds(pairs, folder):
             tasks = max(2 * task_count(self.session, 0), len(items) // _ITEMS_PER_TASK)
             groups = deal([size(item) for _, item in items], tasks)
             feed = as_tasks(self.session, [[items[position] for position in group] for group in groups])
@@ -271,7 +271,7 @@ def _fork_steps(task: Task, outputs: Sequence[Output], batches: Batches) -> Iter
 
 def _item_steps(work: Callable[[Any, Location], Any], batches: Batches) -> Iterator[Step]:
     for position, item in items_of(batches):
-        yield partial(_numbered, position, partial(work, item))
+        yield partial(numbered, position, partial(work, item))
 
 
 def _reading(work: Callable[[_Item, Batches, Location], Any], pair: tuple[_Item, Split], folder: Location) -> Any:
@@ -280,11 +280,7 @@ def _reading(work: Callable[[_Item, Batches, Location], Any], pair: tuple[_Item,
 
 def _partition_steps(work: Callable[[int, Batches, Location], Any], batches: Batches) -> Iterator[Step]:
     partition = cast(TaskContext, TaskContext.get()).partitionId()
-    yield partial(_numbered, partition, partial(work, partition, batches))
-
-
-def _numbered(number: int, step: Step, folder: Location) -> tuple[int, Any]:
-    return number, step(folder)
+    yield partial(numbered, partition, partial(work, partition, batches))
 
 
 def _parse_part(parts: dict[str, DataFile], schema: pa.Schema, name: str, stream: IO[bytes]) -> Batches:

@@ -20,7 +20,7 @@ from equitok.reading import Split
 from equitok.reading.splitting import Bundle, FileSplit, joined, read_listed
 from equitok.spark import fetching
 from equitok.spark.datasets import SparkDataset
-from equitok.spark.writing import Step
+from equitok.spark.writing import Step, numbered
 from equitok.storage.locations import Location
 from equitok.text.batches import Batches
 
@@ -77,11 +77,7 @@ def _steps(jobs: Mapping[int, tuple[Work, Split]], batches: Batches) -> Iterator
     rows = (row for batch in batches for row in zip(batch["split"].to_pylist(), batch["content"], strict=True))
     for number, own in groupby(rows, itemgetter(0)):
         work, split = jobs[number]
-        yield partial(_step, number, work, _records(split, (content.as_py() for _, content in own)))
-
-
-def _step(number: int, work: Work, records: Batches, folder: Location) -> tuple[int, Any]:
-    return number, work(records, folder)
+        yield partial(numbered, number, partial(work, _records(split, (content.as_py() for _, content in own))))
 
 
 def _records(split: Split, contents: Iterator[bytes]) -> Batches:

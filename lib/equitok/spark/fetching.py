@@ -208,7 +208,8 @@ def _shapes_through_spark(session: SparkSession, request: Request, files: Sequen
     texts: dict[str, File] = {}
     for file in (file for file in files if file.rows is None):
         if named_format(file.path, request) != "parquet":
-            texts |= {} if as_location(file.path).suffix in unknown else {file.path: file}
+            if as_location(file.path).suffix not in unknown:
+                texts[file.path] = file
         elif file.path.endswith(".parquet") and "." not in settings.text_field:
             has_language = request.lang or folder_language(file.path, request) is not None
             names = (settings.text_field,) if has_language else (settings.text_field, settings.lang_field)

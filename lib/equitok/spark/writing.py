@@ -43,6 +43,11 @@ _RESULT = -1
 """In PIECES, the `last` of a row that holds a step's result."""
 
 
+def numbered(number: int, step: Step, folder: Location) -> tuple[int, Any]:
+    """Runs a step, and returns its result with a number, since results reach the driver in any order."""
+    return number, step(folder)
+
+
 def run_in_place(steps: Steps, folder: Location, batches: Batches) -> Batches:
     """A task that runs the steps on the folder itself, and gives RESULTS."""
     if isinstance(folder, Path) and not folder.is_dir():

@@ -24,18 +24,23 @@ def open_parquet(stream: IO[bytes]) -> Any:
     return pq.ParquetFile(stream, metadata=metadata, buffer_size=_BATCH_BYTES, pre_buffer=False)
 
 
+def is_in_part(group: int, groups: int, size: int, part: range) -> bool:
+    """Whether a row group belongs to a `part` of a file's `size` bytes, over which its `groups` are spread evenly."""
+    return size * (2 * group + 1) // (2 * groups) in part
+
+
 def batches_in(
     parquet: Any, columns: Sequence[str], size: int, part: range | None
 ) -> Iterator[tuple[int, pa.RecordBatch]]:
     """Yields batches of some columns of a file of `size` bytes, each with the number of its first row.
 
-    The row groups are spread evenly over the bytes of the file, and a `part` of those bytes gets the groups in it.
+    With a `part` of those bytes, only the row groups that belong to it are read.
     """
     end = 0
     for number in range(parquet.num_row_groups):
         group, row = parquet.metadata.row_group(number), end
         end += group.num_rows
-        if part is None or size * (2 * number + 1) // (2 * parquet.num_row_groups) in part:
+        if part is None or is_in_part(number, parquet.num_row_groups, size, part):
             count = min(_MOST_ROWS, max(1, group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
             for batch in parquet.iter_batches(count, [number], columns, use_threads=False):
                 yield row, batch

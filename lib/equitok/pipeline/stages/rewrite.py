@@ -58,10 +58,12 @@ def _stores(context: Context) -> bool:
     if context.settings.keep_preprocessed is not None:
         return context.settings.keep_preprocessed
     steps = scheme(context.settings, None)
-    if not context.backend.publishes_tables or not (steps.normalizer or steps.rewrite is not None):
+    if not context.backend.publishes_tables:
         return False
+    if steps.rewrite is not None or not steps.normalizer:
+        return steps.rewrite is not None
     excerpt = sample.excerpts(context.run)["text"].combine_chunks()
-    return steps.rewrite is not None or steps.prepare(excerpt).to_pylist() != excerpt.to_pylist()
+    return bool(steps.prepare(excerpt).to_pylist() != excerpt.to_pylist())
 
 
 def _collectors(context: Context) -> list[Collector]:
