@@ -7,6 +7,7 @@ import pytest
 
 import equitok
 from corpus_files import records, texts, to_tokenize
+from equitok.reading.jsonl import BROKEN
 
 COUNTS = {"water": 9000, "river": 800, "text": 70, "total": 6, "zinc": 1}
 SENTENCES = ["A sentence.", '"Yes," he said, twice.', "And the last one"]
@@ -261,3 +262,10 @@ def test_an_object_of_numbers_beside_documents_is_counts_only_if_its_name_says_s
 
 def test_a_column_name_with_a_space_leaves_a_header_a_header(saved):
     assert texts(saved("text,source name\n你好,a\n再见,b\n", "a.csv")) == ["你好\n", "再见\n"]
+
+
+def test_an_object_of_counts_with_a_bad_escape_gets_a_clear_error(saved):
+    content = '{"a\\uZZZZ": 5, "b": 3}'
+    with pytest.raises(equitok.EquitokError, match=r"a\.json is an object of numbers"):
+        records(saved(content, "a.json"))
+    assert [record["reason"] for record in records(saved(content, "a.counts"))] == [BROKEN]

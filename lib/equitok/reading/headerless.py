@@ -84,7 +84,10 @@ def count_object(head: str, file: str, request: Request) -> CountObject:
     """Returns the layout of a JSON object of numbers. Raises EquitokError unless they can only be word counts."""
     pairs = re.findall(r'"((?:[^"\\]|\\.)*)"\s*:\s*(\d+)', head)
     # An escape stands for one letter, so it must not make a word look as long as a sentence.
-    words, counts = [re.sub(r"\\(u....|.)", _unescaped, word) for word, _ in pairs], [count for _, count in pairs]
+    words, counts = (
+        [re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, word) for word, _ in pairs],
+        [count for _, count in pairs],
+    )
     if named_format(file, request) != "counts" and (request.beside_documents or not _are_counts(words, counts)):
         raise EquitokError(
             f"{file} is an object of numbers, which may or may not be word counts. If they are, give it the extension "
